@@ -7,13 +7,13 @@ use crate::shell::{cargo, output_of, show_and_run};
 
 /// A crate depends only on layers after its own.
 const LAYERS: [&[&str]; 4] = [
-    &["cli"],
+    &["cli", "python"],
     &["jobs"],
     &["set-cover", "sparse-pca", "lsh", "submodular", "formats", "render"],
     &["lp-core", "text"],
 ];
 /// The only crates whose users compile C++.
-const WITH_HIGHS: [&str; 3] = ["set-cover", "jobs", "cli"];
+const WITH_HIGHS: [&str; 4] = ["set-cover", "jobs", "cli", "python"];
 
 pub fn run() -> Result {
     let metadata: Value =

@@ -1,7 +1,5 @@
 //! The `nearopt` command line: arguments in, a summary or one JSON object out.
 
-#[cfg(target_os = "linux")]
-mod allocator;
 mod arguments;
 mod commands;
 mod progress;
@@ -17,6 +15,9 @@ use jobs::Error;
 use arguments::Common;
 use commands::Command;
 use session::{INTERRUPTED, Session};
+
+#[global_allocator]
+static ALLOCATOR: lp_core::HugePages = lp_core::HugePages;
 
 /// Set cover, sparse PCA, similarity search and subset selection, with answers that can be checked.
 #[derive(Parser)]

@@ -19,6 +19,7 @@
 //! | `highs` | LP and MIP through HiGHS, which is built from source with cmake, a C++ compiler and libclang |
 //! | `linalg` | Products, eigenpairs, truncated PCA, k-means, verified Cholesky and SDP solvers, on faer |
 
+mod allocator;
 mod control;
 pub mod distance;
 #[cfg(feature = "highs")]
@@ -31,6 +32,7 @@ pub mod rounding;
 pub mod simd;
 mod status;
 
+pub use allocator::HugePages;
 pub use control::{Control, Progress};
 pub use matrix::{Dense, Element, Matrix, ShapeError, Sparse};
 pub use status::{OPTIMAL_GAP, Sense, Status, Stopped, gap};

@@ -8,14 +8,19 @@ use std::alloc::{GlobalAlloc, Layout, System};
 /// The last huge page of a block may be mostly unused, so smaller blocks would waste too much.
 const SMALLEST_ADVISED: usize = 4 << 20;
 
-struct HugePages;
-
-#[global_allocator]
-static ALLOCATOR: HugePages = HugePages;
+/// The system's allocator, asking Linux for huge pages for large blocks. Elsewhere it adds nothing.
+///
+/// ```
+/// #[global_allocator]
+/// static ALLOCATOR: lp_core::HugePages = lp_core::HugePages;
+/// # fn main() { assert_eq!(vec![1_u8; 8 << 20].iter().map(|&one| usize::from(one)).sum::<usize>(), 8 << 20); }
+/// ```
+pub struct HugePages;
 
 #[inline]
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= SMALLEST_ADVISED && !block.is_null() {
+        #[cfg(target_os = "linux")]
         // SAFETY: the pages hold the block, so they are mapped, and the advice changes no content. If it is
         // refused, the block keeps its small pages.
         unsafe {
