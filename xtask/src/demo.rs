@@ -1,13 +1,14 @@
 //! A tour of the commands, on the fixtures that are marked for it.
 
-use crate::fixtures::{Case, Sandbox, all_cases};
+use crate::fixtures::{Case, all_cases};
+use crate::sandbox::Sandbox;
 use crate::{Result, shell};
 
 pub fn run() -> Result {
     let binary = shell::binary()?;
     for case in all_cases()?.iter().filter(|case| case.demo) {
         println!("\n── fixtures/{} ──\n{}", case.name, case.about);
-        show(case, &Sandbox::new(case, &binary)?)?;
+        show(case, &Sandbox::new(&case.folder(), &binary)?)?;
     }
     println!("\nFor your own files: cargo run -p cli -- --help");
     Ok(())
@@ -22,7 +23,7 @@ fn show(case: &Case, sandbox: &Sandbox) -> Result {
     };
     case.before.iter().chain([&case.command]).try_for_each(|command| show_run(command))?;
     let report = sandbox.succeed(&case.json_command())?.stdout;
-    if let Some(verify) = sandbox.prepare_verify(case, &report)? {
+    if let Some(verify) = case.prepare_verify(sandbox, &report)? {
         print!("\n$ nearopt {} > {}", case.json_command().join(" "), verify[1]);
         show_run(&verify)?;
     }

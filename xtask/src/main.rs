@@ -3,6 +3,8 @@
 
 mod demo;
 mod fixtures;
+mod manual;
+mod sandbox;
 mod setup;
 mod shell;
 mod tidy;
@@ -16,6 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   demo           run each command on a small example
   test           run all tests, the fixtures included
   test-fixtures  run the cases under fixtures/   [--bless] [--binary PATH] [PART-OF-NAME]
+  test-docs      run the commands in the README and the manual   [--binary PATH]
   tidy           check the layering, and that each crate builds alone
   setup          install a missing cmake or libclang; the other tasks do this first";
 
@@ -38,6 +41,8 @@ fn run(arguments: &[&str]) -> Result {
             let options = fixtures::Options::parse(options).ok_or(USAGE)?;
             setup::run().and_then(|()| fixtures::run(&options))
         }
+        ["test-docs"] => setup::run().and_then(|()| manual::run(&shell::binary()?)),
+        ["test-docs", "--binary", binary] => manual::run(binary.as_ref()),
         ["tidy"] => setup::run().and_then(|()| tidy::run()),
         ["setup"] => setup::run(),
         ["help" | "--help" | "-h"] => {
@@ -50,5 +55,6 @@ fn run(arguments: &[&str]) -> Result {
 
 fn test() -> Result {
     shell::show_and_run(shell::cargo().args(["test", "--workspace", "--locked"]))?;
-    fixtures::run(&fixtures::Options::default())
+    fixtures::run(&fixtures::Options::default())?;
+    manual::run(&shell::binary()?)
 }

@@ -1,4 +1,6 @@
-//! The layering of the crates, and the check that each builds alone.
+//! The layering of the crates, and the checks that each builds alone and that the front ends share one build.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -28,6 +30,7 @@ pub fn run() -> Result {
         let reached: Vec<&str> = tree.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
         faults.extend(layering_faults(member, &reached));
     }
+    faults.extend(unshared_libraries()?);
     if !faults.is_empty() {
         return Err(faults.join("\n").into());
     }
@@ -37,6 +40,23 @@ pub fn run() -> Result {
     }
     println!("The layering holds, and each crate builds alone.");
     Ok(())
+}
+
+/// The libraries that a front end would compile again after a build of the workspace, because it asks for fewer of
+/// their features. One such library low down costs a second build of HiGHS.
+fn unshared_libraries() -> Result<Vec<String>> {
+    let libraries = |scope: [&str; 2]| -> Result<BTreeSet<String>> {
+        let tree = output_of(cargo().args(["tree", "--prefix=none", "--format={p} with [{f}]"]).args(scope))?;
+        Ok(tree.lines().map(|line| line.trim_end_matches(" (*)").to_owned()).collect())
+    };
+    let shared = libraries(["--workspace", "--edges=normal,build,dev"])?;
+    let mut faults = Vec::new();
+    for front_end in LAYERS[0] {
+        let own = libraries([&format!("--package={front_end}"), "--edges=normal,build"])?;
+        let fault = |library| format!("{front_end} builds {library}, but the workspace has more features");
+        faults.extend(own.difference(&shared).map(fault));
+    }
+    Ok(faults)
 }
 
 /// What is wrong with `member` depending, directly or not, on the packages in `reached`.
