@@ -1,4 +1,4 @@
-//! The evidence for a bound. `docs/sparse-pca.md` specifies each kind.
+//! The evidence for a bound. `docs/certificates.md` specifies each kind.
 
 use serde::{Deserialize, Serialize};
 
