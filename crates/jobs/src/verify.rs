@@ -3,6 +3,8 @@
 use std::fmt;
 
 use formats::Content;
+use formats::graph::Graph;
+use formats::matrix::Table;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +54,33 @@ impl From<Evidence> for Findings {
     }
 }
 
+/// What a report was made from. Data in memory is taken as it is, whatever files the report names.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// A file, which is read with the options in the report.
+    File(&'a Content),
+    /// For `cover`.
+    Cover(&'a cover::Input),
+    /// For `pca`.
+    Table(&'a Table<'a>),
+    /// For `select`.
+    Rows(&'a select::Data<'a>),
+    /// For `cut`.
+    Graph(&'a Graph),
+    /// For `submodular`.
+    Function(&'a function::Function),
+}
+
+impl<'a> Input<'a> {
+    /// The file, for a command whose own kind of data this is not.
+    pub(crate) fn file(self) -> Result<&'a Content> {
+        let Self::File(content) = self else {
+            return Err(Error::invalid("the report is of a command that takes another kind of data"));
+        };
+        Ok(content)
+    }
+}
+
 #[derive(Deserialize)]
 struct Envelope {
     schema: u32,
@@ -61,6 +90,11 @@ struct Envelope {
 /// Checks that the answer is feasible, that it has the value claimed, and that the certificate gives the bound.
 /// A false claim is [`Error::Refuted`].
 pub fn run(report: &Content, input: &Content) -> Result<Verdict> {
+    run_on(report, Input::File(input))
+}
+
+/// As [`run`], for an input that may be in memory.
+pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
     let command = command_of(report)?;
     let Findings { evidence, mut not_checked } = match command.as_str() {
         "cover" => cover::verify(report, input)?,

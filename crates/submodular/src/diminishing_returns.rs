@@ -72,7 +72,8 @@ fn exhaustive(oracle: &mut impl Oracle) -> Option<Counterexample> {
     })
 }
 
-fn sampled(oracle: &mut impl Oracle, samples: usize, seed: u64) -> Option<Counterexample> {
+/// The same test on random triples alone, at four calls each. There must be at least two items.
+pub fn sampled(oracle: &mut impl Oracle, samples: usize, seed: u64) -> Option<Counterexample> {
     let mut rng = stream(seed, "diminishing returns", 0);
     let mut order: Vec<usize> = (0..oracle.items()).collect();
     let mut scale = 0.0_f64;

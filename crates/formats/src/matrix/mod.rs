@@ -22,6 +22,7 @@ mod tests;
 
 use std::io::{self, Write};
 
+use arrow_array::RecordBatch;
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +123,13 @@ pub fn read<'a>(content: &'a Content, options: &Options) -> Result<Table<'a>> {
         Format::Parquet => parquet::read(content, options)?,
     };
     table.checked(file, format, 0)
+}
+
+/// Reads Arrow batches of one schema as those of a Parquet file. `name` is what errors call them.
+pub fn from_batches(name: &str, batches: Vec<RecordBatch>, options: &Options) -> Result<Table<'static>> {
+    let filled = batches.into_iter().filter(|batch| batch.num_rows() > 0).map(Ok);
+    let table = parquet::Reader::new(name, Box::new(filled), options)?.read(usize::MAX)?;
+    Ok(Table { format: None, ..table.checked(name, Format::Parquet, 0)? })
 }
 
 /// Writes these rows of the input, in this order, in its format and with all its columns.

@@ -6,7 +6,7 @@ use ::parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatc
 use ::parquet::file::reader::ChunkReader;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, types};
-use arrow_schema::DataType;
+use arrow_schema::{ArrowError, DataType};
 use lp_core::{Dense, Element, Matrix};
 
 use super::columns::{Choice, Kind, are_distinct, describe, is_id_name};
@@ -16,10 +16,12 @@ use crate::{Content, Error, Result};
 
 const BATCH_ROWS: usize = 2048;
 
+type Batches = Box<dyn Iterator<Item = std::result::Result<RecordBatch, ArrowError>> + Send>;
+
 /// The batches of one file, and the use of its columns.
 pub(super) struct Reader {
     file: String,
-    batches: ParquetRecordBatchReader,
+    batches: Batches,
     /// The first batch, which was read to choose the columns.
     pending: Option<RecordBatch>,
     names: Vec<String>,
@@ -40,7 +42,10 @@ fn batches(file: &str, source: impl ChunkReader + 'static) -> Result<ParquetReco
 
 impl Reader {
     pub fn open(file: &str, source: impl ChunkReader + 'static, options: &Options) -> Result<Self> {
-        let mut batches = batches(file, source)?;
+        Self::new(file, Box::new(batches(file, source)?), options)
+    }
+
+    pub fn new(file: &str, mut batches: Batches, options: &Options) -> Result<Self> {
         let first = guarded(file, || batches.next().transpose())?
             .ok_or_else(|| Error::new(file, "it has no rows"))?;
         let names: Vec<String> = first.schema().fields().iter().map(|field| field.name().clone()).collect();

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use set_cover::Method;
 use set_cover::{Certificate, Guarantee};
 
-use crate::verify::{Findings, parse};
+use crate::verify::{self, Findings, parse};
 use crate::{Claims, Error, Evidence, Result};
 use input::Named;
 pub use input::{Constraints, Input, Origin};
@@ -140,10 +140,13 @@ struct Saved {
     certificate: Certificate,
 }
 
-pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: verify::Input<'_>) -> Result<Findings> {
     let saved: Saved = parse(report)?;
-    let named =
-        Named::new(parse::<Origin>(report)?.read_again(input)?, &parse(report)?).map_err(Error::refuted)?;
+    let input = match input {
+        verify::Input::Cover(input) => input.clone(),
+        other => parse::<Origin>(report)?.read_again(other.file()?)?,
+    };
+    let named = Named::new(input, &parse(report)?).map_err(Error::refuted)?;
     if (saved.problem, saved.rows, saved.columns) != (named.kind, named.rows.count(), named.columns.count()) {
         return Err(Error::refuted("the report is of a problem of another kind or size"));
     }

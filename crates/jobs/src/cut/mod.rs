@@ -22,7 +22,7 @@ use submodular::cut::{self, Problem};
 pub use submodular::cut::{Certificate, Method};
 
 use crate::phrase::{count, list, number, percent};
-use crate::verify::{Findings, parse};
+use crate::verify::{Findings, Input, parse};
 use crate::{Body, Claims, Error, Evidence, Result};
 
 /// Names that a summary shows.
@@ -134,7 +134,7 @@ fn sides_of(names: &Names, selected: &[String]) -> Result<Vec<bool>> {
     Ok(sides)
 }
 
-pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
     #[derive(Deserialize)]
     struct Saved {
         directed: bool,
@@ -150,7 +150,10 @@ pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
     let Saved { directed, layout, selected, certificate, method, guarantee, vertices, edges } =
         parse(report)?;
     let size = (vertices, edges);
-    let Graph { vertices, edges, .. } = graph::read(input, &layout, directed)?;
+    let Graph { vertices, edges, .. } = match input {
+        Input::Graph(graph) => graph.clone(),
+        other => graph::read(other.file()?, &layout, directed)?,
+    };
     let problem = Problem::new(vertices.count(), edges, directed).map_err(Error::invalid)?;
     if size != (problem.vertices(), problem.edges().len()) {
         return Err(Error::refuted("the graph has other numbers of vertices and edges"));

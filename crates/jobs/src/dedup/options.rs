@@ -67,7 +67,7 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(super) fn matching(&self) -> lsh::dedup::Options {
+    pub(crate) fn matching(&self) -> lsh::dedup::Options {
         let Self { threshold, miss, seed, all_pairs, .. } = *self;
         lsh::dedup::Options { threshold, miss, seed, all_pairs }
     }
@@ -76,7 +76,7 @@ impl Options {
         self.usable_memory() / FILE_PART
     }
 
-    pub(super) fn space(&self) -> Space {
+    pub(crate) fn space(&self) -> Space {
         let folder = self.temporary_folder.clone();
         Space::capped(self.usable_memory() - self.memory_for_files(), move || tempfile::tempfile_in(&folder))
     }

@@ -54,7 +54,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn new(options: &Options, shingling: Shingling, plan: &Plan) -> Self {
+    pub(crate) fn new(options: &Options, shingling: Shingling, plan: &Plan) -> Self {
         Self {
             threshold: options.threshold,
             ngram: shingling.length(),

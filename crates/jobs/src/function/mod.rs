@@ -23,7 +23,7 @@ use formats::Content;
 use serde::{Deserialize, Serialize};
 use submodular::minimize::Network;
 
-use crate::verify::{Findings, parse};
+use crate::verify::{Findings, Input, parse};
 use crate::{Error, Result};
 pub use build::DEEPEST;
 use build::{Builder, too_deep};
@@ -101,20 +101,28 @@ pub(crate) enum Verified {
     Statement(String),
 }
 
-pub(crate) fn verify(report: &Content, input: &Content) -> Result<Verified> {
+pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Verified> {
     #[derive(Deserialize)]
     struct Saved {
         action: Action,
         guarantee: Option<f64>,
     }
-    let (Saved { action, guarantee }, function) = (parse(report)?, Function::read(input)?);
+    let Saved { action, guarantee } = parse(report)?;
+    let read;
+    let function = match input {
+        Input::Function(function) => function,
+        other => {
+            read = Function::read(other.file()?)?;
+            &read
+        }
+    };
     Ok(match action {
         Action::Maximize | Action::Minimize => Verified::Optimum(Findings {
-            evidence: optimise::verify(&function, report)?,
+            evidence: optimise::verify(function, report)?,
             // It rests on the function being nowhere negative, which no certificate shows.
             not_checked: Vec::from_iter(guarantee.map(|_| "the method's guarantee".to_owned())),
         }),
-        Action::Lovasz => Verified::Statement(examine::verify_extension(&function, &parse(report)?)?),
-        Action::Check => Verified::Statement(examine::verify_check(&function, &parse(report)?)?),
+        Action::Lovasz => Verified::Statement(examine::verify_extension(function, &parse(report)?)?),
+        Action::Check => Verified::Statement(examine::verify_check(function, &parse(report)?)?),
     })
 }

@@ -8,13 +8,13 @@ use sparse_pca::{Checked, Solution};
 
 use super::{Component, Pca, Prepared, Projection, Proof};
 use crate::phrase::number;
-use crate::verify::{Findings, parse};
+use crate::verify::{Findings, Input, parse};
 use crate::{Error, Evidence, Result};
 
 /// How far a figure that describes a component may lie from the recomputed one, as a share of its scale.
 const TOLERANCE: f64 = 1e-8;
 
-pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
     #[derive(Deserialize)]
     struct Kind {
         k: Option<IgnoredAny>,
@@ -23,9 +23,14 @@ pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
         return Err(report.error("only a report of pca with -k has a certificate to check").into());
     }
     let claimed = Pca { proof: Some(parse(report)?), ..parse(report)? };
-    let table = matrix::read(input, &claimed.reading)?;
-    let prepared =
-        Prepared::new(&table, claimed.input, claimed.center).map_err(|error| error.in_file(input.name()))?;
+    let prepare = |table: &matrix::Table<'_>| Prepared::new(table, claimed.input, claimed.center);
+    let prepared = match input {
+        Input::Table(table) => prepare(table)?,
+        other => {
+            let file = other.file()?;
+            prepare(&matrix::read(file, &claimed.reading)?).map_err(|error| error.in_file(file.name()))?
+        }
+    };
     let (size, claimed_size) =
         ((prepared.records, prepared.problem.variables()), (claimed.records, claimed.variables));
     require(size == claimed_size, "the input has other numbers of records or columns")?;

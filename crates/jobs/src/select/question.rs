@@ -46,7 +46,7 @@ impl Objective {
     }
 
     /// What its value is called in a sentence.
-    pub(super) fn quantity(self) -> &'static str {
+    pub(crate) fn quantity(self) -> &'static str {
         match self {
             Self::FacilityLocation => "cost",
             Self::Coverage => "coverage",
@@ -137,7 +137,7 @@ impl Question {
     }
 
     /// Refuses an option that the objective would ignore.
-    pub(super) fn check_applies(&self, has_target: bool) -> Result<()> {
+    pub(crate) fn check_applies(&self, has_target: bool) -> Result<()> {
         let is = |objective| self.objective == objective;
         let compares_rows = self.objective.has_similarity() || is(Objective::FacilityLocation);
         let options = [
@@ -169,7 +169,7 @@ impl Question {
     }
 
     /// The objective on these rows. Defaults that it uses are written back.
-    pub(super) fn objective_on<'a>(
+    pub(crate) fn objective_on<'a>(
         &mut self,
         rows: Matrix<'a>,
         target: Option<Matrix<'a>>,

@@ -69,7 +69,7 @@ pub struct Pick {
 
 impl Pick {
     /// The picks with what each adds; `describe` fills in what the input says of one.
-    pub(super) fn list(
+    pub(crate) fn list(
         rows: &[usize],
         trace: &Trace,
         objective: Objective,

@@ -4,16 +4,23 @@ use formats::Content;
 use submodular::verify::{Recomputed, recompute, recompute_fewest};
 
 use super::{Pick, Selection, count_evidence};
-use crate::verify::{Findings, parse};
+use crate::verify::{Findings, Input, parse};
 use crate::{Error, Evidence, Result};
 
 /// A pick's figures may differ from the recomputed ones by this share of the value at that pick.
 const TOLERANCE: f64 = 1e-9;
 
-pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
     let report: Selection = parse(report)?;
-    let contents = report.files.reread()?;
-    let data = report.files.data(input, &contents)?;
+    let (contents, read);
+    let data = match input {
+        Input::Rows(data) => data,
+        other => {
+            contents = report.files.reread()?;
+            read = report.files.data(other.file()?, &contents)?;
+            &read
+        }
+    };
     let (rows, columns) = (data.table.matrix.rows(), data.table.matrix.columns());
     if (rows, columns) != (report.rows, report.columns) {
         return Err(Error::refuted(format!(
@@ -21,7 +28,7 @@ pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
             report.rows, report.columns
         )));
     }
-    let (problem, question) = report.question.pose(&data, None).map_err(Error::refuted)?;
+    let (problem, question) = report.question.pose(data, None).map_err(Error::refuted)?;
     let (picks, certificate) = (&report.selected, &report.certificate);
     let (trace, evidence) = match question.reach {
         None => {
@@ -42,7 +49,7 @@ pub(crate) fn verify(report: &Content, input: &Content) -> Result<Findings> {
     };
     check_picks(
         &report.picks,
-        &Pick::list(picks, &trace, question.objective, |pick| pick.describe(&data)),
+        &Pick::list(picks, &trace, question.objective, |pick| pick.describe(data)),
         evidence.margin,
     )?;
     Ok(evidence.into())
