@@ -1,0 +1,48 @@
+"""The exceptions and the warning. The native module raises them by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class Error(Exception):
+    """The base of nearopt's exceptions."""
+
+
+class InputError(Error, ValueError):
+    """The data or the options make no problem that can be solved."""
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written, or what it holds cannot be used."""
+
+    def __init__(self, file: str, line: int | None, cause: str) -> None:
+        super().__init__(f"{file}: {cause}" if line is None else f"{file}, line {line}: {cause}")
+        self.file, self.line, self.cause = file, line, cause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.file, self.line, self.cause)
+
+
+class InfeasibleError(Error):
+    """The problem is well formed and has no answer."""
+
+
+class VerificationError(Error):
+    """A report makes a false claim."""
+
+
+class InternalError(Error, RuntimeError):
+    """A fault in nearopt itself."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a call. `result` is an optimiser's best answer so far, with a valid bound, or None."""
+
+    def __init__(self, result: Any = None) -> None:
+        super().__init__()
+        self.result = result
+
+
+class Notice(UserWarning):
+    """Something was set aside or assumed. The result lists it under `notices` too."""

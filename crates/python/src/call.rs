@@ -1,0 +1,219 @@
+//! One call from Python: its threads, its clock, the interpreter's lock and Ctrl-C.
+//!
+//! Work never runs in rayon's global pool, whose threads a forked child would wait for in vain. Each call borrows
+//! a pool of its own, so calls from several Python threads do not queue behind each other.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use jobs::{Body, Seconds};
+use lp_core::Control;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::{Interrupted, invalid, of_panic, raise};
+use crate::report::Report;
+
+/// How often the waiting thread takes the interpreter's lock to look for signals.
+const POLL: Duration = Duration::from_millis(50);
+/// More threads than any machine has cores; a typing mistake should not exhaust the process table.
+const MOST_THREADS: i64 = 4096;
+/// Pools that are kept between calls. Starting one costs as much as a small call.
+const MOST_IDLE_POOLS: usize = 8;
+/// As much as the main thread of the command line has.
+const STACK_SIZE: usize = 8 << 20;
+
+/// The threads and the time that one call may use. Its clock starts when it is made.
+#[pyclass(frozen, module = "nearopt._native")]
+pub struct Call {
+    /// 0 for all.
+    threads: usize,
+    start: Instant,
+    deadline: Option<Instant>,
+}
+
+/// What work gets to know of its call.
+pub struct Context {
+    /// The deadline, and cancellation by Ctrl-C.
+    pub control: Control,
+    start: Instant,
+    solving_since: Instant,
+}
+
+#[pymethods]
+impl Call {
+    #[new]
+    #[pyo3(signature = (threads=None, time_limit=None))]
+    fn new(threads: Option<i64>, time_limit: Option<f64>) -> PyResult<Self> {
+        if let Some(threads) = threads.filter(|threads| !(1..=MOST_THREADS).contains(threads)) {
+            return Err(invalid(format!("threads must be from 1 to {MOST_THREADS}, not {threads}")));
+        }
+        let limit = time_limit.map(Duration::try_from_secs_f64).transpose();
+        let limit =
+            limit.map_err(|_| invalid("time_limit must be a number of seconds that is not negative"))?;
+        let start = Instant::now();
+        let deadline = limit.and_then(|limit| start.checked_add(limit));
+        Ok(Self { threads: threads.unwrap_or(0) as usize, start, deadline })
+    }
+}
+
+impl Call {
+    /// Runs `work` on the call's threads, without the interpreter's lock. Ctrl-C cancels it and returns at once;
+    /// the work owns its data, so it can run out on its own.
+    pub fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let mut running = self.start(py, work)?;
+        let outcome = running.wait(py).map_err(|signal| interruption(py, signal, None))?;
+        running.pool.give_back(py);
+        outcome
+    }
+
+    /// As [`run`](Self::run), for an optimiser: Ctrl-C waits for its best answer so far, which the exception
+    /// carries. A second one does not wait.
+    pub fn optimise(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Context) -> jobs::Result<Report> + Send + 'static,
+    ) -> PyResult<Report> {
+        let mut running = self.start(py, work)?;
+        let outcome = running.wait(py).map_err(|signal| {
+            let is_ctrl_c = signal.is_instance_of::<PyKeyboardInterrupt>(py);
+            let best = is_ctrl_c.then(|| running.wait(py).ok()?.ok()).flatten();
+            interruption(py, signal, best)
+        })?;
+        running.pool.give_back(py);
+        outcome
+    }
+
+    /// Runs `work` that uses no threads on this one, with the lock held. It may end by unwinding with a `PyErr`.
+    pub fn run_here<T>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Context) -> jobs::Result<T>,
+    ) -> PyResult<T> {
+        match catch_unwind(AssertUnwindSafe(|| work(&mut self.context()))) {
+            Ok(outcome) => outcome.map_err(raise),
+            Err(payload) => {
+                Err(payload.downcast().map_or_else(of_panic, |error| interruption(py, *error, None)))
+            }
+        }
+    }
+
+    fn context(&self) -> Context {
+        let control =
+            self.deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline));
+        Context { control, start: self.start, solving_since: Instant::now() }
+    }
+
+    fn start<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
+    ) -> PyResult<Running<T>> {
+        let (pool, mut context) = (Pool::borrow(py, self.threads)?, self.context());
+        let (control, (sender, receiver)) = (context.control.clone(), mpsc::channel());
+        pool.threads.spawn(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut context).map_err(raise)));
+            // The send fails only if the caller has left.
+            let _ = sender.send(outcome.unwrap_or_else(|payload| Err(of_panic(payload))));
+        });
+        Ok(Running { pool, control, receiver })
+    }
+}
+
+impl Context {
+    /// Counts all the time so far as reading.
+    pub fn has_read(&mut self) {
+        self.solving_since = Instant::now();
+    }
+
+    /// The time so far. Converting Python's objects counts as reading.
+    pub fn seconds(&self) -> Seconds {
+        let read = (self.solving_since - self.start).as_secs_f64();
+        Seconds { read, solve: self.solving_since.elapsed().as_secs_f64() }
+    }
+
+    /// The report of an answer that is ready now.
+    pub fn report<B: Body + Send + Sync + 'static>(
+        &self,
+        body: B,
+        notices: impl IntoIterator<Item = String>,
+    ) -> Report {
+        jobs::Report::new(body, self.seconds()).with_notices(notices).into()
+    }
+}
+
+/// Ctrl-C as `nearopt.Interrupted`. What another signal's handler raised stays as it is.
+fn interruption(py: Python<'_>, signal: PyErr, best: Option<Report>) -> PyErr {
+    if signal.get_type(py).is(py.get_type::<PyKeyboardInterrupt>()) {
+        Interrupted::new_err((best,))
+    } else {
+        signal
+    }
+}
+
+struct Running<T> {
+    pool: Pool,
+    control: Control,
+    receiver: Receiver<PyResult<T>>,
+}
+
+impl<T: Send> Running<T> {
+    /// The outcome, or the exception of a signal that came first and has cancelled the work.
+    fn wait(&mut self, py: Python<'_>) -> PyResult<PyResult<T>> {
+        loop {
+            let receiver = &mut self.receiver;
+            match py.detach(move || receiver.recv_timeout(POLL)) {
+                Ok(outcome) => return Ok(outcome),
+                Err(RecvTimeoutError::Timeout) => {
+                    py.check_signals().inspect_err(|_| self.control.cancel())?
+                }
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Ok(Err(of_panic(Box::new("its thread ended"))));
+                }
+            }
+        }
+    }
+}
+
+struct Pool {
+    threads: ThreadPool,
+    wanted: usize,
+    process: u32,
+}
+
+impl Pool {
+    /// Locked only under the interpreter's lock, which `os.fork` holds too, so no child finds it locked.
+    fn idle(_: Python<'_>) -> MutexGuard<'static, Vec<Self>> {
+        static IDLE: Mutex<Vec<Pool>> = Mutex::new(Vec::new());
+        IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn borrow(py: Python<'_>, wanted: usize) -> PyResult<Self> {
+        let (mut idle, process) = (Self::idle(py), std::process::id());
+        // The threads of a parent's pools do not exist here, and dropping one would take their locks.
+        idle.extract_if(.., |pool| pool.process != process).for_each(std::mem::forget);
+        if let Some(place) = idle.iter().rposition(|pool| pool.wanted == wanted) {
+            return Ok(idle.remove(place));
+        }
+        let builder = ThreadPoolBuilder::new().num_threads(wanted).stack_size(STACK_SIZE);
+        let threads = builder.thread_name(|_| "nearopt".into()).build();
+        let threads =
+            threads.map_err(|error| PyOSError::new_err(format!("cannot start threads: {error}")))?;
+        Ok(Self { threads, wanted, process })
+    }
+
+    fn give_back(self, py: Python<'_>) {
+        let mut idle = Self::idle(py);
+        if idle.len() == MOST_IDLE_POOLS {
+            idle.remove(0);
+        }
+        idle.push(self);
+    }
+}

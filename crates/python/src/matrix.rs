@@ -1,0 +1,176 @@
+//! Matrices from NumPy, SciPy, Arrow and files. `nearopt._tables` makes the forms that are taken here.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::{Array as _, ArrayRef, ArrowPrimitiveType, GenericListArray, OffsetSizeTrait, RecordBatch};
+use formats::matrix::{self, Options, Table};
+use formats::{Content, Source};
+use jobs::{Error, Result};
+use lp_core::{Dense, Element, Matrix, Sparse};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::arrays::Array;
+use crate::arrow::Chunks;
+use crate::objects::Parsed;
+
+/// What errors call Arrow data.
+const ARROW: &str = "the Arrow data";
+
+/// The numbers of a matrix.
+pub enum Numbers {
+    /// A dense array with its rows and columns. If it is transposed, its entries stand column after column.
+    Dense(Entries, (usize, usize), bool),
+    /// Compressed rows: the number of columns, starts, indices and values.
+    Sparse(usize, Array<usize>, Array<u32>, Array<f64>),
+    /// A column of equally long lists, or a table.
+    Arrow(Chunks),
+    /// A file, and its content once it is read.
+    File(PathBuf, OnceLock<Content>),
+}
+
+/// The entries of a dense array.
+#[derive(FromPyObject)]
+pub enum Entries {
+    /// Single precision.
+    F32(Array<f32>),
+    /// Double precision.
+    F64(Array<f64>),
+    /// Bytes.
+    U8(Array<u8>),
+}
+
+impl FromPyObject<'_, '_> for Numbers {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(match object.cast::<PyTuple>() {
+            Ok(parts) if parts.len() == 3 => {
+                let (entries, shape, is_transposed) = parts.extract()?;
+                Self::Dense(entries, shape, is_transposed)
+            }
+            Ok(parts) => {
+                let (columns, starts, indices, values) = parts.extract()?;
+                Self::Sparse(columns, starts, indices, values)
+            }
+            Err(_) if object.hasattr("__fspath__")? => Self::File(object.extract()?, OnceLock::new()),
+            Err(_) => Self::Arrow(object.extract()?),
+        })
+    }
+}
+
+/// A matrix with its names, as `nearopt._tables.Table` holds it.
+#[derive(FromPyObject)]
+pub struct Rows {
+    /// The numbers.
+    pub numbers: Numbers,
+    /// How a file or an Arrow table is read.
+    pub layout: Parsed<Options>,
+    row_names: Option<Vec<String>>,
+    column_names: Option<Vec<String>>,
+}
+
+impl Rows {
+    /// The table, which borrows the numbers where their layout allows. Those of an array may not be finite: the
+    /// solvers refuse that in a pass that they make anyway.
+    pub fn table(&self) -> Result<Table<'_>> {
+        let matrix = match &self.numbers {
+            &Numbers::Dense(ref entries, shape, is_transposed) => match entries {
+                Entries::F32(entries) => dense(entries, shape, is_transposed)?.into(),
+                Entries::F64(entries) => dense(entries, shape, is_transposed)?.into(),
+                Entries::U8(entries) => dense(entries, shape, is_transposed)?.into(),
+            },
+            Numbers::Sparse(columns, starts, indices, values) => {
+                Sparse::new(*columns, &**starts, &**indices, &**values).map_err(Error::invalid)?.into()
+            }
+            Numbers::Arrow(chunks) => return chunks.table(&self.layout),
+            Numbers::File(..) => {
+                return Ok(matrix::read(self.content()?.expect("it is a file"), &self.layout)?);
+            }
+        };
+        let matrix: Matrix<'_> = matrix;
+        Ok(Table {
+            row_names: self.row_names.clone(),
+            column_names: self.column_names.clone(),
+            ..matrix.into()
+        })
+    }
+
+    /// The path, if this is a file.
+    pub fn path(&self) -> Option<&PathBuf> {
+        if let Numbers::File(path, _) = &self.numbers { Some(path) } else { None }
+    }
+
+    /// The bytes, if this is a file.
+    pub fn content(&self) -> Result<Option<&Content>> {
+        let Numbers::File(path, content) = &self.numbers else { return Ok(None) };
+        if content.get().is_none() {
+            let _ = content.set(Source::new(path).read()?);
+        }
+        Ok(content.get())
+    }
+}
+
+fn dense<T: Element>(
+    entries: &[T],
+    (rows, columns): (usize, usize),
+    is_transposed: bool,
+) -> Result<Dense<'_, T>> {
+    let matrix = match is_transposed {
+        true => Dense::new(columns, rows, entries).map(|matrix| matrix.transposed()),
+        false => Dense::new(rows, columns, entries),
+    };
+    matrix.map_err(Error::invalid)
+}
+
+impl Chunks {
+    /// A table as Parquet's is read, or a column of equally long lists. One chunk of lists of floats is borrowed.
+    pub fn table(&self, layout: &Options) -> Result<Table<'_>> {
+        let chunks = &self.0;
+        let floats = lists::<Float32Type>(chunks).map(Matrix::F32);
+        if let Some(matrix) = floats.or_else(|| lists::<Float64Type>(chunks).map(Matrix::F64)) {
+            return Ok(matrix.into());
+        }
+        let batch = |chunk: &ArrayRef| match chunk.as_struct_opt() {
+            Some(columns) if columns.null_count() == 0 => Ok(RecordBatch::from(columns)),
+            _ => RecordBatch::try_from_iter([("values", chunk.clone())]).map_err(Error::invalid),
+        };
+        let batches = chunks.iter().map(batch).collect::<Result<_>>()?;
+        let mut table = matrix::from_batches(ARROW, batches, layout).map_err(Error::invalid)?;
+        table.column_names.take_if(|_| chunks[0].as_struct_opt().is_none());
+        Ok(table)
+    }
+}
+
+/// The matrix of chunks that are all equally long lists of `T`, with nothing missing.
+fn lists<T: ArrowPrimitiveType<Native: Element>>(chunks: &[ArrayRef]) -> Option<Dense<'_, T::Native>> {
+    let (mut parts, mut rows, mut widths) = (Vec::new(), 0, Vec::new());
+    for chunk in chunks.iter().filter(|chunk| !chunk.is_empty()) {
+        let (values, start, width) = match chunk.as_fixed_size_list_opt() {
+            Some(lists) => (lists.values(), 0, lists.value_length() as usize),
+            None => {
+                chunk.as_list_opt::<i32>().and_then(even).or_else(|| even(chunk.as_list_opt::<i64>()?))?
+            }
+        };
+        let values =
+            values.as_primitive_opt::<T>().filter(|values| values.null_count() + chunk.null_count() == 0)?;
+        parts.push(values.values().get(start..start + width * chunk.len())?);
+        rows += chunk.len();
+        widths.push(width);
+    }
+    let width = *widths.first().filter(|&&first| first > 0 && widths.iter().all(|&width| width == first))?;
+    let entries: Cow<'_, [T::Native]> =
+        if let [only] = parts[..] { only.into() } else { parts.concat().into() };
+    Dense::new(rows, width, entries).ok()
+}
+
+/// The values of lists, where they start, and the length that all have.
+fn even<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> Option<(&ArrayRef, usize, usize)> {
+    let width = lists.offsets().lengths().next()?;
+    let is_even = lists.offsets().lengths().all(|length| length == width);
+    is_even.then(|| (lists.values(), lists.offsets()[0].as_usize(), width))
+}

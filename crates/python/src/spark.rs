@@ -1,0 +1,7 @@
+//! The kernels of `nearopt.spark`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}
