@@ -5,6 +5,7 @@
 mod optimisers;
 mod similarity;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use formats::Source;
@@ -43,8 +44,7 @@ fn main() -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.parse()?).build()?;
     let mut answer = pool.install(|| run(task, &mut clock).map_err(|error| error.to_string()))?;
     answer["seconds"] = json!({"solve": clock.seconds});
-    println!("{answer}");
-    Ok(())
+    Ok(std::io::stdout().write_all(&serde_json::to_vec(&answer)?)?)
 }
 
 fn run(task: &[&str], clock: &mut Clock) -> Result<Value> {
