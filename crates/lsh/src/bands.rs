@@ -84,7 +84,9 @@ impl Bands {
     /// The key of each point in every band, point after point, under [`functions`](Self::functions) of a family.
     pub fn keys_of<F: Family>(self, functions: &F::Functions, points: &[F::Point<'_>]) -> Vec<u32> {
         let mut keys = vec![0; points.len() * self.bands];
-        let tasks = keys.par_chunks_mut(POINTS_PER_TASK * self.bands).zip(points.par_chunks(POINTS_PER_TASK));
+        // A stored index may have more functions than are ever chosen.
+        let together = POINTS_PER_TASK.div_ceil(self.functions().div_ceil(MOST_FUNCTIONS));
+        let tasks = keys.par_chunks_mut(together * self.bands).zip(points.par_chunks(together));
         tasks.for_each_init(Vec::new, |hashes, (keys, points)| {
             hashes.resize(points.len() * self.functions(), 0);
             F::hash(functions, points, hashes);

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::lanes::for_each_bit;
+use crate::lanes::bits;
 use crate::store::{self, Builder, Section, Store, ensure};
 use crate::{Bands, Family, Goal, Unreachable};
 
@@ -123,7 +123,7 @@ impl Tables {
             let mut marks = vec![0_u64; self.len().div_ceil(64)];
             items.drain(..).for_each(|item| marks[item as usize / 64] |= 1 << (item % 64));
             for (word, &marks) in marks.iter().enumerate() {
-                for_each_bit(marks, |bit| items.push((64 * word + bit) as u32));
+                items.extend(bits(marks).map(|bit| (64 * word + bit) as u32));
             }
         }
         Ok(items)

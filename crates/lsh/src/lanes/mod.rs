@@ -64,22 +64,28 @@ pub trait Kernel: Sized {
 /// by itself.
 #[inline]
 pub fn prefetch(bytes: &[u8]) {
-    const LONGEST_WHOLE: usize = 1024;
+    const LONGEST_WHOLE: usize = 2048;
     const START: usize = 256;
-    let bytes = if bytes.len() <= LONGEST_WHOLE { bytes } else { &bytes[..START] };
+    prefetch_whole(if bytes.len() <= LONGEST_WHOLE { bytes } else { &bytes[..START] });
+}
+
+/// Starts to fetch all these bytes into the cache.
+#[inline]
+pub fn prefetch_whole(bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
     x86::prefetch(bytes);
     #[cfg(not(target_arch = "x86_64"))]
     std::hint::black_box(bytes.first().copied());
 }
 
-/// Calls `visit` with the place of each bit that is set, from the lowest.
+/// The place of each bit that is set, from the lowest.
 #[inline(always)]
-pub fn for_each_bit(mut bits: u64, mut visit: impl FnMut(usize)) {
-    while bits != 0 {
-        visit(bits.trailing_zeros() as usize);
-        bits &= bits - 1;
-    }
+pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (word != 0).then_some(word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        place
+    })
 }
 
 #[derive(Clone, Copy)]

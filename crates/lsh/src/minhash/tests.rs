@@ -6,12 +6,19 @@ use proptest::test_runner::RngSeed;
 use rand::RngExt;
 
 use super::*;
-use crate::store::{Builder, Store};
+use crate::store::{Builder, Store, forgeries};
 use crate::{Bands, Neighbour, Wanted};
 
 fn naive_overlap(a: &[u64], b: &[u64]) -> Overlap {
     let (a, b): (BTreeSet<_>, BTreeSet<_>) = (a.iter().collect(), b.iter().collect());
     Overlap { shared: a.intersection(&b).count(), union: a.union(&b).count() }
+}
+
+fn saved(index: &SetIndex) -> Vec<u8> {
+    let (mut builder, mut file) = (Builder::default(), Vec::new());
+    index.store(&mut builder).unwrap();
+    builder.write_to(&mut file).unwrap();
+    file
 }
 
 /// Consecutive numbers, the least random of elements.
@@ -51,7 +58,7 @@ fn hashes_collide_as_the_similarity_says_and_bands_as_if_they_were_independent()
 #[test]
 fn every_instruction_set_gives_the_same_hashes() {
     let elements: Vec<u64> = (0..1100).map(|element| element * element).collect();
-    for (count, length) in [(1, 0), (1, 9), (63, 1), (125, 513), (200, 1100)] {
+    for (count, length) in [(1, 0), (1, 9), (63, 1), (125, 193), (200, 1100)] {
         let sketch = |arch| Permutations::new(count, 7).with_arch(arch).sketch(&elements[..length]);
         assert!(
             lp_core::simd::available().into_iter().all(|arch| sketch(arch) == sketch(pulp::Arch::Scalar))
@@ -71,7 +78,7 @@ fn hashes_never_change() {
 #[test]
 fn a_long_set_has_the_sketch_of_its_short_parts() {
     let (permutations, elements) = (Permutations::new(200, 1), (0..9000).collect::<Vec<_>>());
-    for length in [513, 700, 4097, 9000] {
+    for length in [193, 256, 700, 4097, 8193, 9000] {
         let mut parts = permutations.sketch(&[]);
         elements[..length].chunks(99).for_each(|part| parts.extend(&permutations, part).unwrap());
         assert_eq!(parts, permutations.sketch(&elements[..length]));
@@ -141,10 +148,7 @@ fn every_search_finds_what_a_plain_comparison_does_after_changes_and_storing() {
         let mut index = SetIndex::new(search);
         index.insert(&sets[..300]).and_then(|()| index.insert(&sets[300..])).unwrap();
         index.retain(&keep).unwrap();
-        let (mut builder, mut file) = (Builder::default(), Vec::new());
-        index.store(&mut builder).unwrap();
-        builder.write_to(&mut file).unwrap();
-        let index = SetIndex::open(&Store::open(file).unwrap()).unwrap();
+        let index = SetIndex::open(&Store::open(saved(&index)).unwrap()).unwrap();
         let asked =
             [Wanted::within(0.3), Wanted { count: 3, radius: 0.1 }, Wanted::nearest(7), Wanted::within(1.0)];
         for wanted in &asked[..if search == tables { 2 } else { 4 }] {
@@ -159,6 +163,28 @@ fn every_search_finds_what_a_plain_comparison_does_after_changes_and_storing() {
                 wanted.select(&mut expected);
                 assert_eq!(found, expected, "{search:?} {wanted:?}");
             }
+        }
+    }
+}
+
+#[test]
+fn a_forged_file_gives_an_error_or_an_answer_but_no_panic() {
+    let sets: Vec<Vec<u64>> = (0..30).map(|set| (set..2 * set).collect()).collect();
+    let sets: Vec<&[u64]> = sets.iter().map(Vec::as_slice).collect();
+    for search in
+        [Search::Inverted, Search::Scan, Search::Tables { bands: Bands { bands: 4, rows: 2 }, seed: 0 }]
+    {
+        let mut index = SetIndex::new(search);
+        index.insert(&sets).unwrap();
+        for store in forgeries(&saved(&index), 1000) {
+            let Ok(mut index) = SetIndex::open(&store) else { continue };
+            let count = index.sets().len();
+            for wanted in [Wanted::nearest(3), Wanted::within(0.5)] {
+                let found = index.query(&sets[5..9], &wanted).unwrap_or_default();
+                assert!(found.iter().flatten().all(|found| (found.item as usize) < count));
+            }
+            let keep = Vec::from_iter((0..=count).map(|item| item != 1));
+            drop(index.insert(&sets[9..10]).and_then(|()| index.retain(&keep)));
         }
     }
 }

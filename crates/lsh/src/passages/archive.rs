@@ -92,11 +92,9 @@ impl<'t> Archive<'t> {
     /// Keeps the texts whose entry in `keep` is true, and renumbers them.
     pub fn retain(&mut self, keep: &[bool]) -> store::Result<()> {
         ensure(keep.len() == self.len(), "texts")?;
-        let kept =
-            (0..self.len()).filter(|&source| keep[source]).map(|source| self.text(source).map(String::from));
+        let kept = (0..self.len()).filter(|&source| keep[source]).map(|source| self.text(source));
         let kept = kept.collect::<store::Result<Vec<_>>>()?;
-        let rebuilt = Archive::of(&kept.iter().map(String::as_str).collect::<Vec<_>>());
-        let Archive { starts, postings, .. } = rebuilt.map_err(store::Error::damaged)?;
+        let Archive { starts, postings, .. } = Archive::of(&kept).map_err(store::Error::damaged)?;
         *self = Self { starts, held: kept.concat().into_bytes().into(), borrowed: Vec::new(), postings };
         Ok(())
     }

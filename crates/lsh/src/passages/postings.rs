@@ -134,11 +134,15 @@ impl Postings {
     ///
     /// Each step is taken for all the keys before the next, so that their cache misses overlap.
     pub fn of(&self, keys: &[u32]) -> store::Result<Vec<&[Posting]>> {
-        let mut found = Vec::with_capacity(keys.len());
-        for &key in keys {
+        let bounds = |&key: &u32| {
             let slot = slot_of(key, self.directory.len() - 1);
-            let bounds = self.directory.get(slot..slot + 2)?;
-            found.push(self.sorted.get(bounds[0] as usize..bounds[1] as usize)?);
+            self.directory.get(slot..slot + 2).map(|bounds| bounds[0] as usize..bounds[1] as usize)
+        };
+        let spans = keys.iter().map(bounds).collect::<store::Result<Vec<_>>>()?;
+        let mut found = Vec::with_capacity(keys.len());
+        for (place, span) in spans.iter().enumerate() {
+            spans.get(place + 1).inspect(|next| self.sorted.prefetch(next.start));
+            found.push(self.sorted.get(span.clone())?);
         }
         let touch = |slot: &&[Posting]| slot.get(slot.len() / 2).copied().unwrap_or(0);
         std::hint::black_box(found.iter().map(touch).fold(0, |all, one| all ^ one));

@@ -7,7 +7,7 @@ use lp_core::random::{Stream, stream};
 use rand::RngExt;
 
 use super::*;
-use crate::store::{Builder, Store};
+use crate::store::{Builder, Store, forgeries};
 
 struct Writer(Stream);
 
@@ -58,11 +58,15 @@ fn places(findings: &Findings) -> Vec<(Range<usize>, Option<Mark>)> {
     passages.map(|passage| (passage.document.words.clone(), passage.document.mark)).collect()
 }
 
-fn saved(archive: &Archive) -> Archive<'static> {
+fn file_of(archive: &Archive) -> Vec<u8> {
     let (mut builder, mut file) = (Builder::default(), Vec::new());
     archive.store(&mut builder).unwrap();
     builder.write_to(&mut file).unwrap();
-    Archive::open(&Store::open(file).unwrap()).unwrap()
+    file
+}
+
+fn saved(archive: &Archive) -> Archive<'static> {
+    Archive::open(&Store::open(file_of(archive)).unwrap()).unwrap()
 }
 
 #[test]
@@ -293,6 +297,26 @@ fn saving_adding_and_removing_change_no_finding() {
     archive.add(&texts[10..]).unwrap();
     assert_eq!(in_archive(&document, &archive, &Options::default()), expected);
     assert_eq!(in_archive(&document, &saved(&archive), &Options::default()), expected);
+}
+
+#[test]
+fn a_forged_file_gives_an_error_or_findings_but_no_panic() {
+    let mut writer = Writer::new(20);
+    let passage = writer.text(30).replace('e', "é");
+    let sources: Vec<_> = (0..6).map(|_| writer.around(&passage, 20)).collect();
+    let (document, control) = (format!("{} {}", writer.around(&passage, 5), sources[2]), Control::new());
+    for store in forgeries(&file_of(&Archive::of(&borrowed(&sources)).unwrap()), 1500) {
+        let Ok(mut archive) = Archive::open(&store) else { continue };
+        let sources = Sources::Archive { archive: &archive, are_namesakes: &|_, _| false };
+        for found in
+            check(&[&document], &sources, &Options::default(), &control).iter().flat_map(|all| &all.matches)
+        {
+            let text = archive.text(found.source).unwrap();
+            assert!(found.passages.iter().all(|passage| text.get(passage.source.bytes.clone()).is_some()));
+        }
+        drop(archive.add(&[&document]));
+        drop(archive.retain(&Vec::from_iter((0..archive.len()).map(|source| source != 1))));
+    }
 }
 
 #[test]

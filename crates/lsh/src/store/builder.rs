@@ -93,14 +93,20 @@ impl Body<'_> {
         self.write_all(&[0; ALIGNMENT][..self.size().next_multiple_of(ALIGNMENT) - self.size()])
     }
 
-    /// Only the last call may find part of a block in the buffer.
     fn drain(&mut self) -> io::Result<()> {
-        for block in self.buffer.chunks(BLOCK) {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        self.pass_on(&buffer)?;
+        buffer.clear();
+        self.buffer = buffer;
+        Ok(())
+    }
+
+    /// Only the last call may end in part of a block.
+    fn pass_on(&mut self, blocks: &[u8]) -> io::Result<()> {
+        for block in blocks.chunks(BLOCK) {
             self.checksums.push(checksum(self.checksums.len(), block));
         }
-        self.out.write_all(&self.buffer)?;
-        self.buffer.clear();
-        Ok(())
+        self.out.write_all(blocks)
     }
 }
 
@@ -109,9 +115,12 @@ impl Write for Body<'_> {
         if self.buffer.len() == BUFFER {
             self.drain()?;
         }
-        let taken = bytes.len().min(BUFFER - self.buffer.len());
-        self.buffer.extend_from_slice(&bytes[..taken]);
-        Ok(taken)
+        let taken = &bytes[..bytes.len().min(BUFFER - self.buffer.len())];
+        match taken.len() {
+            BUFFER => self.pass_on(taken)?,
+            _ => self.buffer.extend_from_slice(taken),
+        }
+        Ok(taken.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

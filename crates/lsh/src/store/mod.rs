@@ -37,7 +37,7 @@ pub use ragged::Ragged;
 pub use reader::Store;
 pub use section::Section;
 #[cfg(test)]
-pub(crate) use tests::reseal;
+pub(crate) use tests::forgeries;
 
 /// The first bytes of every index. The line ends show a transfer in text mode.
 pub const MAGIC: [u8; 12] = *b"\x89NEAROPT\r\n\x1a\n";

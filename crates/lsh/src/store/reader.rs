@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{
     ALIGNMENT, BLOCK, Error, Header, MAGIC, Preamble, Result, Section, VERSION, checksum, decode, ensure,
 };
+use crate::lanes::{prefetch, prefetch_whole};
 
 /// Blocks that one thread checks at a time when a long range is read.
 const BLOCKS_PER_TASK: usize = 512;
@@ -125,13 +126,31 @@ impl Blocks {
         Ok(&self.bytes()[range])
     }
 
+    /// Starts to fetch what a check of the block with this byte reads, unless it was checked.
+    #[inline]
+    pub fn prefetch(&self, byte: usize) {
+        let number = byte / BLOCK;
+        if self.is_sound.get(number).is_some_and(|is_sound| !is_sound.load(Ordering::Relaxed)) {
+            let (block, checksum) = self.block(number);
+            prefetch(checksum);
+            prefetch_whole(block);
+        }
+    }
+
+    /// A block, and its stored checksum.
+    #[inline]
+    fn block(&self, number: usize) -> (&[u8], &[u8; size_of::<u64>()]) {
+        let (body, checksums) = self.bytes().split_at(self.body_size);
+        (&body[number * BLOCK..body.len().min((number + 1) * BLOCK)], &checksums.as_chunks().0[number])
+    }
+
     #[cold]
     fn check(&self, mut numbers: Range<usize>) -> Result<()> {
-        let (body, end) = (&self.bytes()[..self.body_size], numbers.end);
+        let end = numbers.end;
         let fails = |&number: &usize| {
             // The hardware does not fetch ahead across pages.
             if number + 3 < end {
-                crate::lanes::prefetch(&body[(number + 2) * BLOCK..][..BLOCK]);
+                prefetch(self.block(number + 2).0);
             }
             !self.passes(number)
         };
@@ -147,9 +166,8 @@ impl Blocks {
 
     fn passes(&self, number: usize) -> bool {
         self.is_sound[number].load(Ordering::Relaxed) || {
-            let (body, checksums) = self.bytes().split_at(self.body_size);
-            let block = &body[number * BLOCK..body.len().min((number + 1) * BLOCK)];
-            let passes = checksum(number, block).to_le_bytes() == checksums.as_chunks().0[number];
+            let (block, stored) = self.block(number);
+            let passes = checksum(number, block).to_le_bytes() == *stored;
             self.is_sound[number].store(passes, Ordering::Relaxed);
             passes
         }

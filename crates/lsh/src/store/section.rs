@@ -57,6 +57,16 @@ impl<T: Pod> Section<T> {
         }
     }
 
+    /// Hints that the value at this place is read soon, so that checking its block need not wait for memory.
+    #[inline]
+    pub(crate) fn prefetch(&self, place: usize) {
+        if let Place::Stored { blocks, start, length, .. } = &self.0
+            && place < *length
+        {
+            blocks.prefetch(start + place * size_of::<T>());
+        }
+    }
+
     /// One value.
     #[inline]
     pub fn at(&self, place: usize) -> Result<T> {

@@ -1,12 +1,47 @@
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
 use super::*;
 
 /// Mends the checksums of a file whose body was changed.
-pub fn reseal(file: &mut [u8]) {
+fn reseal(file: &mut [u8]) {
     let preamble: Preamble = bytemuck::pod_read_unaligned(&file[..size_of::<Preamble>()]);
     let (body, checksums) = file.split_at_mut(preamble.body_size as usize);
     for (number, (block, place)) in body.chunks(BLOCK).zip(checksums.as_chunks_mut().0).enumerate() {
         *place = checksum(number, block).to_le_bytes();
     }
+}
+
+/// Stores in which a few numbers of the header or of one section are changed, and whose checksums are right.
+pub fn forgeries(file: &[u8], count: usize) -> impl Iterator<Item = Store> {
+    let Preamble { header_size, .. } = bytemuck::pod_read_unaligned(&file[..size_of::<Preamble>()]);
+    let header = size_of::<Preamble>()..size_of::<Preamble>() + header_size as usize;
+    let Header { records, sections } = decode(&file[header.clone()]).unwrap();
+    let first = header.end.next_multiple_of(ALIGNMENT);
+    let section = |(start, size): (u64, u64)| first + start as usize..first + (start + size) as usize;
+    let record = |(name, value): (String, Vec<u8>)| {
+        let entry = encode(&(name, &value));
+        let end = file.windows(entry.len()).position(|bytes| bytes == entry).unwrap() + entry.len();
+        end - value.len()..end
+    };
+    let parts = sections.into_values().map(section).chain(records.into_iter().map(record)).chain([header]);
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
+    let mut random = lp_core::random::stream(0, "forgeries", file.len() as u64);
+    (0..count).filter_map(move |_| {
+        let (mut forged, part) = (file.to_vec(), parts.choose(&mut random).unwrap().clone());
+        let size = part.len().min(*[1, 4, 8].choose(&mut random).unwrap());
+        let small = random.random_range(..20_u64);
+        let power = 1 << random.random_range(..8 * size);
+        let values = [0, small, power, power - 1, u64::MAX, u64::MAX >> 1, u64::MAX >> 33, random.random()];
+        let value = values.choose(&mut random).unwrap().to_le_bytes();
+        let start = part.start + random.random_range(..=part.len() - size) / size.min(4) * size.min(4);
+        let repeats = *[1, 1, 3, usize::MAX].choose(&mut random).unwrap();
+        for place in forged[start..part.end].chunks_exact_mut(size).take(repeats) {
+            place.copy_from_slice(&value[..size]);
+        }
+        reseal(&mut forged);
+        Store::open(forged).ok()
+    })
 }
 
 fn example(length: u32) -> Vec<u8> {
@@ -29,9 +64,9 @@ fn what_is_written_is_read_back_from_any_address() {
             &self.0[1..]
         }
     }
-    let store = Store::open(Shifted([vec![0], example(200_000)].concat())).unwrap();
+    let store = Store::open(Shifted([vec![0], example(1_200_000)].concat())).unwrap();
     assert_eq!(store.record::<(u8, String)>("name").unwrap(), (7, "seven".into()));
-    assert!(store.section::<u32>("numbers").unwrap().all().unwrap().iter().copied().eq(0..200_000));
+    assert!(store.section::<u32>("numbers").unwrap().all().unwrap().iter().copied().eq(0..1_200_000));
     let mut lists = Ragged::<u8>::open(&store, "lists").unwrap();
     lists.retain(&[false, true, true]).unwrap();
     assert_eq!([lists.get(0).unwrap(), lists.get(1).unwrap()], [&b""[..], b"three"]);

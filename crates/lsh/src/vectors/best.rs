@@ -12,8 +12,9 @@ const FETCHED_AHEAD: usize = 8;
 pub struct Best {
     count: usize,
     bound: f64,
-    /// Distances are not negative, so their bits order as they do.
-    heap: BinaryHeap<(u64, u32)>,
+    /// A distance above an item. Distances are not negative, so their bits order as they do; and one number is
+    /// compared without a branch.
+    heap: BinaryHeap<u128>,
 }
 
 impl Best {
@@ -35,22 +36,27 @@ impl Best {
     #[inline]
     pub fn offer(&mut self, item: usize, distance: f64) {
         if distance <= self.bound {
-            let entry = (distance.to_bits(), item as u32);
+            let entry = u128::from(distance.to_bits()) << 64 | item as u128;
             if !self.is_full() {
                 self.heap.push(entry);
             } else if let Some(mut worst) = self.heap.peek_mut().filter(|worst| entry < **worst) {
                 *worst = entry;
             }
             if let Some(worst) = self.heap.peek().filter(|_| self.is_full()) {
-                self.bound = f64::from_bits(worst.0);
+                self.bound = neighbour(*worst).distance;
             }
         }
     }
 
     /// The neighbours, in no order.
     pub fn into_neighbours(self) -> impl Iterator<Item = Neighbour> {
-        self.heap.into_iter().map(|(bits, item)| Neighbour { item, distance: f64::from_bits(bits) })
+        self.heap.into_iter().map(neighbour)
     }
+}
+
+#[inline]
+fn neighbour(entry: u128) -> Neighbour {
+    Neighbour { item: entry as u32, distance: f64::from_bits((entry >> 64) as u64) }
 }
 
 /// The wanted neighbours among distinct candidates, by their exact distances.

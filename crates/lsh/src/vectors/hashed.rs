@@ -2,6 +2,7 @@
 //!
 //! Each item within the radius of a query is a candidate with at least the chosen probability, whatever the
 //! data. A query whose answer reaches beyond the radius is scanned exactly, so that holds for every answer.
+//! So is a batch for which a scan is faster.
 
 use lp_core::{Control, Progress};
 use rayon::prelude::*;
@@ -10,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::best::rank;
 use super::error::stop_if_asked;
 use super::exact::Items;
-use super::points::Points;
+use super::points::{Point, Points};
 use super::sample::{Sample, quantile};
-use super::{Kind, Metric, Options, Result};
+use super::{Kind, Metric, Options, Result, cost};
 use crate::store::{self, Builder, Store, ensure};
 use crate::{
     Bands, Cuts, Family, Goal, Hyperplanes, Lines, Neighbour, Normals, Projections, ShiftedGrid, Tables,
@@ -28,6 +29,9 @@ const SERVED_SHARE: f64 = 0.8;
 /// The width of a grid's cell or a line's segment, in radii. Wider ones tell near from far a little better, and
 /// need more hashes in each band.
 const WIDTH: f64 = 4.0;
+/// The queries by which a batch is judged, and the smallest batch for which that is worth their time.
+const TRIALS: usize = 8;
+const SMALLEST_JUDGED: usize = 64;
 
 /// What the tables of an index promise.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,24 +124,53 @@ impl Hashed {
         self.tables.retain(keep)
     }
 
-    /// The neighbours of each query, or `None` where they reach beyond the radius.
+    /// The neighbours of each query, or `None` where they reach beyond the radius or a scan is faster.
     pub fn search(
         &self,
-        items: &Points<'_>,
+        items: &Items<'_>,
         queries: &Points<'_>,
         wanted: &Wanted,
         control: &Control,
     ) -> Result<Vec<Option<Vec<Neighbour>>>> {
-        let served = Wanted { radius: wanted.radius.min(self.guarantee.radius), ..*wanted };
-        if served != *wanted && wanted.count > items.count() {
+        let reaches_beyond = wanted.radius > self.guarantee.radius && wanted.count > items.points.count();
+        if reaches_beyond || self.is_slower_than_scan(items, queries, wanted)? {
             return Ok(vec![None; queries.count()]);
         }
         let answer = |(query, keys): (usize, &[u32])| {
             stop_if_asked(control)?;
-            let found = rank(items, &queries.get(query)?, &self.tables.candidates(keys)?, &served)?;
-            Ok((served == *wanted || found.len() == wanted.count).then_some(found))
+            Ok(self.answer(&items.points, &queries.get(query)?, &self.tables.candidates(keys)?, wanted)?)
         };
-        self.keys(queries)?.par_chunks(self.tables.bands().bands).enumerate().map(answer).collect()
+        self.keys(queries)?.par_chunks(self.bands().bands).enumerate().map(answer).collect()
+    }
+
+    fn answer(
+        &self,
+        items: &Points<'_>,
+        query: &Point<'_>,
+        candidates: &[u32],
+        wanted: &Wanted,
+    ) -> store::Result<Option<Vec<Neighbour>>> {
+        let served = Wanted { radius: wanted.radius.min(self.guarantee.radius), ..*wanted };
+        let found = rank(items, query, candidates, &served)?;
+        Ok((served == *wanted || found.len() == wanted.count).then_some(found))
+    }
+
+    /// Whether the tables would take longer over a batch than a full scan, judged by a few of its queries.
+    fn is_slower_than_scan(&self, items: &Items<'_>, queries: &Points<'_>, wanted: &Wanted) -> Result<bool> {
+        if queries.count() < SMALLEST_JUDGED {
+            return Ok(false);
+        }
+        let trials =
+            queries.select(&Vec::from_iter((0..TRIALS).map(|trial| trial * queries.count() / TRIALS)))?;
+        let (bands, points, mut excess) = (self.bands(), &items.points, 0.0);
+        for (trial, keys) in self.keys(&trials)?.chunks(bands.bands).enumerate() {
+            let (query, candidates) = (trials.get(trial)?, self.tables.candidates(keys)?);
+            excess += cost::looking_up(points, bands) + candidates.len() as f64 * cost::ranking(points);
+            if let Some(found) = self.answer(points, &query, &candidates, wanted)? {
+                excess -= items.cost(&query, found.len(), queries.count())?;
+            }
+        }
+        Ok(excess > 0.0)
     }
 
     fn keys(&self, points: &Points<'_>) -> store::Result<Vec<u32>> {

@@ -17,6 +17,7 @@
 
 mod best;
 mod codes;
+mod cost;
 mod error;
 mod exact;
 mod hashed;
@@ -191,7 +192,7 @@ impl<'a> Index<'a> {
         let found = match &self.finder {
             Finder::Exact => vec![None; queries.count()],
             Finder::Codes(codes) => codes.search(points, queries, wanted, control)?,
-            Finder::Tables(hashed) => hashed.search(points, queries, wanted, control)?,
+            Finder::Tables(hashed) => hashed.search(&self.items, queries, wanted, control)?,
         };
         let left: Vec<usize> = (0..found.len()).filter(|&query| found[query].is_none()).collect();
         let mut exact = match left.len() {

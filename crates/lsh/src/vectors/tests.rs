@@ -97,6 +97,15 @@ fn search(index: &Index<'_>, queries: &Matrix<'_>, wanted: &Wanted) -> Answers {
     index.search(queries, wanted, &Control::new()).unwrap()
 }
 
+/// Searches in batches that are too small for tables to pass them on to a full scan.
+fn search_in_parts(index: &Index<'_>, queries: &Matrix<'_>, wanted: &Wanted) -> Answers {
+    let rows = Vec::from_iter(0..queries.rows());
+    let parts: Vec<_> =
+        rows.chunks(50).map(|rows| search(index, &queries.select_rows(rows), wanted)).collect();
+    let exact = parts.iter().map(|part| part.exact).sum();
+    Answers { neighbours: parts.into_iter().flat_map(|part| part.neighbours).collect(), exact }
+}
+
 fn saved(index: &Index<'_>) -> Vec<u8> {
     let (mut builder, mut file) = (Builder::default(), Vec::new());
     index.store(&mut builder).unwrap();
@@ -153,7 +162,7 @@ fn the_exact_scan_misses_nothing_on_awkward_data_of_every_kind() {
             ] {
                 let recall = truth.recall(&search(&index, queries, &wanted), &wanted);
                 assert_eq!(recall, 1.0, "{case} {metric:?} {wanted:?}");
-                // One query alone skips the filter.
+                // The first query that comes alone skips the filter, and the later ones find the tiles kept.
                 assert_eq!(truth_alone.recall(&search(&index, &alone, &wanted), &wanted), 1.0);
             }
         }
@@ -182,7 +191,7 @@ fn sparse_cosine_agrees_with_dense_and_tables_keep_their_recall() {
         assert_eq!(index.shape().kind, Kind::Sparse);
         for wanted in [Wanted::nearest(5), Wanted::nearest(1500), Wanted::within(0.5), Wanted::within(1.2)] {
             assert!(
-                truth.recall(&search(&index, &queries, &wanted), &wanted) >= least,
+                truth.recall(&search_in_parts(&index, &queries, &wanted), &wanted) >= least,
                 "{method:?} {wanted:?}"
             );
         }
@@ -218,6 +227,34 @@ fn codes_reach_the_recall_for_any_count_and_radius() {
 }
 
 #[test]
+fn copies_among_the_items_do_not_lower_the_recall_of_new_queries() {
+    let queries = clustered(600, 60, 0, 1).into();
+    for (copies, metric) in [(3, Metric::Cosine), (12, Metric::L2)] {
+        let items =
+            clustered(1500, 60, 0, 0).select_rows(&Vec::from_iter((0..1500 * copies).map(|row| row % 1500)));
+        let items = items.into();
+        let (index, truth) = (build(&items, metric, Method::Auto), Truth::new(metric, &items, &queries));
+        for wanted in [1, 10].map(Wanted::nearest) {
+            let measured = truth.recall(&search(&index, &queries, &wanted), &wanted);
+            assert!(measured >= 0.9, "{copies} copies, {wanted:?}: {measured}");
+        }
+    }
+}
+
+#[test]
+fn tables_keep_a_batch_only_if_they_leave_few_candidates() {
+    let (items, control): (Matrix<'_>, _) = (clustered(20_000, 30, 0, 0).into(), Control::new());
+    let queries = items.select_rows(&Vec::from_iter(0..100));
+    for (radius, scanned) in [(0.01, 0), (3.0, 100)] {
+        let options = Options { method: Method::Tables, radius: Some(radius), ..Options::new(Metric::L2) };
+        let index = Index::build(items.view(), &options, &control).unwrap();
+        let answers = search(&index, &queries, &Wanted { count: 1, radius });
+        assert_eq!(answers.exact, scanned);
+        assert!(answers.neighbours.iter().zip(0..).all(|(found, query)| found[0].item == query));
+    }
+}
+
+#[test]
 fn codes_and_tables_reach_the_recall_on_awkward_data() {
     let wanted = Wanted::nearest(10);
     for (case, distort) in DISTORTIONS.into_iter().enumerate().skip(1) {
@@ -226,7 +263,8 @@ fn codes_and_tables_reach_the_recall_on_awkward_data() {
         let queries = distorted(&clustered(400, columns, 0, 1), distort).into();
         let truth = Truth::new(metric, &items, &queries);
         for method in [Method::Auto, Method::Tables] {
-            let measured = truth.recall(&search(&build(&items, metric, method), &queries, &wanted), &wanted);
+            let measured =
+                truth.recall(&search_in_parts(&build(&items, metric, method), &queries, &wanted), &wanted);
             assert!(measured >= 0.9, "{case} {method:?}: {measured}");
         }
     }
@@ -245,7 +283,7 @@ fn the_recall_holds_while_unlike_vectors_are_added_and_the_first_removed() {
             let queries = Dense::new(shares[0] + shares[1], 40, queries).unwrap().into();
             let truth =
                 Truth::new(Metric::L2, &Dense::new(rows.len(), 40, rows.concat()).unwrap().into(), &queries);
-            let measured = truth.recall(&search(index, &queries, &wanted), &wanted);
+            let measured = truth.recall(&search_in_parts(index, &queries, &wanted), &wanted);
             assert!(measured >= 0.9, "{method:?} with {}: {measured}", rows.len());
         };
         // Few enough to be only encoded, then to be calibrated again, then to be learnt again.
@@ -294,7 +332,10 @@ fn the_file_and_the_answers_do_not_depend_on_the_threads() {
         let on = |threads| {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
                 let index = build(&items, Metric::Cosine, method);
-                (saved(&index), search(&index, &queries, &Wanted::nearest(10)))
+                (
+                    saved(&index),
+                    [search, search_in_parts].map(|search| search(&index, &queries, &Wanted::nearest(10))),
+                )
             })
         };
         assert!(on(1) == on(5), "{method:?}");
@@ -326,10 +367,8 @@ fn vectors_without_a_distance_are_refused_by_row() {
     }
 }
 
-/// Changes bytes and mends the checksums, as only a forger would.
 #[test]
 fn a_forged_file_gives_an_error_or_an_answer_but_no_panic() {
-    let mut random = stream(0, "forgeries", 0);
     let dense: Matrix<'_> = clustered(2000, 3, 0, 0).into();
     let entries: Vec<_> = (0..60).map(|entry| (entry / 3, entry % 3, f64::from(entry + 1))).collect();
     let (few, sparse) =
@@ -339,18 +378,18 @@ fn a_forged_file_gives_an_error_or_an_answer_but_no_panic() {
         saved(&build(&sparse, Metric::Cosine, Method::Auto)),
     ];
     files.extend(METRICS.map(|metric| saved(&build(&few, metric, Method::Tables))));
-    for file in files.iter().cycle().take(6000) {
-        let mut forged = file.clone();
-        let span = if random.random() { 1500.min(file.len()) } else { file.len() };
-        forged[random.random_range(32..span)] =
-            [0, 1, 0x7f, 0xff, random.random()][random.random_range(0..5)];
-        store::reseal(&mut forged);
-        let Ok(Ok(index)) = Store::open(forged).map(|store| Index::open(&store)) else { continue };
-        if let Ok(answers) = index.search(&few, &Wanted::nearest(3), &Control::new()) {
-            assert!(
-                answers.neighbours.iter().flatten().all(|found| (found.item as usize) < index.shape().count)
-            );
+    files.push(saved(&build(&sparse, Metric::Cosine, Method::Tables)));
+    let (control, many) = (Control::new(), dense.select_rows(&Vec::from_iter(0..64)));
+    for store in files.iter().flat_map(|file| store::forgeries(file, 400)) {
+        let Ok(index) = Index::open(&store) else { continue };
+        let count = index.shape().count;
+        for (queries, wanted) in
+            [(&few, Wanted::nearest(3)), (&many, Wanted::within(0.01)), (&few, Wanted::nearest(150))]
+        {
+            let found = index.search(queries, &wanted, &control).map_or(Vec::new(), |found| found.neighbours);
+            assert!(found.iter().flatten().all(|found| (found.item as usize) < count));
         }
-        drop(index.add(&few.select_rows(&[0]), &Control::new()));
+        let Ok(index) = index.add(&few.select_rows(&[0]), &control) else { continue };
+        drop(index.retain(&Vec::from_iter((0..=count).map(|item| item != 1)), &control));
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! One wide search tells, for each true neighbour, how remote its cell is and where its estimate ranks. A
 //! narrower search finds at least those neighbours that are within its reach and its number of candidates.
+//!
+//! An item that has copies finds them with no effort, where a new query has none. So the recall must also hold
+//! for the neighbours that come after the copies.
 
 use foldhash::HashMap;
 use lp_core::{Control, Progress};
@@ -10,10 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Codes;
 use super::cells::{remoteness, route};
+use crate::Neighbour;
 use crate::vectors::exact::Items;
 use crate::vectors::points::Points;
 use crate::vectors::sample::{Sample, quantile};
-use crate::vectors::{Options, Result};
+use crate::vectors::{Metric, Options, Result, cost};
 
 /// The numbers of neighbours that are calibrated. Any other gets the effort of the next greater one.
 const COUNTS: [usize; 7] = [1, 2, 5, 10, 20, 50, 100];
@@ -27,6 +31,9 @@ const FIRST_CANDIDATES: usize = 512;
 const ITEMS_PER_CANDIDATE: usize = 8;
 /// Queries whose routes are followed to see what a reach costs.
 const COSTED_QUERIES: usize = 100;
+/// A neighbour is a copy if its Euclidean or ℓ1 distance is under this share of the farthest neighbour's. A greater
+/// share would take the members of small clusters for copies, and cost their queries needless effort.
+const COPY_SHARE: f64 = 0.05;
 
 /// The share of the items that may change before the next calibration. The margin covers losing all of them.
 pub fn drift(recall: f64) -> f64 {
@@ -124,7 +131,7 @@ impl Calibration {
                 });
                 let levels = levels
                     .into_iter()
-                    .filter(|level| trial.cost(level) < trial.exact_cost(level.k))
+                    .filter(|level| trial.cost(level) < cost::scanning(items, level.k))
                     .collect();
                 return Ok(Self { sample: sample.items.len(), levels });
             }
@@ -157,6 +164,8 @@ struct Trial<'a> {
     recall: f64,
     /// For each query, the need of each true neighbour.
     needs: Vec<Vec<Need>>,
+    /// For each query, how many neighbours come before those that count: none, and then its copies if any has some.
+    skipped: Vec<Vec<usize>>,
     /// For the first queries, the distances to all cells.
     distances: Vec<Vec<f32>>,
 }
@@ -166,21 +175,32 @@ impl<'a> Trial<'a> {
         let cells = codes.layout.encoded(items.count())?.cells;
         let heads = codes.embedding.project(items, &sample.items, |_, _| ())?;
         let distances = codes.cells.distances(&heads);
-        let needs_of = |(query, truth): (usize, &Vec<crate::Neighbour>)| {
+        let needs_of = |(query, truth): (usize, &Vec<Neighbour>)| {
             let remoteness = remoteness(distances.row(query));
             let reaches = truth.iter().map(|neighbour| remoteness(cells[neighbour.item as usize] as usize));
             reaches.map(|reach| Need { reach, candidates: usize::MAX }).collect()
         };
         let needs = sample.truth.par_iter().enumerate().map(needs_of).collect();
         let distances = distances.iter_rows().take(COSTED_QUERIES).map(<[f32]>::to_vec).collect();
-        Ok(Self { codes, items, sample, recall, needs, distances })
+        let copies: Vec<usize> = sample.truth.iter().map(|truth| copies(truth, items.metric)).collect();
+        let mut skipped = vec![vec![0; copies.len()], copies];
+        skipped.dedup();
+        Ok(Self { codes, items, sample, recall, needs, skipped, distances })
+    }
+
+    /// For each query, the needs of up to `count` neighbours after the skipped ones, and the number skipped.
+    fn counted(&self, count: usize, skipped: &[usize]) -> impl Iterator<Item = (&[Need], usize)> {
+        let counted = self.needs.iter().zip(skipped);
+        counted.map(move |(needs, &skipped)| (&needs[skipped..needs.len().min(skipped + count)], skipped))
     }
 
     /// The reach that leaves out this share of the accepted misses.
     fn reach(&self, count: usize, loss: f64) -> f32 {
-        let mut reaches: Vec<f32> =
-            self.needs.iter().flat_map(|needs| needs.iter().take(count)).map(|need| need.reach).collect();
-        quantile(&mut reaches, 1.0 - loss * (1.0 - self.recall)).unwrap_or(0.0)
+        let reach = |skipped: &Vec<usize>| {
+            let needs = self.counted(count, skipped).flat_map(|(needs, _)| needs);
+            quantile(&mut Vec::from_iter(needs.map(|need| need.reach)), 1.0 - loss * (1.0 - self.recall))
+        };
+        self.skipped.iter().filter_map(reach).fold(0.0, f32::max)
     }
 
     fn rank_neighbours(&mut self, effort: &Effort, control: &Control) -> Result<()> {
@@ -211,9 +231,14 @@ impl<'a> Trial<'a> {
         let choices: Vec<usize> = (count..=most).collect();
         let with_loss = |&loss: &f64| {
             let reach = self.reach(count, loss);
+            let recalls = |candidates: usize| {
+                self.skipped
+                    .iter()
+                    .map(move |skipped| self.measured(count, skipped, Need { reach, candidates }))
+            };
             let falls_short = |&candidates: &usize| {
-                let (mean, error) = self.measured(count, Need { reach, candidates });
-                mean - STANDARD_ERRORS * error - drift(self.recall) < self.recall
+                recalls(candidates)
+                    .any(|(mean, error)| mean - STANDARD_ERRORS * error - drift(self.recall) < self.recall)
             };
             let candidates = *choices.get(choices.partition_point(falls_short))?;
             let (layout, effort) = (&self.codes.layout, Effort::new(reach, candidates));
@@ -223,7 +248,7 @@ impl<'a> Trial<'a> {
                 stops.iter().map(|stop| layout.size(stop.cell)).sum::<usize>() / self.distances.len();
             Some(Level {
                 k: count,
-                recall: self.measured(count, Need { reach, candidates }).0,
+                recall: recalls(candidates).map(|(mean, _)| mean).fold(1.0, f64::min),
                 reach,
                 scanned,
                 candidates,
@@ -233,12 +258,13 @@ impl<'a> Trial<'a> {
     }
 
     /// The mean recall at an effort, and its standard error.
-    fn measured(&self, count: usize, effort: Need) -> (f64, f64) {
-        let is_found = |need: &&Need| (need.reach <= effort.reach) & (need.candidates <= effort.candidates);
-        let recalls = self
-            .needs
-            .iter()
-            .map(|needs| needs.iter().take(count).filter(is_found).count() as f64 / count as f64);
+    fn measured(&self, count: usize, skipped: &[usize], effort: Need) -> (f64, f64) {
+        let recalls = self.counted(count, skipped).map(|(needs, skipped)| {
+            // Skipped neighbours take no candidate's place, and those past the last known one each take one.
+            let candidates = effort.candidates + skipped + needs.len() - count;
+            let is_found = |need: &&Need| (need.reach <= effort.reach) & (need.candidates <= candidates);
+            needs.iter().filter(is_found).count() as f64 / needs.len().max(1) as f64
+        });
         let (sum, squares) =
             recalls.fold((0.0, 0.0), |(sum, squares), recall| (sum + recall, squares + recall * recall));
         let size = self.needs.len() as f64;
@@ -251,18 +277,13 @@ impl<'a> Trial<'a> {
         /// What sifting the estimate adds to the directions of a code.
         const PER_CODE: usize = 40;
         (level.scanned * (self.codes.embedding.width() + PER_CODE)) as f64
-            + level.candidates as f64 * self.ranking_cost()
+            + level.candidates as f64 * cost::ranking(self.items)
     }
+}
 
-    fn exact_cost(&self, count: usize) -> f64 {
-        let items = self.items.count() as f64;
-        items * self.items.dimension() as f64 + count as f64 * items.ln() * self.ranking_cost()
-    }
-
-    /// The time to fetch and measure one vector, in the same unit.
-    fn ranking_cost(&self) -> f64 {
-        const LATENCY: f64 = 12_000.0;
-        const PER_BYTE: f64 = 14.0;
-        LATENCY + PER_BYTE * self.items.rows.bytes_each() as f64
-    }
+/// How many of an item's nearest neighbours are copies of it. The last is never one.
+fn copies(nearest: &[Neighbour], metric: Metric) -> usize {
+    let share = if metric == Metric::Cosine { COPY_SHARE * COPY_SHARE } else { COPY_SHARE };
+    let limit = share * nearest.last().map_or(0.0, |last| last.distance);
+    nearest.partition_point(|neighbour| neighbour.distance < limit)
 }

@@ -6,12 +6,12 @@
 
 use lp_core::Dense;
 use lp_core::distance::dot;
-use lp_core::linalg::set_product;
 use lp_core::simd::vectorised;
 
 use super::Effort;
 use super::estimates::{count_at_most, for_each_at_most, least};
 use super::layout::Layout;
+use super::product::multiply;
 use crate::lanes::{Kernel, Lanes};
 use crate::store::{self, Builder, Store, ensure};
 
@@ -53,7 +53,7 @@ impl Cells {
     /// The squared distance from each query to every centre.
     pub fn distances(&self, heads: &Dense<'_, f32>) -> Dense<'static, f32> {
         let mut distances = Dense::zeros(heads.rows(), self.count());
-        set_product(distances.values_mut(), heads.factor(), self.doubled.factor());
+        multiply(distances.values_mut(), heads.values(), &self.doubled);
         for (row, head) in distances.values_mut().chunks_exact_mut(self.count()).zip(heads.iter_rows()) {
             let own = dot(head, head) as f32;
             // Rounding can leave a distance at or under zero, and the nearest one is a divisor.

@@ -1,9 +1,9 @@
 //! From vectors under any metric to a few coordinates whose Euclidean distances rank neighbours nearly alike.
 
 use lp_core::Dense;
-use lp_core::linalg::{View, set_product};
 use lp_core::simd::vectorised;
 
+use super::product::multiply;
 use crate::store::{self, Builder, Store, ensure};
 use crate::vectors::points::{Point, Points};
 
@@ -101,11 +101,7 @@ impl Embedding {
             for (&number, row) in numbers.iter().zip(rows.chunks_exact_mut(dimension)) {
                 self.standardiser.write(&points.get(number)?, row);
             }
-            set_product(
-                heads,
-                View::from_row_major_slice(rows, numbers.len(), dimension),
-                self.directions.factor(),
-            );
+            multiply(heads, rows, &self.directions);
             rows.chunks_exact(dimension)
                 .zip(heads.chunks_exact(width))
                 .for_each(|(row, head)| inspect(row, head));

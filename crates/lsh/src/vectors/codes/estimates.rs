@@ -3,7 +3,7 @@
 use bytemuck::cast;
 
 use super::layout::{Cell, DIRECTIONS_PER_WORD, MIDDLE, Terms};
-use crate::lanes::{LANES, LARGEST_SIGNED, Lanes, Line, for_each_bit};
+use crate::lanes::{LANES, LARGEST_SIGNED, Lanes, Line, bits};
 
 /// Standard deviations of an offset's coordinates that its bytes span. More clip less and round more.
 const SPAN: f32 = 3.75;
@@ -121,7 +121,9 @@ pub fn for_each_at_most<L: Lanes>(lanes: L, values: &[f32], limit: f32, mut visi
         for (number, line) in lines.iter().enumerate() {
             mask |= u64::from(lanes.at_most(line, limit)) << (number * LANES);
         }
-        for_each_bit(mask, |place| visit(4 * LANES * group + place));
+        for place in bits(mask) {
+            visit(4 * LANES * group + place);
+        }
     }
     (values.len() - rest.len()..values.len()).filter(|&place| values[place] <= limit).for_each(visit);
 }

@@ -11,6 +11,7 @@ mod cells;
 mod embedding;
 mod estimates;
 mod layout;
+mod product;
 mod shortlist;
 mod sweep;
 mod training;

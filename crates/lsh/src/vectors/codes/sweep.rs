@@ -22,6 +22,8 @@ const ROUTED_TOGETHER: usize = 96;
 const CANDIDATES_PER_SWEEP: usize = 1 << 17;
 /// The most queries that are routed before any is answered, which bounds the memory.
 const QUERIES_PER_ROUND: usize = 1 << 15;
+/// With fewer visits than one for so many cells, they are sorted by comparison.
+const CELLS_PER_COMPARED: usize = 4;
 
 /// A few queries, projected, with the cells that they visit.
 struct Located {
@@ -111,7 +113,9 @@ impl Codes {
             let visits = routed.iter().zip(0..).flat_map(|(routed, member)| {
                 routed.stops.iter().take(stage.end).skip(stage.start).map(move |&stop| Visit { stop, member })
             });
-            for visits in by_cell(visits, self.cells.count()).chunk_by(|a, b| a.stop.cell == b.stop.cell) {
+            for visits in
+                by_cell(visits.collect(), self.cells.count()).chunk_by(|a, b| a.stop.cell == b.stop.cell)
+            {
                 stop_if_asked(control)?;
                 let number = visits[0].stop.cell;
                 let (cell, centre) = (self.layout.cell(number)?, self.cells.centres().row(number as usize));
@@ -124,13 +128,17 @@ impl Codes {
     }
 }
 
-/// A counting sort.
-fn by_cell(visits: impl Iterator<Item = Visit> + Clone, cells: usize) -> Vec<Visit> {
+/// Sorts by counting, unless the visits are too few for a pass over the cells to pay.
+fn by_cell(mut visits: Vec<Visit>, cells: usize) -> Vec<Visit> {
+    if visits.len() < cells / CELLS_PER_COMPARED {
+        visits.sort_unstable_by_key(|visit| visit.stop.cell);
+        return visits;
+    }
     let mut places = vec![0; cells + 1];
-    visits.clone().for_each(|visit| places[visit.stop.cell as usize + 1] += 1);
+    visits.iter().for_each(|visit| places[visit.stop.cell as usize + 1] += 1);
     (0..cells).for_each(|cell| places[cell + 1] += places[cell]);
-    let mut sorted = vec![Visit { stop: Stop { cell: 0, distance: 0.0 }, member: 0 }; places[cells]];
-    visits.for_each(|visit| {
+    let mut sorted = visits.clone();
+    visits.into_iter().for_each(|visit| {
         sorted[places[visit.stop.cell as usize]] = visit;
         places[visit.stop.cell as usize] += 1;
     });

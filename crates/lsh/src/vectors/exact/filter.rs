@@ -18,6 +18,8 @@ pub struct Words(pub [i32; TILE]);
 pub struct Survivors<'a> {
     /// Whether a score sums the lesser of each pair of bytes, and not their product.
     pub takes_minima: bool,
+    /// Whether there is only one query, so that the rest of its team is skipped.
+    pub is_alone: bool,
     /// The items' bytes, four dimensions at a time.
     pub tile: &'a [Words],
     /// Where the items' scores start.
@@ -33,23 +35,27 @@ impl Kernel for Survivors<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) {
-        match (L::IS_ROOMY, self.takes_minima) {
-            (true, true) => self.sweep::<L, 4, true>(lanes),
-            (true, false) => self.sweep::<L, 4, false>(lanes),
-            (false, true) => self.sweep::<L, 1, true>(lanes),
-            (false, false) => self.sweep::<L, 1, false>(lanes),
-        }
+        if self.takes_minima { self.score::<L, true>(lanes) } else { self.score::<L, false>(lanes) }
     }
 }
 
 impl Survivors<'_> {
     #[inline(always)]
-    fn sweep<L: Lanes, const LINES: usize, const MINIMA: bool>(self, lanes: L) {
+    fn score<L: Lanes, const MINIMA: bool>(self, lanes: L) {
+        match (self.is_alone, L::IS_ROOMY) {
+            (true, _) => self.sweep::<L, 1, 4, MINIMA>(lanes),
+            (false, true) => self.sweep::<L, TEAM, 4, MINIMA>(lanes),
+            (false, false) => self.sweep::<L, TEAM, 1, MINIMA>(lanes),
+        }
+    }
+
+    #[inline(always)]
+    fn sweep<L: Lanes, const MEMBERS: usize, const LINES: usize, const MINIMA: bool>(self, lanes: L) {
         let teams = self.teams.chunks_exact(self.tile.len());
         for ((team, floors), masks) in teams.zip(self.floors).zip(self.masks) {
             *masks = [0; TEAM];
             for part in 0..TILE / LANES / LINES {
-                let mut sums = [lines::<L, LINES>(self.starts, part); TEAM];
+                let mut sums = [lines::<L, LINES>(self.starts, part); MEMBERS];
                 for (words, queries) in self.tile.iter().zip(team) {
                     let items = lines::<L, LINES>(words, part);
                     for (sums, &query) in sums.iter_mut().zip(queries) {
@@ -66,7 +72,7 @@ impl Survivors<'_> {
                         }
                     }
                 }
-                for member in 0..TEAM {
+                for member in 0..MEMBERS {
                     for (line, &sums) in sums[member].iter().enumerate() {
                         masks[member] |=
                             u64::from(lanes.above(sums, floors[member])) << ((part * LINES + line) * LANES);

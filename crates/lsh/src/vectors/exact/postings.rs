@@ -93,6 +93,11 @@ impl Postings {
         (0..queries.count()).into_par_iter().map_init(scores, answer).collect()
     }
 
+    /// The items that could be measured in the time that all the lists of a query take.
+    pub fn measures(&self, query: &Point<'_>) -> store::Result<usize> {
+        Ok(self.terms(query)?.iter().map(|(_, list)| list.len()).sum::<usize>() / POSTINGS_PER_MEASURE)
+    }
+
     /// The query's weight and the list, for each of its columns that has one.
     fn terms(&self, query: &Point<'_>) -> store::Result<Vec<(f32, &[Posting])>> {
         let (columns, shrink, mut found) = (self.columns.all()?, query.shrink(), Vec::new());

@@ -1,5 +1,5 @@
-//! The full scan. Many queries at once go through a filter on bytes that never rejects a wanted item, so only
-//! a few distances are computed in full.
+//! The full scan. Queries go through a filter on bytes that never rejects a wanted item, so only a few distances
+//! are computed in full.
 
 use std::ops::Range;
 
@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::filter::{Survivors, TEAM, TILE, Words};
 use super::quantiser::{Quantiser, Terms};
-use crate::lanes::{Kernel, for_each_bit};
+use super::tiles::{Keeper, Tiler, Tiles, items_of, tile_length, turns};
+use crate::lanes::{Kernel, bits};
 use crate::vectors::best::Best;
 use crate::vectors::error::stop_if_asked;
 use crate::vectors::points::{Point, Points};
@@ -17,41 +18,49 @@ use crate::vectors::{Metric, Result};
 use crate::{Neighbour, Wanted, store};
 
 /// With fewer queries, quantising an item costs more than measuring it against each.
-const FEWEST_FILTERED: usize = 10;
+const FEWEST_FILTERED: usize = 4;
 /// With more dimensions the filter's sums could overflow.
 const MOST_FILTERED_DIMENSIONS: usize = 1 << 15;
 /// Queries that share one pass over the items. More share the quantising; fewer stay in cache.
 const QUERIES_PER_PASS: usize = 2048;
-/// Tiles are visited in this many interleaved rounds, so that bounds tighten early on sorted data too.
-const ROUNDS: usize = 16;
+/// Pairs of a query's and an item's coordinates that are worth waking another thread for.
+const PAIRS_PER_STRIPE: usize = 1 << 21;
 
 pub fn search(
     items: &Points<'_>,
+    keeper: &Keeper,
     queries: &Points<'_>,
     wanted: &Wanted,
     control: &Control,
 ) -> Result<Vec<Vec<Neighbour>>> {
-    let is_filtered = queries.count() >= FEWEST_FILTERED
-        && items.count() > 2 * TILE
-        && items.dimension() <= MOST_FILTERED_DIMENSIONS;
-    let quantiser = is_filtered.then(|| Quantiser::fit(items)).transpose()?;
+    let can_filter = items.count() > 2 * TILE && items.dimension() <= MOST_FILTERED_DIMENSIONS;
+    let kept = if can_filter { keeper.for_scan(items)? } else { None };
+    let needs_fit = can_filter && kept.is_none() && queries.count() >= FEWEST_FILTERED;
+    let fitted = needs_fit.then(|| Quantiser::fit(items)).transpose()?;
+    let quantiser = kept.map(|kept| &kept.quantiser).or(fitted.as_ref());
+
     let queries: Vec<Point<'_>> =
         (0..queries.count()).map(|query| queries.get(query)).collect::<store::Result<_>>()?;
     let passes = queries.len().div_ceil(QUERIES_PER_PASS).max(1);
+    let pairs = queries.len().saturating_mul(items.count() * items.dimension());
     // The answer is exact, so it does not depend on how the items are shared out.
-    let stripes = (rayon::current_num_threads() / passes).max(1);
-    let stripe_size = items.count().div_ceil(stripes).next_multiple_of(TILE);
+    let stripes = (rayon::current_num_threads() / passes).min(pairs / PAIRS_PER_STRIPE).max(1);
     let pass = |queries: &[Point<'_>]| -> Result<Vec<Vec<Neighbour>>> {
         let stripe = |number: usize| {
-            let stripe = number * stripe_size..items.count().min((number + 1) * stripe_size);
-            let mut scan = Scan { items, queries, best: queries.iter().map(|_| Best::new(wanted)).collect() };
-            scan.run(stripe, quantiser.as_ref(), control).map(|()| scan.best)
+            let [start, end] = [number, number + 1].map(|number| number * turns(items.count()) / stripes);
+            let best = queries.iter().map(|_| Best::new(wanted)).collect();
+            let mut scan = Scan { items, queries, best, control };
+            match quantiser {
+                Some(quantiser) => scan.offer_survivors(start..end, quantiser, kept),
+                None => scan.offer_all(start..end),
+            }
+            .map(|()| scan.best)
         };
         let mut found = vec![Vec::new(); queries.len()];
         for stripe in (0..stripes).into_par_iter().map(stripe).collect::<Result<Vec<_>>>()? {
             found.iter_mut().zip(stripe).for_each(|(found, best)| found.extend(best.into_neighbours()));
         }
-        found.par_iter_mut().for_each(|found| wanted.select(found));
+        found.par_iter_mut().with_min_len(TILE).for_each(|found| wanted.select(found));
         Ok(found)
     };
     let passes = queries.par_chunks(queries.len().div_ceil(passes).max(1));
@@ -62,46 +71,58 @@ struct Scan<'a> {
     items: &'a Points<'a>,
     queries: &'a [Point<'a>],
     best: Vec<Best>,
+    control: &'a Control,
 }
 
 impl Scan<'_> {
-    fn run(&mut self, stripe: Range<usize>, quantiser: Option<&Quantiser>, control: &Control) -> Result<()> {
-        let mut filter = quantiser.map(|quantiser| Filter::new(quantiser, self));
-        let mut tile = Vec::with_capacity(TILE);
-        for first in (0..ROUNDS).flat_map(|round| stripe.clone().skip(round * TILE).step_by(ROUNDS * TILE)) {
-            stop_if_asked(control)?;
-            tile.clear();
-            for item in first..stripe.end.min(first + TILE) {
-                tile.push(self.items.get(item)?);
+    fn offer_all(&mut self, turns: Range<usize>) -> Result<()> {
+        let mut points = Vec::with_capacity(TILE);
+        for numbers in items_of(turns, self.items.count()) {
+            stop_if_asked(self.control)?;
+            points.clear();
+            for item in numbers.clone() {
+                points.push(self.items.get(item)?);
             }
-            match &mut filter {
-                Some(filter) => filter.offer_survivors(self, first, &tile),
-                None => self.offer_all(first, &tile),
+            for (lane, point) in points.iter().enumerate() {
+                points.get(lane + 2).inspect(|later| later.prefetch());
+                for (query, best) in self.queries.iter().zip(&mut self.best) {
+                    best.offer(numbers.start + lane, self.items.metric.distance(point, query));
+                }
             }
         }
         Ok(())
     }
 
-    fn offer_all(&mut self, first: usize, tile: &[Point<'_>]) {
-        for (item, point) in (first..).zip(tile) {
-            tile.get(item - first + 2).inspect(|later| later.prefetch());
-            for (query, best) in self.queries.iter().zip(&mut self.best) {
-                best.offer(item, self.items.metric.distance(point, query));
-            }
+    fn offer_survivors(
+        &mut self,
+        turns: Range<usize>,
+        quantiser: &Quantiser,
+        kept: Option<&Tiles>,
+    ) -> Result<()> {
+        let (mut filter, mut tiler) = (Filter::new(quantiser, self), Tiler::new(self.items, quantiser));
+        let mut room = vec![Words::zeroed(); if kept.is_some() { 0 } else { tile_length(self.items) }];
+        let turns = turns.clone().zip(items_of(turns, self.items.count()));
+        for (turn, numbers) in turns.filter(|(_, numbers)| !numbers.is_empty()) {
+            stop_if_asked(self.control)?;
+            let tile = match kept {
+                Some(kept) => kept.get(turn),
+                None => tiler.fill(numbers.clone(), &mut room).map(|()| &room[..])?,
+            };
+            filter.offer_survivors(self, numbers, tile)?;
         }
+        Ok(())
     }
 }
 
-/// The quantised queries of a scan, and room for one quantised tile.
+/// The quantised queries of a scan.
 struct Filter<'a> {
     quantiser: &'a Quantiser,
     terms: Vec<Terms>,
     teams: Vec<[i32; TEAM]>,
     floors: Vec<[i32; TEAM]>,
     masks: Vec<[u64; TEAM]>,
-    tile: Vec<Words>,
-    /// One vector's bytes, padded with zeros.
-    words: Vec<i32>,
+    /// The items of a tile that survive for any query, by lane.
+    points: [Option<Point<'a>>; TILE],
 }
 
 impl<'a> Filter<'a> {
@@ -118,35 +139,37 @@ impl<'a> Filter<'a> {
                 team[number % TEAM] = word;
             }
         }
-        let (masks, tile) = (vec![[0; TEAM]; team_count], vec![Words::zeroed(); words.len()]);
-        Self { quantiser, terms, teams, floors, masks, tile, words }
+        Self { quantiser, terms, teams, floors, masks: vec![[0; TEAM]; team_count], points: [None; TILE] }
     }
 
-    fn offer_survivors(&mut self, scan: &mut Scan<'_>, first: usize, tile: &[Point<'_>]) {
-        let (metric, dimension) = (scan.items.metric, scan.items.dimension());
-        let mut starts = Words::zeroed();
-        for (lane, point) in tile.iter().enumerate() {
-            tile.get(lane + 2).inspect(|later| later.prefetch());
-            starts.0[lane] =
-                self.quantiser.item(point, &mut bytemuck::cast_slice_mut(&mut self.words)[..dimension]);
-            self.tile.iter_mut().zip(&self.words).for_each(|(words, &word)| words.0[lane] = word);
+    #[inline]
+    fn offer_survivors<'s: 'a>(
+        &mut self,
+        scan: &mut Scan<'s>,
+        numbers: Range<usize>,
+        tile: &[Words],
+    ) -> store::Result<()> {
+        let (Self { quantiser, terms, teams, floors, masks, points }, metric) = (self, scan.items.metric);
+        let (takes_minima, is_alone) = (metric == Metric::L1, scan.queries.len() == 1);
+        Survivors { takes_minima, is_alone, tile: &tile[1..], starts: &tile[0], teams, floors, masks }
+            .dispatch();
+        let (masks, lanes) =
+            (&masks.as_flattened()[..scan.queries.len()], u64::MAX >> (TILE - numbers.len()));
+        let survivors = masks.iter().fold(0, |all, mask| all | mask) & lanes;
+        if survivors == 0 {
+            return Ok(());
         }
-        let Self { teams, floors, masks, .. } = self;
-        Survivors {
-            takes_minima: metric == Metric::L1,
-            tile: &self.tile,
-            starts: &starts,
-            teams,
-            floors,
-            masks,
+        for lane in bits(survivors) {
+            points[lane].insert(scan.items.get(numbers.start + lane)?).prefetch();
         }
-        .dispatch();
-        for (number, &mask) in masks.as_flattened().iter().enumerate().filter(|(_, mask)| **mask != 0) {
+        for (number, &mask) in masks.iter().enumerate().filter(|(_, mask)| **mask != 0) {
             let (query, best) = (&scan.queries[number], &mut scan.best[number]);
-            for_each_bit(mask & u64::MAX >> (TILE - tile.len()), |lane| {
-                best.offer(first + lane, metric.distance(&tile[lane], query));
-            });
-            floors.as_flattened_mut()[number] = self.quantiser.floor(&self.terms[number], best.bound());
+            for lane in bits(mask & lanes) {
+                let point = points[lane].as_ref().expect("every survivor was fetched");
+                best.offer(numbers.start + lane, metric.distance(point, query));
+            }
+            floors.as_flattened_mut()[number] = quantiser.floor(&terms[number], best.bound());
         }
+        Ok(())
     }
 }

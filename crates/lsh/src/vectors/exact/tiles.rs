@@ -1,0 +1,109 @@
+//! The items as bytes, sixty-four at a time, in the order in which a scan takes them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
+use super::filter::{TILE, Words};
+use super::quantiser::Quantiser;
+use crate::store;
+use crate::vectors::points::Points;
+
+/// Tiles are taken in this many interleaved rounds, so that bounds tighten early on sorted data too.
+const ROUNDS: usize = 16;
+/// The scan from which on the tiles are kept. Making them costs about as much as the scans before it.
+const KEPT_FROM_SCAN: usize = 3;
+/// The most bytes of tiles that are kept. The vectors themselves may be in a file, and need no memory.
+const MOST_KEPT: usize = 1 << 30;
+
+/// The number of turns in a scan of so many items.
+pub fn turns(items: usize) -> usize {
+    items.div_ceil(TILE).next_multiple_of(ROUNDS)
+}
+
+/// The items of each of these turns. A few turns have none.
+pub fn items_of(turns: Range<usize>, items: usize) -> impl Iterator<Item = Range<usize>> {
+    let per_round = items.div_ceil(TILE * ROUNDS);
+    turns.map(move |turn| {
+        let first = TILE * (turn % per_round * ROUNDS + turn / per_round);
+        first.min(items)..(first + TILE).min(items)
+    })
+}
+
+/// Makes tiles. One is where its items' scores start, and then their bytes, four dimensions at a time.
+pub struct Tiler<'a> {
+    items: &'a Points<'a>,
+    quantiser: &'a Quantiser,
+    /// One vector's bytes, padded with zeros.
+    words: Vec<i32>,
+}
+
+impl<'a> Tiler<'a> {
+    pub fn new(items: &'a Points<'a>, quantiser: &'a Quantiser) -> Self {
+        Self { items, quantiser, words: vec![0; tile_length(items) - 1] }
+    }
+
+    pub fn fill(&mut self, numbers: Range<usize>, tile: &mut [Words]) -> store::Result<()> {
+        let points = numbers.map(|item| self.items.get(item)).collect::<store::Result<Vec<_>>>()?;
+        for (lane, point) in points.iter().enumerate() {
+            points.get(lane + 2).inspect(|later| later.prefetch());
+            let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..self.items.dimension()];
+            tile[0].0[lane] = self.quantiser.item(point, bytes);
+            tile[1..].iter_mut().zip(&self.words).for_each(|(words, &word)| words.0[lane] = word);
+        }
+        Ok(())
+    }
+}
+
+pub fn tile_length(items: &Points<'_>) -> usize {
+    1 + items.dimension().div_ceil(4)
+}
+
+/// The tile of every turn.
+pub struct Tiles {
+    pub quantiser: Quantiser,
+    length: usize,
+    words: Vec<Words>,
+}
+
+impl Tiles {
+    fn new(items: &Points<'_>) -> store::Result<Self> {
+        let (quantiser, length, turns) = (Quantiser::fit(items)?, tile_length(items), turns(items.count()));
+        let mut words = vec![Words::zeroed(); turns * length];
+        let numbers: Vec<_> = items_of(0..turns, items.count()).collect();
+        words.par_chunks_mut(length).zip(numbers).try_for_each_init(
+            || Tiler::new(items, &quantiser),
+            |tiler, (tile, numbers)| tiler.fill(numbers, tile),
+        )?;
+        Ok(Self { quantiser, length, words })
+    }
+
+    #[inline]
+    pub fn get(&self, turn: usize) -> &[Words] {
+        &self.words[turn * self.length..][..self.length]
+    }
+}
+
+/// Keeps the tiles of items that are scanned again and again, as by a loop over single queries.
+#[derive(Default)]
+pub struct Keeper {
+    scans: AtomicUsize,
+    tiles: OnceLock<Tiles>,
+}
+
+impl Keeper {
+    /// Counts a scan of `items`, and returns their tiles once they are kept.
+    pub fn for_scan(&self, items: &Points<'_>) -> store::Result<Option<&Tiles>> {
+        // No scan waits for the one that makes them: it may run inside that one, on the same pool of threads.
+        if self.scans.fetch_add(1, Ordering::Relaxed) + 1 == KEPT_FROM_SCAN
+            && turns(items.count()) * tile_length(items) * size_of::<Words>() <= MOST_KEPT
+        {
+            let tiles = Tiles::new(items)?;
+            self.tiles.get_or_init(|| tiles);
+        }
+        Ok(self.tiles.get())
+    }
+}
