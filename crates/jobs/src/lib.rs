@@ -11,6 +11,7 @@ pub mod dedup;
 mod error;
 pub mod function;
 pub mod index;
+pub mod minhash;
 pub mod pca;
 pub mod phrase;
 pub mod plagiarism;

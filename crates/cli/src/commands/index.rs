@@ -159,11 +159,10 @@ impl Input {
                 )));
             }
             formats::refuse_overwrite(Corpus::open(&self.paths, &layout)?.files(), output)?;
-            let read = session.read(|| documents::read(&self.paths, &layout))?;
-            let mut read = if self.skip_invalid { read } else { read.complete()? };
-            read.notices
-                .extend(read.unreadable.iter().map(|unreadable| format!("passed over {}", unreadable.error)));
-            (work(Data::Documents(&read.documents), session), read.notices)
+            let read =
+                session.read(|| jobs::index::read_documents(&self.paths, &layout, self.skip_invalid))?;
+            // Freeing them one by one would add a tenth to the run, just before the process ends.
+            (work(Data::Documents(read.documents.leak()), session), read.notices)
         } else {
             let ([path], false) =
                 (&self.paths[..], self.skip_invalid || layout != documents::Options::default())
@@ -256,8 +255,6 @@ fn query(args: Search, session: &mut Session) -> Result<()> {
 
 fn info(args: &Info, session: &mut Session) -> Result<()> {
     let file = session.read(|| IndexFile::open(&args.index))?;
-    session.read(|| if args.check { file.check() } else { Ok(()) })?;
-    let (bytes, version) = (file.store().size() as u64, file.store().version());
-    let description = Index::open(&file)?.describe(Action::Info { checked: args.check }, bytes, version);
+    let description = session.read(|| Index::open(&file)?.info(&file, args.check))?;
     session.print(&Report::new(description, session.seconds()))
 }

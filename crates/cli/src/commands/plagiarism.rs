@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use formats::documents::{Corpus, Format};
-use jobs::plagiarism::{self, Input, Method, Options};
-use jobs::{Error, Report, Result};
+use jobs::plagiarism::{self, Given, Input, Method, Options};
+use jobs::{Report, Result};
 
 use super::dedup::DocumentLayout;
 use crate::arguments::choice;
@@ -62,25 +62,7 @@ pub struct Args {
 impl Args {
     fn options(&self, seed: u64) -> Result<Options> {
         let &Self { method, min_words, many, near, far, miss, .. } = self;
-        match method {
-            Method::Passages if near.or(far).or(miss).is_some() => {
-                return Err(Error::invalid("--near, --far and --miss need --method angle"));
-            }
-            Method::Angle if min_words.or(many).is_some() => {
-                return Err(Error::invalid("--min-words and --many need --method passages"));
-            }
-            _ => {}
-        }
-        let usual = Options::default();
-        Ok(Options {
-            method,
-            min_words: min_words.unwrap_or(usual.min_words),
-            many: many.unwrap_or(usual.many),
-            near: near.unwrap_or(usual.near),
-            far: far.unwrap_or(usual.far),
-            miss: miss.unwrap_or(usual.miss),
-            seed,
-        })
+        Given { method, min_words, many, near, far, miss, seed }.options()
     }
 }
 

@@ -163,19 +163,10 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let report = if method == Method::Stream {
         let mut stopwatch = Stopwatch::start();
         let replay = stopwatch.reading(|| Replay::new(source, files.input_layout()))?;
-        let first = stopwatch.reading(|| replay.first_block())?;
-        let target = stopwatch.reading(|| files.target_for(&first, &contents))?;
-        question.keep = select::find_rows(&first, &limits.keep)?;
-        let selection = select::run_stream(
-            &mut |visit| replay.pass(&mut stopwatch, visit),
-            target.as_ref(),
-            &question,
-            &options,
-            &control,
-        )?;
-        let report = Report::new(Selection { files, ..selection }, stopwatch.seconds());
+        let report =
+            replay.select((files, &contents), (question, &limits.keep), &options, &control, stopwatch)?;
         output.map(|output| write_rows(&report.body, &replay.content()?, output)).transpose()?;
-        report.with_notices(first.notices)
+        report
     } else {
         let content = session.read(|| source.read())?;
         let data = session.read(|| files.data(&content, &contents))?;

@@ -79,15 +79,21 @@ impl Input {
     ) -> Result<Self> {
         let mut input = Self::from(files::read(content, layout)?);
         input.origin.layout.header = layout.header;
+        input.read_beside(costs, demands)?;
+        Ok(input)
+    }
+
+    /// Reads files of costs and demands for the instance.
+    pub fn read_beside(&mut self, costs: Option<&Content>, demands: Option<&Content>) -> Result<()> {
         if let Some(costs) = costs {
-            input.instance.costs = Some(files::read_costs(costs, &input.instance.columns)?);
-            input.origin.costs = Some(FurtherInput::of(costs));
+            self.instance.costs = Some(files::read_costs(costs, &self.instance.columns)?);
+            self.origin.costs = Some(FurtherInput::of(costs));
         }
         if let Some(demands) = demands {
-            input.demands = files::read_demands(demands, &input.instance.rows)?;
-            input.origin.demands = Some(FurtherInput::of(demands));
+            self.demands = files::read_demands(demands, &self.instance.rows)?;
+            self.origin.demands = Some(FurtherInput::of(demands));
         }
-        Ok(input)
+        Ok(())
     }
 }
 

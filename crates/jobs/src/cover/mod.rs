@@ -28,7 +28,7 @@ use input::Named;
 pub use input::{Constraints, Input, Origin};
 
 /// What to solve for, and how.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Options {
     /// What a cover has to do.
     pub constraints: Constraints,

@@ -29,7 +29,7 @@ use crate::{Body, Claims, Error, Evidence, Result};
 pub(crate) const NAMES_SHOWN: usize = 20;
 
 /// What to solve, and how.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
     /// Whether each edge is an arc, which counts only if it leaves S.
     pub directed: bool,

@@ -1,6 +1,8 @@
 //! One run, from the documents to the decision.
 
-use formats::documents::{Corpus, Entry, Format};
+use std::fmt::Write;
+
+use formats::documents::{Corpus, Entry, Format, Unreadable};
 use formats::excerpt;
 use lp_core::{Control, Progress};
 use lsh::dedup::{Batch, Deduplicator, Names, Plan};
@@ -13,6 +15,8 @@ use super::{Answer, Options, Pair, Summary};
 use crate::index::jaccard::{require_usable, shingling};
 use crate::phrase::count;
 use crate::{Error, Result};
+
+const KEEP_INVALID: &str = "; --keep-invalid passes such records through";
 
 /// Documents that have been read, and are yet to be decided on.
 pub struct Job {
@@ -83,19 +87,57 @@ impl Job {
 
     /// Takes ids with texts.
     pub fn of_documents(documents: &[(&str, &str)], options: &Options, control: &Control) -> Result<Self> {
+        let document = |place: usize, id: &mut String| {
+            id.push_str(documents[place].0);
+            Some(documents[place].1)
+        };
+        Self::in_memory(documents.len(), document, options, control)
+    }
+
+    /// Takes texts whose ids are their places from 0. One that is missing is an invalid record.
+    pub fn of_texts(texts: &[Option<&str>], options: &Options, control: &Control) -> Result<Self> {
+        if let Some(place) = texts.iter().position(Option::is_none).filter(|_| !options.keep_invalid) {
+            return Err(Error::invalid(format!("document {place} has no text{KEEP_INVALID}")));
+        }
+        let document = |place: usize, id: &mut String| {
+            write!(id, "{place}").expect("a string takes any text");
+            texts[place]
+        };
+        Self::in_memory(texts.len(), document, options, control)
+    }
+
+    /// `document` writes the id of the one at a place, and gives its text.
+    fn in_memory<'t>(
+        count: usize,
+        document: impl Fn(usize, &mut String) -> Option<&'t str> + Sync,
+        options: &Options,
+        control: &Control,
+    ) -> Result<Self> {
         /// Enough to outweigh a task's overhead, and few enough that the results of all threads stay in cache.
         const TASK: usize = 64;
         let mut job = Self::new(options)?;
         let mut workers: Vec<_> =
             (0..4 * rayon::current_num_threads()).map(|_| (job.shingler(), Prepared::default())).collect();
-        for wave in documents.chunks(TASK * workers.len()) {
+        for wave in (0..count).step_by(TASK * workers.len()) {
             let plan = job.deduplicator.plan();
-            wave.par_chunks(TASK).zip(&mut workers).try_for_each(|(documents, (shingler, prepared))| {
-                documents.iter().try_for_each(|(id, text)| {
-                    require_usable(text, control).map(|()| prepared.add_text(plan, shingler, id, text))
-                })
+            workers.par_iter_mut().enumerate().try_for_each(|(task, (shingler, prepared))| {
+                let mut id = String::new();
+                for place in (wave + task * TASK..count).take(TASK) {
+                    id.clear();
+                    match document(place, &mut id) {
+                        Some(text) => {
+                            require_usable(text, control)?;
+                            prepared.add_text(plan, shingler, &id, text);
+                        }
+                        None => {
+                            let error = formats::Error::new(format!("document {id}"), "it has no text");
+                            prepared.add_entry(plan, shingler, Err(Unreadable { id: id.clone(), error }));
+                        }
+                    }
+                }
+                Ok::<_, Error>(())
             })?;
-            let done = job.summary.documents as f64 / documents.len() as f64;
+            let done = wave as f64 / count as f64;
             workers.iter_mut().try_for_each(|(_, prepared)| job.append(prepared, done, control))?;
         }
         Ok(job)
@@ -123,7 +165,13 @@ impl Job {
             pairs += 1;
             in_index += usize::from(pair.removes && pair.first as usize >= entries);
             let (first, second) = (firsts.get(pair.first)?, seconds.get(pair.second)?);
-            found(Pair { first, second, similarity: pair.similarity, removes: pair.removes })
+            found(Pair {
+                first,
+                second,
+                places: [pair.first, pair.second],
+                similarity: pair.similarity,
+                removes: pair.removes,
+            })
         })?;
         summary.removed = removed.count();
         summary.kept = summary.documents - summary.removed;
@@ -163,11 +211,7 @@ impl Job {
         if let Some(error) = prepared.first_invalid.take() {
             if !self.options.keep_invalid {
                 // A cause that has its own advice gives it after a semicolon.
-                let advice = if error.cause.contains("; ") {
-                    ""
-                } else {
-                    "; --keep-invalid passes such records through"
-                };
+                let advice = if error.cause.contains("; ") { "" } else { KEEP_INVALID };
                 let cause = format!("{}{advice}", error.cause);
                 return Err(formats::Error { cause, ..error }.into());
             }

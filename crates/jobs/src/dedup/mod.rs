@@ -40,6 +40,8 @@ pub struct Pair<'a> {
     pub first: &'a str,
     /// The id of the later one.
     pub second: &'a str,
+    /// The places of the two in the input, from 0. A document of the index has one past the input's.
+    pub places: [u32; 2],
     /// Their exact Jaccard similarity.
     pub similarity: f64,
     /// Whether `second` is removed for `first`.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use formats::documents::Pace;
 use lsh::dedup::Space;
+use serde::Deserialize;
 
 use crate::{Error, Result};
 
@@ -24,7 +25,8 @@ const GROWTH: usize = 48;
 const SMALLEST_BLOCK: usize = 1 << 13;
 
 /// What counts as a duplicate, and what the run may use.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct Options {
     /// The least Jaccard similarity of duplicates.
     pub threshold: f64,

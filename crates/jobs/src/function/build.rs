@@ -18,7 +18,7 @@ pub const DEEPEST: usize = 32;
 /// Each function keeps some 20 bytes for every item, so the product of their numbers has a limit.
 const MOST_ITEMS_IN_ALL: usize = 1 << 26;
 /// Numbers up to this size, times factors up to the next, can be summed and squared without overflow.
-const LARGEST_NUMBER: f64 = 1e60;
+pub const LARGEST_NUMBER: f64 = 1e60;
 const LARGEST_FACTOR: f64 = 1e30;
 
 pub(super) struct Builder<'a> {

@@ -10,14 +10,15 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
+/// A function as it is written, from which [`Function::new`](super::Function::new) makes one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with items and a function")]
-pub(super) struct Description<'a> {
-    pub items: Items,
+pub struct Description<'a> {
+    pub(super) items: Items,
     #[serde(borrow)]
-    pub function: Term<'a>,
+    pub(super) function: Term<'a>,
     #[serde(borrow)]
-    pub point: Option<PerItem<'a, f64>>,
+    pub(super) point: Option<PerItem<'a, f64>>,
     /// A note for the reader of the file.
     #[serde(default, rename = "about")]
     _about: de::IgnoredAny,

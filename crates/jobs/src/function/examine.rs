@@ -144,7 +144,31 @@ pub fn check(function: &Function, samples: Option<usize>, seed: u64) -> Result<C
     if !(1..=MOST_SAMPLES).contains(&samples) {
         return Err(Error::invalid(format!("the number of samples must be from 1 to {MOST_SAMPLES}")));
     }
-    let (outcome, counterexample) = match diminishing_returns::check(&mut function.oracle()?, samples, seed) {
+    let found = diminishing_returns::check(&mut function.oracle()?, samples, seed);
+    Ok(described(function, found, samples, seed))
+}
+
+/// Refuses a function whose returns are seen to rise in about 256 calls. Passing proves nothing on over 8 items.
+pub fn spot_check(function: &Function) -> Result<()> {
+    const MOST_EXHAUSTIVE: usize = 8;
+    const SAMPLES: usize = 64;
+    let mut oracle = function.oracle()?;
+    let found = if oracle.items() <= MOST_EXHAUSTIVE {
+        diminishing_returns::check(&mut oracle, SAMPLES, 0)
+    } else {
+        let found = diminishing_returns::sampled(&mut oracle, SAMPLES, 0);
+        found.map_or(diminishing_returns::Outcome::NotRefuted, diminishing_returns::Outcome::Refuted)
+    };
+    match described(function, found, SAMPLES, 0) {
+        check if check.outcome == Outcome::Refuted => {
+            Err(Error::invalid(format!("no bound would hold, since {}", check.finding())))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn described(function: &Function, found: diminishing_returns::Outcome, samples: usize, seed: u64) -> Check {
+    let (outcome, counterexample) = match found {
         diminishing_returns::Outcome::Submodular => (Outcome::Submodular, None),
         diminishing_returns::Outcome::NotRefuted => (Outcome::NotRefuted, None),
         diminishing_returns::Outcome::Refuted(found) => {
@@ -154,7 +178,7 @@ pub fn check(function: &Function, samples: Option<usize>, seed: u64) -> Result<C
             (Outcome::Refuted, Some(Counterexample { set, extra, item, gain_before, gain_after }))
         }
     };
-    Ok(Check { action: Action::Check, items, samples, seed, outcome, counterexample })
+    Check { action: Action::Check, items: function.items.count(), samples, seed, outcome, counterexample }
 }
 
 pub(super) fn verify_check(function: &Function, claimed: &Check) -> Result<String> {

@@ -19,16 +19,21 @@ mod items;
 mod optimise;
 mod tree;
 
+use std::sync::Arc;
+
 use formats::Content;
 use serde::{Deserialize, Serialize};
+use submodular::FromFn;
 use submodular::minimize::Network;
 
 use crate::verify::{Findings, Input, parse};
 use crate::{Error, Result};
-pub use build::DEEPEST;
 use build::{Builder, too_deep};
-use description::Description;
-pub use examine::{Check, Counterexample, Extension, MOST_SAMPLES, Outcome, Point, check, lovasz};
+pub use build::{DEEPEST, LARGEST_NUMBER};
+pub use description::Description;
+pub use examine::{
+    Check, Counterexample, Extension, MOST_SAMPLES, Outcome, Point, check, lovasz, spot_check,
+};
 use items::Items;
 pub use optimise::{Certificate, MaximizeOptions, Minimizer, Optimum, maximize, minimize};
 pub use submodular::nonmonotone::Method;
@@ -42,6 +47,8 @@ pub struct Function {
     point: Option<Vec<f64>>,
     /// Why the function may not be submodular, if that is so.
     doubt: Option<String>,
+    /// Whether only its values are known, so that nothing shows it to be submodular.
+    is_opaque: bool,
 }
 
 impl Function {
@@ -57,13 +64,32 @@ impl Function {
             };
             content.error(format!("{cause} (column {})", error.column())).on_line(error.line() as u64)
         })?;
+        Self::new(description).map_err(|error| error.in_file(content.name()))
+    }
+
+    /// The function of a description. A fault is named by its path.
+    pub fn new(description: Description<'_>) -> Result<Self> {
         let items =
-            Items::new(description.items).map_err(|fault| content.error(format!("items: {fault}")))?;
+            Items::new(description.items).map_err(|fault| Error::invalid(format!("items: {fault}")))?;
         let point = description.point.map(|point| items.spread(point)).transpose();
-        let point = point.map_err(|fault| content.error(format!("point: {fault}")))?;
+        let point = point.map_err(|fault| Error::invalid(format!("point: {fault}")))?;
         let mut builder = Builder::new(&items);
-        let root = builder.build(description.function).map_err(|fault| content.error(fault))?;
-        Ok(Self { doubt: builder.doubt, items, root, point })
+        let root = builder.build(description.function).map_err(Error::invalid)?;
+        Ok(Self { doubt: builder.doubt, items, root, point, is_opaque: false })
+    }
+
+    /// The function whose `value` is computed from a set's places among `names`, at about the `cost` of so many
+    /// arithmetic operations. It is called only on the thread that solves. Bounds hold only if it is submodular.
+    pub fn from_fn(
+        names: Vec<String>,
+        cost: usize,
+        value: impl Fn(&[usize]) -> f64 + Clone + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let names = description::Items::Names(names.into_iter().map(description::OwnedName::Text).collect());
+        let items = Items::new(names).map_err(Error::invalid)?;
+        let count = items.count();
+        let make = Arc::new(move || -> AnyOracle { Box::new(FromFn::new(count, value.clone())) });
+        Ok(Self { items, root: Node::Other { make, cost }, point: None, doubt: None, is_opaque: true })
     }
 
     fn oracle(&self) -> Result<AnyOracle> {
@@ -120,7 +146,11 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Verified> {
         Action::Maximize | Action::Minimize => Verified::Optimum(Findings {
             evidence: optimise::verify(function, report)?,
             // It rests on the function being nowhere negative, which no certificate shows.
-            not_checked: Vec::from_iter(guarantee.map(|_| "the method's guarantee".to_owned())),
+            not_checked: (guarantee.map(|_| "the method's guarantee".to_owned()).into_iter())
+                .chain(
+                    function.is_opaque.then(|| "that the function is submodular, as the bound needs".into()),
+                )
+                .collect(),
         }),
         Action::Lovasz => Verified::Statement(examine::verify_extension(function, &parse(report)?)?),
         Action::Check => Verified::Statement(examine::verify_check(function, &parse(report)?)?),

@@ -22,7 +22,7 @@ const WORK: usize = 1 << 29;
 const SECONDS_PER_COST: f64 = 1e-8;
 
 /// How to maximise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MaximizeOptions {
     /// The method that finds the set.
     pub method: Method,

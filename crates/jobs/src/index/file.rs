@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use formats::{Content, Source};
 use lsh::store::{MAGIC, Store};
@@ -15,13 +16,13 @@ pub(super) const METRIC: &str = "index.metric";
 
 /// A saved index that is open for reading. Only its header has been read.
 pub struct IndexFile {
-    name: String,
+    content: Arc<Content>,
     store: Store,
     metric: Metric,
     ids: Ids,
 }
 
-struct Bytes(Content);
+struct Bytes(Arc<Content>);
 
 impl AsRef<[u8]> for Bytes {
     #[inline]
@@ -46,17 +47,35 @@ impl IndexFile {
 
     /// Opens an index that is already mapped or in memory.
     pub fn from_content(content: Content) -> Result<Self> {
-        let name = content.name().to_owned();
+        Self::of(content.into())
+    }
+
+    /// The same index. No data is copied.
+    pub fn shared(&self) -> Result<Self> {
+        Self::of(self.content.clone())
+    }
+
+    fn of(content: Arc<Content>) -> Result<Self> {
         let open = || {
-            let store = Store::open(Bytes(content))?;
-            Ok(Self { name: name.clone(), metric: store.record(METRIC)?, ids: Ids::open(&store)?, store })
+            let store = Store::open(Bytes(content.clone()))?;
+            Ok(Self {
+                content: content.clone(),
+                metric: store.record(METRIC)?,
+                ids: Ids::open(&store)?,
+                store,
+            })
         };
-        open().map_err(|error: lsh::store::Error| formats::Error::new(&name, error).into())
+        open().map_err(|error: lsh::store::Error| content.error(error).into())
+    }
+
+    /// The whole file, decompressed.
+    pub fn bytes(&self) -> &[u8] {
+        self.content.bytes()
     }
 
     /// The file, as the user named it.
     pub fn name(&self) -> &str {
-        &self.name
+        self.content.name()
     }
 
     /// What it compares.
@@ -67,7 +86,7 @@ impl IndexFile {
     /// Fails unless it was built with this metric.
     pub fn expect_metric(&self, metric: Metric) -> Result<()> {
         let cause = || format!("the index was built with --metric {}, and this needs {metric}", self.metric);
-        if self.metric == metric { Ok(()) } else { Err(formats::Error::new(&self.name, cause()).into()) }
+        if self.metric == metric { Ok(()) } else { Err(self.content.error(cause()).into()) }
     }
 
     /// Its records and sections.
@@ -85,6 +104,11 @@ impl IndexFile {
         self.ids.count()
     }
 
+    /// The id that the next item would get, unless items have names.
+    pub fn next_number(&self) -> Option<u64> {
+        if let Ids::Numbers { next, .. } = self.ids { Some(next) } else { None }
+    }
+
     /// The id of an item.
     pub fn id(&self, item: u32) -> Result<Id> {
         self.ids.get(item).map_err(|error| self.error(error))
@@ -92,6 +116,6 @@ impl IndexFile {
 
     /// A fault as the user should see it: one of the store names this file.
     pub fn error(&self, fault: impl Into<Fault>) -> Error {
-        fault.into().in_index(&self.name)
+        fault.into().in_index(self.name())
     }
 }

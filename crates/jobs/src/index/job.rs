@@ -1,9 +1,9 @@
 //! Building, changing and querying an index whose items have ids.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use formats::Output;
-use formats::documents::Document;
+use formats::documents::{self, Collection, Document};
 use formats::matrix::Table;
 use lp_core::Control;
 use lsh::Neighbour;
@@ -22,13 +22,15 @@ pub enum Data<'a> {
     Vectors(&'a Table<'a>),
     /// Texts with their ids.
     Documents(&'a [Document]),
+    /// Texts, with an id for each or else numbered as rows are.
+    Texts(&'a [&'a str], Option<&'a [String]>),
 }
 
 impl<'a> Data<'a> {
     pub(super) fn table(self) -> Result<&'a Table<'a>> {
         match self {
             Self::Vectors(table) => Ok(table),
-            Self::Documents(_) => Err(Error::invalid("this metric compares vectors, not documents")),
+            _ => Err(Error::invalid("this metric compares vectors, not documents")),
         }
     }
 
@@ -36,6 +38,7 @@ impl<'a> Data<'a> {
         match self {
             Self::Vectors(_) => Err(Error::invalid("this metric compares documents, not vectors")),
             Self::Documents(documents) => Ok(documents.iter().map(|document| &*document.text).collect()),
+            Self::Texts(texts, _) => Ok(texts.to_vec()),
         }
     }
 
@@ -43,6 +46,7 @@ impl<'a> Data<'a> {
         match self {
             Self::Vectors(table) => Some(table.row_names.as_ref()?.iter().map(String::as_str).collect()),
             Self::Documents(documents) => Some(documents.iter().map(|document| &*document.id).collect()),
+            Self::Texts(_, ids) => Some(ids?.iter().map(String::as_str).collect()),
         }
     }
 
@@ -50,8 +54,21 @@ impl<'a> Data<'a> {
         match self {
             Self::Vectors(table) => table.matrix.rows(),
             Self::Documents(documents) => documents.len(),
+            Self::Texts(texts, _) => texts.len(),
         }
     }
+}
+
+/// The documents in files and folders. What gives no text is an error or, with `skip_invalid`, a notice.
+pub fn read_documents(
+    paths: &[PathBuf],
+    layout: &documents::Options,
+    skip_invalid: bool,
+) -> Result<Collection> {
+    let read = documents::read(paths, layout)?;
+    let mut read = if skip_invalid { read } else { read.complete()? };
+    read.notices.extend(read.unreadable.iter().map(|unreadable| format!("passed over {}", unreadable.error)));
+    Ok(read)
 }
 
 /// An index that is new or was opened. It may borrow the data that it was given.
@@ -168,7 +185,7 @@ impl<'a> Index<'a> {
         let radius = if let Engine::Vectors(index) = &self.engine { index.radius() } else { None };
         let notice = radius.filter(|_| 2 * answers.exact > answers.neighbours.len()).map(|radius| {
             let radius = number(radius);
-            format!("most answers reach beyond the tables' radius of {radius} and took a full scan; build with a greater --radius")
+            format!("most queries took a full scan, because that was faster or their answers reach beyond the tables' radius of {radius}")
         });
         Ok(Found {
             action: Action::Query,
@@ -184,14 +201,33 @@ impl<'a> Index<'a> {
 
     /// Writes the index, which takes the output's name only once it is whole. Returns the report of the action.
     pub fn save(&self, mut output: Output, action: Action) -> Result<Description> {
+        let size = self.builder()?.write_to(&mut output).map_err(|error| output.error(&error))?;
+        output.finish()?;
+        Ok(self.describe(action, size, VERSION))
+    }
+
+    /// What [`save`](Self::save) would write.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.builder()?.write_to(&mut bytes).map_err(Error::invalid)?;
+        Ok(bytes)
+    }
+
+    fn builder(&self) -> Result<Builder<'_>> {
         let mut builder = Builder::default();
         builder.record(METRIC, &self.metric);
         let stored =
             self.ids.store(&mut builder).map_err(Fault::from).and_then(|()| self.engine.store(&mut builder));
         stored.map_err(|fault| fault.in_index(&self.name))?;
-        let size = builder.write_to(&mut output).map_err(|error| output.error(&error))?;
-        output.finish()?;
-        Ok(self.describe(action, size, VERSION))
+        Ok(builder)
+    }
+
+    /// The report of `info` on the `file` that it came from. With `check`, every block is read and checked.
+    pub fn info(&self, file: &IndexFile, check: bool) -> Result<Description> {
+        if check {
+            file.check()?;
+        }
+        Ok(self.describe(Action::Info { checked: check }, file.store().size() as u64, file.store().version()))
     }
 
     /// The report of an action after which the file has this size and format version.

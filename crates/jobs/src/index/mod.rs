@@ -30,7 +30,7 @@ pub use documents::{DocumentIndex, DocumentOptions, Fault};
 pub use file::IndexFile;
 pub use ids::Id;
 use ids::Ids;
-pub use job::{Data, Index};
+pub use job::{Data, Index, read_documents};
 pub use lock::Lock;
 pub use lsh::vectors::Method;
 pub use options::{Options, Query};

@@ -2,6 +2,7 @@
 
 use lp_core::Control;
 use lsh::{Wanted, vectors};
+use serde::Deserialize;
 
 use super::{Data, DocumentOptions, Index, Method, Metric};
 use crate::{Error, Result};
@@ -9,7 +10,7 @@ use crate::{Error, Result};
 const DEFAULT_NEIGHBOURS: usize = 10;
 
 /// How to build an index. What is `None` takes the default of the metric.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Options {
     /// What is compared.
     pub metric: Metric,
@@ -79,7 +80,7 @@ impl Options {
 }
 
 /// Which neighbours to return. With neither field, it is the ten nearest.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 pub struct Query {
     /// The most neighbours for each query.
     pub k: Option<usize>,

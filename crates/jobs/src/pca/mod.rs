@@ -34,7 +34,8 @@ pub enum Input {
 }
 
 /// The options of [`run`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
 pub struct Options {
     /// The most non-zeros: one number for all components, one for each, or none for plain PCA.
     pub nonzeros: Vec<usize>,

@@ -87,21 +87,39 @@ impl Input {
         layout: &documents::Options,
     ) -> Result<Self> {
         let mut input = Self::new(Vec::new());
+        input.read_templates(templates, layout)?;
+        input.read_submissions(submissions, layout)?;
+        input.read_sources(sources, layout)?;
+        Ok(input)
+    }
+
+    /// The first step of [`read`](Self::read).
+    pub fn read_templates(&mut self, paths: &[PathBuf], layout: &documents::Options) -> Result<()> {
         let whole_files = documents::Options { format: None, ..layout.clone() };
-        if !templates.is_empty() {
-            input.templates = documents::read(templates, &whole_files)?.complete()?.documents;
+        if !paths.is_empty() {
+            self.templates = documents::read(paths, &whole_files)?.complete()?.documents;
         }
-        input.submissions = input.read_documents(submissions, Role::Submission, layout)?;
-        input.sources = match (sources.iter().find(|path| IndexFile::is_index(path)), sources.len()) {
+        Ok(())
+    }
+
+    /// The second step of [`read`](Self::read).
+    pub fn read_submissions(&mut self, paths: &[PathBuf], layout: &documents::Options) -> Result<()> {
+        self.submissions = self.read_documents(paths, Role::Submission, layout)?;
+        Ok(())
+    }
+
+    /// The third step of [`read`](Self::read).
+    pub fn read_sources(&mut self, paths: &[PathBuf], layout: &documents::Options) -> Result<()> {
+        self.sources = match (paths.iter().find(|path| IndexFile::is_index(path)), paths.len()) {
             (None, 0) => Sources::EachOther,
-            (None, _) => Sources::Documents(input.read_documents(sources, Role::Source, layout)?),
+            (None, _) => Sources::Documents(self.read_documents(paths, Role::Source, layout)?),
             (Some(path), 1) => Sources::Index(Box::new(IndexFile::open(path)?)),
             (Some(path), _) => {
                 let cause = "an index must be the only source; extend it with `nearopt index add`";
                 return Err(formats::Error::new(path.display(), cause).into());
             }
         };
-        Ok(input)
+        Ok(())
     }
 
     fn read_documents(

@@ -70,6 +70,45 @@ impl Default for Options {
     }
 }
 
+/// The [`Options`] that a user gave. The others take their defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[allow(missing_docs)]
+pub struct Given {
+    pub method: Method,
+    pub min_words: Option<usize>,
+    pub many: Option<usize>,
+    pub near: Option<f64>,
+    pub far: Option<f64>,
+    pub miss: Option<f64>,
+    pub seed: u64,
+}
+
+impl Given {
+    /// All the options, unless one was given that the method would ignore.
+    pub fn options(self) -> Result<Options> {
+        let Self { method, min_words, many, near, far, miss, seed } = self;
+        match method {
+            Method::Passages if near.or(far).or(miss).is_some() => {
+                return Err(Error::invalid("--near, --far and --miss need --method angle"));
+            }
+            Method::Angle if min_words.or(many).is_some() => {
+                return Err(Error::invalid("--min-words and --many need --method passages"));
+            }
+            _ => {}
+        }
+        let usual = Options::default();
+        Ok(Options {
+            method,
+            min_words: min_words.unwrap_or(usual.min_words),
+            many: many.unwrap_or(usual.many),
+            near: near.unwrap_or(usual.near),
+            far: far.unwrap_or(usual.far),
+            miss: miss.unwrap_or(usual.miss),
+            seed,
+        })
+    }
+}
+
 /// A finished check, from which the [report](Self::report) and the [page](Self::page) are made.
 pub struct Outcome<'a> {
     input: &'a Input,

@@ -69,10 +69,19 @@ impl Files {
 
     /// Everything that the input and the further files say.
     pub fn data<'a>(&self, input: &'a Content, contents: &'a Contents) -> Result<Data<'a>> {
-        let mut table = matrix::read(input, &self.input_layout())?;
+        self.beside(matrix::read(input, &self.input_layout())?, Some(input), contents)
+    }
+
+    /// A table, with what the further files say of it. `input` is the file that it came from, if any.
+    pub fn beside<'a>(
+        &self,
+        mut table: Table<'a>,
+        input: Option<&'a Content>,
+        contents: &'a Contents,
+    ) -> Result<Data<'a>> {
         let mut side_columns = std::mem::take(&mut table.side_columns).into_iter();
         let mut column = |name: &Option<String>, file: &'a Option<Content>| match (name, file) {
-            (Some(_), _) => Ok(side_columns.next().map(|cells| (input, cells))),
+            (Some(_), _) => Ok(input.zip(side_columns.next())),
             (None, Some(file)) => cell_for_each_row(file, &mut table).map(|cells| Some((file, cells))),
             (None, None) => Ok(None),
         };

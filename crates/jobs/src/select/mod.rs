@@ -38,7 +38,7 @@ pub enum Method {
 }
 
 /// How to solve; none of this changes the problem.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 pub struct Options {
     /// The way to pick.
     pub method: Method,

@@ -10,8 +10,10 @@ use submodular::stream::Picker;
 use tempfile::NamedTempFile;
 
 use super::question::require;
-use super::{Files, Method, Metric, Objective, Options, Pick, Question, Selection, claims_of};
-use crate::{Error, Result, Stopwatch};
+use super::{
+    Contents, Files, Method, Metric, Objective, Options, Pick, Question, Selection, claims_of, find_rows,
+};
+use crate::{Error, Report, Result, Stopwatch};
 
 /// The default bandwidth comes from this many rows at the start, at most.
 const BANDWIDTH_ROWS: usize = 4096;
@@ -132,6 +134,23 @@ impl Replay {
             visit(&self.named(block)?)?;
         }
         Ok(())
+    }
+
+    /// Picks by `--method stream`. `keep` has the rows to keep as the user named them.
+    pub fn select(
+        &self,
+        (files, contents): (Files, &Contents),
+        (question, keep): (Question, &[String]),
+        options: &Options,
+        control: &Control,
+        mut stopwatch: Stopwatch,
+    ) -> Result<Report<Selection>> {
+        let first = stopwatch.reading(|| self.first_block())?;
+        let target = stopwatch.reading(|| files.target_for(&first, contents))?;
+        let question = Question { keep: find_rows(&first, keep)?, ..question };
+        let pass = &mut |visit: &mut dyn FnMut(&Table) -> Result<()>| self.pass(&mut stopwatch, visit);
+        let selection = run_stream(pass, target.as_ref(), &question, options, control)?;
+        Ok(Report::new(Selection { files, ..selection }, stopwatch.seconds()).with_notices(first.notices))
     }
 
     /// The whole input, from which to write the picked rows.

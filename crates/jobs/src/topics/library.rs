@@ -41,7 +41,7 @@ impl Reading {
     }
 }
 
-impl Library<'_> {
+impl<'a> Library<'a> {
     /// Reads files and folders. A table is documents if it has a text column, and otherwise counts.
     pub fn read(paths: &[PathBuf], reading: &Reading) -> Result<Self> {
         let says_documents = reading.documents != documents::Options::default();
@@ -77,8 +77,15 @@ impl Library<'_> {
     }
 
     fn read_counts(source: &Source, reading: &Reading) -> Result<Self> {
-        let mut table = matrix::read(&source.read()?, &reading.matrix)?.into_owned();
-        if let Some(path) = &reading.names {
+        Self::of_counts(
+            matrix::read(&source.read()?, &reading.matrix)?.into_owned(),
+            reading.names.as_deref(),
+        )
+    }
+
+    /// Counts, whose words may be in the file `names`.
+    pub fn of_counts(mut table: Table<'a>, names: Option<&Path>) -> Result<Self> {
+        if let Some(path) = names {
             table.column_names = Some(read_names(path, table.matrix.columns())?);
         }
         Ok(Self::Counts(table))

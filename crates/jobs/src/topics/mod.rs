@@ -6,7 +6,7 @@ mod page;
 use std::fmt;
 
 use lp_core::{Control, Dense, Matrix, Progress, Sparse};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sparse_pca::{Component, Deflation, Grouping, Method, Preprocessing, Problem};
 use text::vocabulary::{Counts, Uninformative, uninformative};
 
@@ -27,7 +27,7 @@ const REFINEMENTS: usize = 4;
 const TYPICAL: usize = 3;
 
 /// The options of [`run`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct Options {
     /// The number of groups.
     pub groups: usize,
