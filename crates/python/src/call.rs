@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use jobs::{Body, Seconds};
 use lp_core::Control;
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -60,6 +61,13 @@ impl Call {
     }
 }
 
+impl Default for Call {
+    /// All threads, and no deadline.
+    fn default() -> Self {
+        Self { threads: 0, start: Instant::now(), deadline: None }
+    }
+}
+
 impl Call {
     /// Runs `work` on the call's threads, without the interpreter's lock. Ctrl-C cancels it and returns at once;
     /// the work owns its data, so it can run out on its own.
@@ -76,16 +84,16 @@ impl Call {
 
     /// As [`run`](Self::run), for an optimiser: Ctrl-C waits for its best answer so far, which the exception
     /// carries. A second one does not wait.
-    pub fn optimise(
+    pub fn optimise<T: for<'py> IntoPyObject<'py> + Send + 'static>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&mut Context) -> jobs::Result<Report> + Send + 'static,
-    ) -> PyResult<Report> {
+        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
         let mut running = self.start(py, work)?;
         let outcome = running.wait(py).map_err(|signal| {
             let is_ctrl_c = signal.is_instance_of::<PyKeyboardInterrupt>(py);
             let best = is_ctrl_c.then(|| running.wait(py).ok()?.ok()).flatten();
-            interruption(py, signal, best)
+            interruption(py, signal, best.and_then(|best| best.into_py_any(py).ok()))
         })?;
         running.pool.give_back(py);
         outcome
@@ -150,7 +158,7 @@ impl Context {
 }
 
 /// Ctrl-C as `nearopt.Interrupted`. What another signal's handler raised stays as it is.
-fn interruption(py: Python<'_>, signal: PyErr, best: Option<Report>) -> PyErr {
+fn interruption(py: Python<'_>, signal: PyErr, best: Option<Py<PyAny>>) -> PyErr {
     if signal.get_type(py).is(py.get_type::<PyKeyboardInterrupt>()) {
         Interrupted::new_err((best,))
     } else {

@@ -6,7 +6,10 @@
 pub mod arrays;
 pub mod arrow;
 pub mod call;
+mod commands;
+pub mod documents;
 pub mod error;
+mod keys;
 pub mod matrix;
 pub mod objects;
 pub mod report;
@@ -25,5 +28,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<call::Call>()?;
     module.add_class::<report::Report>()?;
     module.add_function(wrap_pyfunction!(report::write_file, module)?)?;
+    keys::register(module)?;
+    commands::register(module)?;
     spark::register(module)
 }

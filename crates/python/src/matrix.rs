@@ -22,7 +22,7 @@ use crate::objects::Parsed;
 const ARROW: &str = "the Arrow data";
 
 /// The numbers of a matrix.
-pub enum Numbers {
+enum Numbers {
     /// A dense array with its rows and columns. If it is transposed, its entries stand column after column.
     Dense(Entries, (usize, usize), bool),
     /// Compressed rows: the number of columns, starts, indices and values.
@@ -35,7 +35,7 @@ pub enum Numbers {
 
 /// The entries of a dense array.
 #[derive(FromPyObject)]
-pub enum Entries {
+enum Entries {
     /// Single precision.
     F32(Array<f32>),
     /// Double precision.
@@ -64,20 +64,38 @@ impl FromPyObject<'_, '_> for Numbers {
 }
 
 /// A matrix with its names, as `nearopt._tables.Table` holds it.
-#[derive(FromPyObject)]
 pub struct Rows {
-    /// The numbers.
-    pub numbers: Numbers,
+    numbers: Numbers,
     /// How a file or an Arrow table is read.
-    pub layout: Parsed<Options>,
+    pub layout: Options,
     row_names: Option<Vec<String>>,
     column_names: Option<Vec<String>>,
 }
 
+impl FromPyObject<'_, '_> for Rows {
+    type Error = PyErr;
+
+    // Not derived, since that would turn every exception into a `TypeError`.
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (numbers, Parsed(layout), row_names, column_names) = object.call_method0("parts")?.extract()?;
+        Ok(Self { numbers, layout, row_names, column_names })
+    }
+}
+
 impl Rows {
-    /// The table, which borrows the numbers where their layout allows. Those of an array may not be finite: the
-    /// solvers refuse that in a pass that they make anyway.
+    /// The table, which borrows the numbers where their layout allows.
     pub fn table(&self) -> Result<Table<'_>> {
+        let table = self.unchecked_table()?;
+        match self.path().is_none().then(|| table.matrix.find_non_finite()).flatten() {
+            Some((row, column)) => {
+                Err(Error::invalid(format!("the entry [{row}, {column}] is missing or not finite")))
+            }
+            None => Ok(table),
+        }
+    }
+
+    /// The same, for a solver that refuses what is not finite in a pass that it makes anyway.
+    pub fn unchecked_table(&self) -> Result<Table<'_>> {
         let matrix = match &self.numbers {
             &Numbers::Dense(ref entries, shape, is_transposed) => match entries {
                 Entries::F32(entries) => dense(entries, shape, is_transposed)?.into(),
@@ -103,6 +121,14 @@ impl Rows {
     /// The path, if this is a file.
     pub fn path(&self) -> Option<&PathBuf> {
         if let Numbers::File(path, _) = &self.numbers { Some(path) } else { None }
+    }
+
+    /// Names the file, if this is one, in an error about its data.
+    pub fn blame(&self, error: Error) -> Error {
+        match self.path() {
+            Some(path) => error.in_file(path.display()),
+            None => error,
+        }
     }
 
     /// The bytes, if this is a file.

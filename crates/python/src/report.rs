@@ -2,15 +2,18 @@
 //! costs nothing until it is asked for.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use formats::{Content, Source};
 use jobs::Body;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 use serde::ser::{Error as _, Impossible, SerializeMap};
 use serde::{Serialize, Serializer};
-use serde_json::{Error, Map, Value};
+use serde_json::Error;
+use serde_json::value::RawValue;
 
 use crate::error::{invalid, raise, with_keywords};
 
@@ -44,18 +47,24 @@ impl<B: Body + Send + Sync + 'static> Whole for jobs::Report<B> {
     }
 }
 
-/// A report that has been through a pickle, with its summary.
-impl Whole for (Map<String, Value>, String) {
+/// A report from a file or a pickle.
+struct Saved {
+    json: Vec<u8>,
+    fields: BTreeMap<String, Box<RawValue>>,
+    summary: String,
+}
+
+impl Whole for Saved {
     fn json(&self) -> Result<Vec<u8>, Error> {
-        serde_json::to_vec(&self.0)
+        Ok(self.json.clone())
     }
 
     fn visit(&self, fields: &mut Fields<'_>) -> Result<(), Error> {
-        self.0.serialize(fields)
+        self.fields.serialize(fields)
     }
 
     fn summary(&self) -> String {
-        self.1.clone()
+        self.summary.clone()
     }
 }
 
@@ -67,6 +76,16 @@ impl<B: Body + Send + Sync + 'static> From<jobs::Report<B>> for Report {
 }
 
 impl Report {
+    /// The JSON, as `jobs` reads a saved report.
+    pub fn content(&self) -> jobs::Result<Content> {
+        Ok(Content::from_bytes("the report", self.whole.json().map_err(jobs::Error::invalid)?)?)
+    }
+
+    /// The body of a command that reads its own reports.
+    pub fn parsed<B: serde::de::DeserializeOwned>(&self) -> PyResult<B> {
+        self.whole.json().and_then(|json| serde_json::from_slice(&json)).map_err(invalid)
+    }
+
     /// The body, if it is of this type and has not been through a pickle.
     pub fn body<B: 'static>(&self) -> Option<&B> {
         (&*self.whole as &dyn Any).downcast_ref::<jobs::Report<B>>().map(|report| &report.body)
@@ -77,8 +96,18 @@ impl Report {
 impl Report {
     #[new]
     fn new(json: &[u8], summary: String, notices: Vec<String>) -> PyResult<Self> {
-        let fields: Map<String, Value> = serde_json::from_slice(json).map_err(invalid)?;
-        Ok(Self { whole: Box::new((fields, summary)), notices })
+        let fields =
+            serde_json::from_slice(json).map_err(|error| invalid(format!("not a report: {error}")))?;
+        Ok(Self { whole: Box::new(Saved { json: json.into(), fields, summary }), notices })
+    }
+
+    /// The report in a file that `--json` wrote.
+    #[staticmethod]
+    fn read(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| {
+            let content = Source::new(path).read().map_err(raise)?;
+            Self::new(content.text().map_err(raise)?.as_bytes(), String::new(), Vec::new())
+        })
     }
 
     /// The names of the fields.

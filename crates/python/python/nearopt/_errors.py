@@ -46,3 +46,8 @@ class Interrupted(KeyboardInterrupt):
 
 class Notice(UserWarning):
     """Something was set aside or assumed. The result lists it under `notices` too."""
+
+
+# Tracebacks then show the names that users import.
+for _kind in (Error, *Error.__subclasses__(), Interrupted, Notice):
+    _kind.__module__ = "nearopt"

@@ -8,7 +8,7 @@ import reprlib
 import sys
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 from . import _native
 from ._errors import Interrupted, Notice
@@ -101,15 +101,20 @@ class Answer(Result):
     certificate: Any
     method: str
 
-    @classmethod
-    def _of(cls, solve: Callable[[], _native.Report], *details: Any) -> Self:
-        """The answer that `solve` finds. After Ctrl-C, the exception gets it."""
-        try:
-            return cls(solve(), *details)._announced()
-        except Interrupted as stop:
-            if isinstance(stop.result, _native.Report):
-                stop.result = cls(stop.result, *details)
-            raise
+
+_Found = TypeVar("_Found")
+_Wrapped = TypeVar("_Wrapped", bound=Result)
+
+
+def solved(solve: Callable[[], _Found], wrap: Callable[[_Found], _Wrapped]) -> _Wrapped:
+    """The result of what an optimiser finds. After Ctrl-C, the exception gets it."""
+    try:
+        found = solve()
+    except Interrupted as stop:
+        if stop.result is not None and not isinstance(stop.result, Result):
+            stop.result = wrap(stop.result)
+        raise
+    return wrap(found)._announced()
 
 
 def announce(notices: list[str]) -> None:

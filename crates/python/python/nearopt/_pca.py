@@ -1,0 +1,191 @@
+"""Principal components, and groups of documents on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arguments import (
+    DocumentLayout,
+    FilePath,
+    Layout,
+    MatrixLayout,
+    column_names,
+    existing,
+    is_path,
+    is_sparse,
+    known_options,
+    listed,
+)
+from ._documents import Documents, Texts, documents
+from ._errors import InputError
+from ._keys import Keys
+from ._result import Answer, Record, Result, solved
+from ._tables import Matrix, Table, table
+
+
+class Components(Answer):
+    """Principal components. Only sparse ones have `value` and the bounds, which are the first one's."""
+
+    _shown: ClassVar[tuple[str, ...]] = ("explained", "value", "bound", "gap", "status")
+
+    variables: int
+    total_variance: float
+
+    def __init__(self, report: _native.Report, columns: Keys | None) -> None:
+        super().__init__(report)
+        self._columns = columns
+
+    @cached_property
+    def components(self) -> list[Record]:
+        """Each has `variance`, `adjusted_variance`, `explained`, and the `indices`, `names` and `loadings`."""
+        components: list[Record] = self._field("components")
+        if self._columns:
+            keys = self._columns.all()
+            for component in components:
+                component["names"] = [keys[place] for place in component.indices]
+        return components
+
+    @property
+    def explained(self) -> list[float]:
+        """The share of the variance that each component adds."""
+        return [component.explained for component in self.components]
+
+    @cached_property
+    def loadings(self) -> NDArray[np.float64]:
+        """A row for each component and a column for each variable."""
+        loadings = np.zeros((len(self.components), self.variables))
+        for row, component in zip(loadings, self.components, strict=True):
+            row[component.indices] = component.loadings
+        return loadings
+
+    def transform(
+        self, data: Matrix, *, threads: int | None = None, **layout: Unpack[MatrixLayout]
+    ) -> NDArray[np.float64]:
+        """The scores of these records. Columns are matched by name where both have names."""
+        scores, rows = _native.scores(_native.Call(threads), self._report, table(data, layout))
+        return np.frombuffer(scores, np.float64).reshape(rows, -1)
+
+    def plot(self) -> str:
+        """An SVG image of the variance explained and the loadings."""
+        return _native.pca_plot(self._report)
+
+
+def pca(
+    data: Matrix,
+    k: int | Sequence[int] | None = None,
+    *,
+    components: int | None = None,
+    covariance: bool = False,
+    scale: bool = False,
+    tfidf: bool = False,
+    center: bool = True,
+    method: Literal["auto", "heuristic", "sdp-round", "l1-round"] | None = None,
+    deflation: Literal["schur", "disjoint"] | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **layout: Unpack[MatrixLayout],
+) -> Components:
+    """Finds principal components of the rows, with at most `k` non-zeros each if that is given.
+
+    `k` may list a number for each component. `covariance` says that `data` is that matrix already, `scale`
+    analyses the correlation, and `tfidf` first weighs counts.
+    """
+    call = _native.Call(threads, time_limit)
+    kinds = [
+        kind for kind, given in (("covariance", covariance), ("scale", scale), ("tfidf", tfidf)) if given
+    ]
+    if len(kinds) > 1:
+        raise InputError(f"{' and '.join(kinds)} exclude each other")
+    nonzeros = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
+    if not nonzeros and (method, deflation, time_limit) != (None, None, None):
+        raise InputError("method, deflation and time_limit need k")
+    options = {"nonzeros": nonzeros, "components": components, "input": kinds[0] if kinds else "records"}
+    options |= {"center": center, "method": method or "auto", "deflation": deflation or "schur", "seed": seed}
+    rows = table(data, layout)
+    return solved(lambda: _native.pca(call, rows, options), lambda report: Components(report, rows.columns))
+
+
+class Topics(Result):
+    """Groups of documents, each named by a few words."""
+
+    _shown: ClassVar[tuple[str, ...]] = ("documents", "groups")
+
+    documents: int
+    #: The groups, largest first, each with its `size`, its `words` and the places of `typical` documents.
+    groups: list[Record]
+    #: Each document's group, from 0.
+    assignments: list[int]
+
+    def __init__(self, report: _native.Report, keys: Keys | None) -> None:
+        super().__init__(report)
+        self._keys = keys
+
+    @cached_property
+    def ids(self) -> list[Any]:
+        """Each document's key."""
+        return list(self._field("ids") if self._keys is None else self._keys.all())
+
+
+def topics(
+    data: Texts | Matrix,
+    groups: int,
+    *,
+    k: int | None = None,
+    components: int | None = None,
+    words: int = 8,
+    all_words: bool = False,
+    names: Iterable[str] | FilePath | None = None,
+    html: FilePath | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **layout: Unpack[Layout],
+) -> Topics:
+    """Sorts documents, or the rows of a matrix of word counts, into `groups`.
+
+    `names` has the word of each column of counts. With `k`, the groups rest on sparse components. `all_words`
+    keeps stop words and rare ones. `html` is where to write a page.
+    """
+    call = _native.Call(threads)
+    texts, counts = _library(data, known_options(layout, Layout.__optional_keys__))
+    if names is not None and (counts is None or not (is_path(names) or counts.columns)):
+        raise InputError("names is for counts: a list for an array, and a path for a file")
+    if counts and counts.columns and isinstance(names, Iterable) and not is_path(names):
+        vocabulary = Keys.of(listed(names, "names"))
+        if vocabulary.count != counts.columns.count:
+            raise InputError(f"there are {vocabulary.count} names for {counts.columns.count} columns")
+        counts.columns = vocabulary
+    options = {
+        "groups": groups,
+        "nonzeros": k,
+        "components": components,
+        "words": words,
+        "all_words": all_words,
+    }
+    library = (texts, counts, existing(names) if is_path(names) else None)
+    report = _native.topics(call, library, options | {"seed": seed}, html)
+    return Topics(report, texts.keys if texts else counts.rows if counts else None)._announced()
+
+
+def _library(data: Any, layout: dict[str, Any]) -> tuple[Documents | None, Table | None]:
+    """Documents or counts. A file may hold either, and is given as both."""
+    columns = column_names(data)
+    has_numbers = is_sparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf")
+    if has_numbers or (columns is not None and "text" not in columns and "text_field" not in layout):
+        return None, table(data, layout)
+    if not is_path(data):
+        texts = documents(data, layout)
+        texts.names = texts.keys.strings() if texts.keys else None
+        return texts, None
+    is_of_texts = layout.get("format") in ("jsonl", "lines", "text") or layout.keys() & {
+        "text_field",
+        "id_field",
+    }
+    own = {name: layout.pop(name) for name in DocumentLayout.__optional_keys__ & layout.keys() if is_of_texts}
+    return documents(existing(data), own), table(data, layout)

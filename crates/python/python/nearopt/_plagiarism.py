@@ -1,0 +1,116 @@
+"""Finding copied passages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeAlias, Unpack
+
+from . import _native
+from ._arguments import DocumentLayout, FilePath
+from ._documents import Documents, Texts, documents
+from ._index import Index
+from ._result import Record, Result
+
+_KeyOf: TypeAlias = Callable[[str], Any]
+
+
+class Overlap(Result):
+    """What submissions share with sources or with each other. Places are those of Python's strings."""
+
+    _shown: ClassVar[tuple[str, ...]] = ("matches", "not_checked")
+
+    method: str
+
+    def __init__(self, report: _native.Report, submissions: _KeyOf, sources: _KeyOf) -> None:
+        super().__init__(report)
+        self._submissions, self._sources = submissions, sources
+
+    @cached_property
+    def matches(self) -> list[Record]:
+        """The pairs worth inspecting: `document`, `source`, `coverage`, `angle` and `passages`."""
+        return self._keyed(self._field("matches"))
+
+    @cached_property
+    def documents(self) -> list[Record]:
+        """The submissions, most overlap first: `id`, `words`, `coverage` and `unmarked_coverage`."""
+        return self._keyed(self._field("documents"))
+
+    @cached_property
+    def groups(self) -> list[Record]:
+        """The long passages that many submissions share: `text`, `source` and `members`."""
+        groups = self._keyed(self._field("groups"))
+        for group in groups:
+            self._keyed(group.members)
+        return groups
+
+    @cached_property
+    def not_checked(self) -> list[Record]:
+        """What gave no text: `id`, `role` and `cause`."""
+        return self._keyed(self._field("not_checked"))
+
+    def _keyed(self, records: list[Record]) -> list[Record]:
+        for record in records:
+            own = self._sources if record.get("role") == "source" else self._submissions
+            for field, key_of in (
+                ("id", own),
+                ("document", own),
+                ("source", self._sources),
+                ("own_entry", self._sources),
+            ):
+                if record.get(field) is not None:
+                    record[field] = key_of(record[field])
+        return records
+
+
+def plagiarism(
+    submissions: Texts,
+    sources: Texts | Index | None = None,
+    *,
+    template: Texts | None = None,
+    method: Literal["passages", "angle"] = "passages",
+    min_words: int | None = None,
+    many: int | None = None,
+    near: float | None = None,
+    far: float | None = None,
+    miss: float | None = None,
+    html: FilePath | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **layout: Unpack[DocumentLayout],
+) -> Overlap:
+    """Finds the passages that `submissions` share with `sources`, or without those, with each other.
+
+    `sources` may be an index of passages. What the documents of `template` hold does not count. `min_words` and
+    `many` are for the method passages; `near`, `far` and `miss` for angle. `html` is where to write a page.
+    """
+    call = _native.Call(threads)
+    checked, submission_keys = _named(submissions, layout, "submissions")
+    archive = sources if isinstance(sources, Index) else None
+    source_keys: _KeyOf
+    if archive is not None:
+        compared, source_keys = None, archive._ids.key
+    elif sources is None:
+        compared, source_keys = None, submission_keys
+    else:
+        compared, source_keys = _named(sources, layout, "sources")
+    ignored = None if template is None else _named(template, layout, "template")[0]
+    options: dict[str, Any] = {"method": method, "min_words": min_words, "many": many, "seed": seed}
+    options |= {"near": near, "far": far, "miss": miss}
+    native = None if archive is None else archive._opened
+    report = _native.plagiarism(call, (checked, compared, ignored), native, options, html)
+    return Overlap(report, submission_keys, source_keys)._announced()
+
+
+def _named(texts: Texts, layout: Mapping[str, Any], role: str) -> tuple[Documents, _KeyOf]:
+    """The documents with their ids, and the way from an id back to its key."""
+    given = documents(texts, layout)
+    if given.keys is None:
+        return given, str
+    keys = given.keys.all()
+    names = given.keys.names or map(str, keys)
+    # A source with a submission's id is taken for its own entry. That must not happen to two numbered lists.
+    given.names = [
+        name if isinstance(key, str) else f"{role}[{name}]" for key, name in zip(keys, names, strict=True)
+    ]
+    return given, dict(zip(given.names, keys, strict=True)).__getitem__

@@ -1,0 +1,93 @@
+//! `set_cover` and `hitting_set`.
+
+use std::path::PathBuf;
+
+use formats::Source;
+use formats::cover::{self as files, Entries, Kind, Lists};
+use jobs::cover::{self, Answer, Input, Options};
+use pyo3::prelude::*;
+
+use crate::arrays::Array;
+use crate::call::Call;
+use crate::error::{invalid, raise};
+use crate::keys::names_of;
+use crate::objects::Parsed;
+use crate::report::Report;
+
+/// An instance on its way to the solver or the checker, which uses it up.
+#[pyclass(module = "nearopt._native")]
+pub struct Instance(Option<Input>);
+
+impl Instance {
+    pub fn take(&mut self) -> PyResult<Input> {
+        self.0.take().ok_or_else(used_up)
+    }
+
+    fn input(&mut self) -> PyResult<&mut Input> {
+        self.0.as_mut().ok_or_else(used_up)
+    }
+}
+
+fn used_up() -> PyErr {
+    invalid("the instance has been used")
+}
+
+#[pymethods]
+impl Instance {
+    /// From the columns that cover each row, or the rows that each column covers.
+    #[new]
+    fn new(
+        lists: (Array<u32>, Array<u32>),
+        is_by_row: bool,
+        is_hitting_set: bool,
+        rows: &Bound<'_, PyAny>,
+        columns: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        let lists = Lists { starts: lists.0.to_vec(), items: lists.1.to_vec() };
+        let entries = if is_by_row { Entries::ByRow(lists) } else { Entries::ByColumn(lists) };
+        let kind = if is_hitting_set { Kind::HittingSet } else { Kind::SetCover };
+        Ok(Self(Some(files::Instance::new(kind, entries, names_of(rows)?, names_of(columns)?).into())))
+    }
+
+    #[staticmethod]
+    fn read(py: Python<'_>, call: &Call, path: PathBuf, layout: Parsed<files::Options>) -> PyResult<Self> {
+        call.run(py, move |_| Input::read(&Source::new(path).read()?, &layout, None, None))
+            .map(Some)
+            .map(Self)
+    }
+
+    /// The names of the rows, or else of the columns.
+    fn names(&mut self, of_rows: bool) -> PyResult<Vec<String>> {
+        let instance = &self.input()?.instance;
+        let names = if of_rows { &instance.rows } else { &instance.columns };
+        Ok((0..names.count()).map(|place| names.get(place).into_owned()).collect())
+    }
+
+    fn read_beside(&mut self, costs: Option<PathBuf>, demands: Option<PathBuf>) -> PyResult<()> {
+        let read =
+            |path: Option<PathBuf>| path.map(|path| Source::new(path).read()).transpose().map_err(raise);
+        self.input()?.read_beside(read(costs)?.as_ref(), read(demands)?.as_ref()).map_err(raise)
+    }
+
+    fn set_costs(&mut self, costs: Array<f64>) -> PyResult<()> {
+        self.input().map(|input| input.instance.costs = Some(costs.to_vec()))
+    }
+
+    fn set_demands(&mut self, demands: Parsed<Vec<Option<u32>>>) -> PyResult<()> {
+        self.input().map(|input| input.demands = demands.0)
+    }
+
+    /// The report, and the LP's solution if that was asked for.
+    fn solve(
+        &mut self,
+        py: Python<'_>,
+        call: &Call,
+        options: Parsed<Options>,
+    ) -> PyResult<(Report, Option<Vec<f64>>)> {
+        let input = self.take()?;
+        call.optimise(py, move |context| {
+            let Answer { body, fractional, notices } = cover::run(input, &options, &context.control)?;
+            Ok((context.report(body, notices), fractional.map(|(_, values)| values)))
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! `Index`.
+//!
+//! An index here never changes, and holds the bytes of its file. It borrows none of the caller's arrays, which may
+//! be written to afterwards; queries need no lock; and a change that fails or is interrupted loses nothing.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use formats::{Content, Output};
+use jobs::Result;
+use jobs::index::{self, Action, Data, Found, Id, IndexFile, Lock, Metric, Options, Query};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes};
+
+use crate::arrays::bytes_of;
+use crate::call::Call;
+use crate::documents::Documents;
+use crate::error::with_keywords;
+use crate::matrix::Rows;
+use crate::objects::Parsed;
+use crate::report::Report;
+
+/// Vectors or documents.
+enum Items {
+    Vectors(Box<Rows>),
+    /// With whether to pass over what gives no text.
+    Documents(Documents, bool),
+}
+
+impl FromPyObject<'_, '_> for Items {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(match object.getattr_opt("skip_invalid")? {
+            Some(skip_invalid) => Self::Documents(object.extract()?, skip_invalid.is_truthy()?),
+            None => Self::Vectors(Box::new(object.extract()?)),
+        })
+    }
+}
+
+impl Items {
+    /// Gives `work` the data, and the notices of reading it.
+    fn with<T>(&self, work: impl FnOnce(Data<'_>, &[String]) -> Result<T>) -> Result<T> {
+        match self {
+            Self::Vectors(rows) => {
+                let table = rows.unchecked_table()?;
+                work(Data::Vectors(&table), &table.notices).map_err(|error| rows.blame(error))
+            }
+            Self::Documents(Documents::Memory(texts, ids), _) => {
+                work(Data::Texts(&texts.all()?, ids.as_deref()), &[])
+            }
+            Self::Documents(Documents::Files(paths, layout), skip_invalid) => {
+                let read = index::read_documents(paths, layout, *skip_invalid)?;
+                work(Data::Documents(&read.documents), &read.notices)
+            }
+        }
+    }
+}
+
+/// An open index.
+#[pyclass(frozen, module = "nearopt._native")]
+pub struct Index(Arc<Opened>);
+
+struct Opened {
+    file: IndexFile,
+    index: index::Index<'static>,
+}
+
+/// A new index, and the notices of making it.
+type Changed = (Index, Vec<String>);
+
+impl Index {
+    fn open(file: IndexFile) -> Result<Self> {
+        Ok(Self(Arc::new(Opened { index: index::Index::open(&file)?, file })))
+    }
+
+    fn of_bytes(bytes: Vec<u8>) -> Result<Self> {
+        Self::open(IndexFile::from_content(Content::from_bytes("the index", bytes)?)?)
+    }
+
+    fn changed<'n>(
+        index: &index::Index<'_>,
+        notices: impl IntoIterator<Item = &'n String>,
+    ) -> Result<Changed> {
+        Ok((
+            Self::of_bytes(index.to_bytes()?)?,
+            notices.into_iter().map(|notice| with_keywords(notice)).collect(),
+        ))
+    }
+
+    pub fn file(&self) -> Result<IndexFile> {
+        self.0.file.shared()
+    }
+}
+
+#[pymethods]
+impl Index {
+    #[new]
+    fn new(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        let bytes = py.detach(|| bytes.to_vec());
+        Call::default().run(py, |_| Self::of_bytes(bytes))
+    }
+
+    #[staticmethod]
+    fn takes_documents(metric: Parsed<Metric>) -> bool {
+        metric.takes_documents()
+    }
+
+    #[staticmethod]
+    fn build(py: Python<'_>, call: &Call, items: Items, options: Parsed<Options>) -> PyResult<Changed> {
+        call.run(py, move |context| {
+            options.check()?;
+            items.with(|data, notices| {
+                Self::changed(&index::Index::build(data, &options, &context.control)?, notices)
+            })
+        })
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, call: &Call, path: PathBuf) -> PyResult<Self> {
+        call.run(py, move |_| Self::open(IndexFile::open(&path)?))
+    }
+
+    fn save(&self, py: Python<'_>, call: &Call, path: PathBuf) -> PyResult<()> {
+        let opened = self.0.clone();
+        call.run(py, move |context| {
+            // An `index add` that is under way would otherwise put the old index back.
+            let _lock = path.is_file().then(|| Lock::acquire(&path, &context.control)).transpose()?;
+            if context.control.is_cancelled() {
+                return Err(jobs::Error::Interrupted);
+            }
+            opened.index.save(Output::create(&path)?, Action::Build).map(drop)
+        })
+    }
+
+    fn add(&self, py: Python<'_>, call: &Call, items: Items) -> PyResult<Changed> {
+        let opened = self.0.clone();
+        call.run(py, move |context| {
+            items.with(|data, notices| {
+                let index = index::Index::open(&opened.file)?.add(data, &context.control)?;
+                Self::changed(&index, notices.iter().chain(&opened.index.notice(data)))
+            })
+        })
+    }
+
+    fn remove(&self, py: Python<'_>, call: &Call, ids: Vec<String>) -> PyResult<Changed> {
+        let opened = self.0.clone();
+        call.run(py, move |context| {
+            Self::changed(&index::Index::open(&opened.file)?.remove(&ids, &context.control)?, None)
+        })
+    }
+
+    /// The report; as bytes the number of neighbours of each query and all their distances; and all their ids, as
+    /// bytes if they are numbers.
+    fn query<'py>(
+        &self,
+        py: Python<'py>,
+        call: &Call,
+        items: Items,
+        query: Parsed<Query>,
+    ) -> PyResult<(Report, [Bound<'py, PyByteArray>; 2], Py<PyAny>)> {
+        let opened = self.0.clone();
+        let report = call.run(py, move |context| {
+            let Opened { file, index } = &*opened;
+            index.check(&query)?;
+            items.with(|data, notices| {
+                index.read_ahead(file, data, &query)?;
+                context.has_read();
+                let found = index.query(data, &query, &context.control)?;
+                let notices =
+                    [index.notice(data), found.notice.clone()].into_iter().flatten().chain(notices.to_vec());
+                Ok(context.report(found, notices))
+            })
+        })?;
+        let lists = &report.body::<Found>().expect("it is the report of a query").neighbours;
+        let counts: Vec<i64> = lists.iter().map(|hits| hits.len() as i64).collect();
+        let (mut distances, mut numbers, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        for hit in lists.iter().flatten() {
+            distances.push(hit.distance);
+            match &hit.id {
+                Id::Number(number) => numbers.push(*number),
+                Id::Name(name) => names.push(name),
+            }
+        }
+        let ids = if self.next_number().is_none() {
+            names.into_py_any(py)
+        } else {
+            bytes_of(py, &numbers).into_py_any(py)
+        }?;
+        Ok((report, [bytes_of(py, &counts), bytes_of(py, &distances)], ids))
+    }
+
+    fn info(&self, py: Python<'_>, call: &Call, check: bool) -> PyResult<Report> {
+        let opened = self.0.clone();
+        call.run(py, move |context| Ok(context.report(opened.index.info(&opened.file, check)?, None)))
+    }
+
+    #[getter]
+    fn metric(&self) -> String {
+        self.0.file.metric().to_string()
+    }
+
+    #[getter]
+    fn next_number(&self) -> Option<u64> {
+        self.0.file.next_number()
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.file.items()
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
+        (PyBytes::new(py, self.0.file.bytes()),)
+    }
+}

@@ -1,0 +1,34 @@
+//! One module for each command: from Python's arguments to a call of `jobs`.
+
+mod cover;
+mod cut;
+mod dedup;
+mod function;
+mod index;
+mod minhash;
+mod pca;
+mod plagiarism;
+mod select;
+mod verify;
+
+use pyo3::prelude::*;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<cover::Instance>()?;
+    module.add_class::<function::Function>()?;
+    module.add_class::<index::Index>()?;
+    module.add_class::<minhash::Sketch>()?;
+    let functions = [
+        wrap_pyfunction!(cut::cut, module),
+        wrap_pyfunction!(dedup::dedup, module),
+        wrap_pyfunction!(pca::pca, module),
+        wrap_pyfunction!(pca::pca_plot, module),
+        wrap_pyfunction!(pca::scores, module),
+        wrap_pyfunction!(pca::topics, module),
+        wrap_pyfunction!(plagiarism::plagiarism, module),
+        wrap_pyfunction!(select::select, module),
+        wrap_pyfunction!(select::select_plot, module),
+        wrap_pyfunction!(verify::verify, module),
+    ];
+    functions.into_iter().try_for_each(|function| module.add_function(function?))
+}

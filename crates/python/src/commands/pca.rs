@@ -1,0 +1,90 @@
+//! `pca` and `topics`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use formats::documents::Collection;
+use jobs::pca::{Model, Options, Pca};
+use jobs::topics::{Library, Reading};
+use lp_core::Matrix;
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+
+use crate::arrays::bytes_of;
+use crate::call::{Call, Context};
+use crate::documents::{self, Documents};
+use crate::error::raise;
+use crate::matrix::Rows;
+use crate::objects::Parsed;
+use crate::report::Report;
+
+#[pyfunction]
+pub fn pca(py: Python<'_>, call: &Call, rows: Rows, options: Parsed<Options>) -> PyResult<Report> {
+    let options = Options { reading: rows.layout.clone(), ..options.0 };
+    let is_sparse = !options.nonzeros.is_empty();
+    let work = move |context: &mut Context| {
+        options.wanted()?;
+        let table = rows.unchecked_table()?;
+        context.has_read();
+        let (body, notices) =
+            jobs::pca::run(&table, &options, &context.control).map_err(|error| rows.blame(error))?;
+        Ok(context.report(body, table.notices.into_iter().chain(notices)))
+    };
+    if is_sparse { call.optimise(py, work) } else { call.run(py, work) }
+}
+
+#[pyfunction]
+pub fn pca_plot(report: &Report) -> PyResult<String> {
+    Ok(report.parsed::<Pca>()?.plot())
+}
+
+/// The scores of the rows on a report's components, and the number of rows.
+#[pyfunction]
+pub fn scores<'py>(
+    py: Python<'py>,
+    call: &Call,
+    report: &Report,
+    mut rows: Rows,
+) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
+    let model = report.body().map_or_else(|| Model::read(&report.content()?), Model::of).map_err(raise)?;
+    if rows.path().is_some() {
+        rows.layout = model.reading(rows.layout);
+    }
+    let scores = call.run(py, move |_| model.scores(&rows.table()?).map_err(|error| rows.blame(error)))?;
+    let Matrix::F64(scores) = scores.matrix else { unreachable!("scores are dense and in double precision") };
+    Ok((bytes_of(py, scores.values()), scores.rows()))
+}
+
+/// Groups `documents` or `counts`. Files may hold either, so for them both are given. `names` is a file of words.
+#[pyfunction]
+pub fn topics(
+    py: Python<'_>,
+    call: &Call,
+    library: (Option<Documents>, Option<Rows>, Option<PathBuf>),
+    options: Parsed<jobs::topics::Options>,
+    html: Option<PathBuf>,
+) -> PyResult<Report> {
+    let (documents, counts, names) = library;
+    call.run(py, move |context| {
+        let inputs: Vec<PathBuf> =
+            documents.iter().flat_map(Documents::paths).chain(&names).cloned().collect();
+        let library = match (documents, &counts) {
+            (Some(Documents::Files(paths, documents)), counts) => {
+                let matrix = counts.as_ref().map(|counts| counts.layout.clone()).unwrap_or_default();
+                Library::read(&paths, &Reading { documents, matrix, names })?
+            }
+            (Some(Documents::Memory(texts, ids)), _) => {
+                let mut collection = Collection::default();
+                collection.documents = documents::owned(&texts, ids)?;
+                Library::Documents(collection)
+            }
+            (None, Some(counts)) => Library::of_counts(counts.table()?, names.as_deref())?,
+            (None, None) => return Err(jobs::Error::invalid("there is nothing to group")),
+        };
+        let page = documents::output_beside(&inputs, html.as_deref())?;
+        context.has_read();
+        let (body, notices) = jobs::topics::run(&library, &options, &context.control)?;
+        page.map(|page| page.fill(|out| out.write_all(body.page(&library).as_bytes()))).transpose()?;
+        Ok(context.report(body, library.notices().into_iter().chain(notices)))
+    })
+}
