@@ -4,6 +4,7 @@
 mod demo;
 mod fixtures;
 mod manual;
+mod python;
 mod sandbox;
 mod setup;
 mod shell;
@@ -16,9 +17,10 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: cargo xtask TASK
 
   demo           run each command on a small example
-  test           run all tests, the fixtures included
+  test           run all tests, the fixtures and the Python package included   [--spark]
   test-fixtures  run the cases under fixtures/   [--bless] [--binary PATH] [PART-OF-NAME]
   test-docs      run the commands in the README and the manual   [--binary PATH]
+  test-python    build the wheel, lint all Python and run its tests   [--spark]
   tidy           check the layering, and that each crate builds alone
   setup          install a missing cmake or libclang; the other tasks do this first";
 
@@ -36,7 +38,12 @@ fn main() -> ExitCode {
 fn run(arguments: &[&str]) -> Result {
     match arguments {
         ["demo"] => setup::run().and_then(|()| demo::run()),
-        ["test"] => setup::run().and_then(|()| test()),
+        ["test", spark @ ..] if matches!(spark, [] | ["--spark"]) => {
+            setup::run().and_then(|()| test(!spark.is_empty()))
+        }
+        ["test-python", spark @ ..] if matches!(spark, [] | ["--spark"]) => {
+            setup::run().and_then(|()| python::test(!spark.is_empty()))
+        }
         ["test-fixtures", options @ ..] => {
             let options = fixtures::Options::parse(options).ok_or(USAGE)?;
             setup::run().and_then(|()| fixtures::run(&options))
@@ -53,8 +60,9 @@ fn run(arguments: &[&str]) -> Result {
     }
 }
 
-fn test() -> Result {
+fn test(with_spark: bool) -> Result {
     shell::show_and_run(shell::cargo().args(["test", "--workspace", "--locked"]))?;
     fixtures::run(&fixtures::Options::default())?;
-    manual::run(&shell::binary()?)
+    manual::run(&shell::binary()?)?;
+    python::test(with_spark)
 }
