@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lp_core::{Sense, Status, Stopped};
+use lp_core::{OPTIMAL_GAP, Sense, Status, Stopped};
 use serde::{Deserialize, Serialize};
 
 use crate::phrase::{number, percent};
@@ -74,8 +74,8 @@ impl Claims {
                 || Status::from_gap(lp_core::gap(self.value, self.certified_bound)) == Status::Optimal)
     }
 
-    /// Refutes any claim that the evidence contradicts. A `bound` tighter than the certified one is left open.
-    pub(crate) fn check(&self, evidence: &Evidence) -> Result<()> {
+    /// Refutes any claim that the evidence contradicts, and lists those that it leaves open.
+    pub(crate) fn check(&self, evidence: &Evidence) -> Result<Vec<String>> {
         let &Self { sense, value, bound, certified_bound, gap, status, stopped } = self;
         let require = |holds: bool, fault: String| if holds { Ok(()) } else { Err(Error::Refuted(fault)) };
         // A bound is tighter than another when it is the worse objective.
@@ -103,7 +103,30 @@ impl Claims {
         require(
             stopped != Stopped::Proved || status == Status::Optimal,
             "a proof is claimed, with a gap".into(),
-        )
+        )?;
+        Ok(self.left_open(evidence))
+    }
+
+    fn left_open(&self, evidence: &Evidence) -> Vec<String> {
+        let mut open = Vec::new();
+        if self.bound != self.certified_bound {
+            open.push(format!("the tighter bound {}, which comes from a search", number(self.bound)));
+        }
+        // Where large terms cancel, the margin can hide a difference that would otherwise be a gap.
+        let is_hidden =
+            |&(a, b): &(f64, f64)| (a - b).abs() <= evidence.margin && lp_core::gap(a, b) > OPTIMAL_GAP;
+        let pairs = [
+            (self.value, evidence.value),
+            (self.certified_bound, evidence.certified_bound),
+            (self.value, self.bound),
+        ];
+        if pairs.iter().any(is_hidden) {
+            open.push(format!(
+                "differences under {}, which are put down to rounding",
+                number(evidence.margin)
+            ));
+        }
+        open
     }
 }
 

@@ -117,11 +117,7 @@ pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
         }
     };
     let claims: Claims = parse(report)?;
-    claims.check(&evidence)?;
-    if claims.bound != claims.certified_bound {
-        not_checked
-            .insert(0, format!("the tighter bound {}, which comes from a search", number(claims.bound)));
-    }
+    not_checked.splice(..0, claims.check(&evidence)?);
     let shown = Shown::Answer { value: evidence.value, certified_bound: evidence.certified_bound };
     Ok(Verdict { checked: command, shown, not_checked })
 }

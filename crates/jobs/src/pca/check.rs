@@ -7,7 +7,6 @@ use serde::de::IgnoredAny;
 use sparse_pca::{Checked, Solution};
 
 use super::{Component, Pca, Prepared, Projection, Proof};
-use crate::phrase::number;
 use crate::verify::{Findings, Input, parse};
 use crate::{Error, Evidence, Result};
 
@@ -48,13 +47,8 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
 
     let mut findings = Findings::from(evidence(checked[0]));
     for (place, (proof, &checked)) in proofs.iter().zip(&checked).enumerate().skip(1) {
-        proof.claims.check(&evidence(checked))?;
-        if proof.claims.bound != proof.claims.certified_bound {
-            let bound = number(proof.claims.bound);
-            findings
-                .not_checked
-                .push(format!("the tighter bound {bound} of component {}, from a search", place + 1));
-        }
+        let open = proof.claims.check(&evidence(checked))?;
+        findings.not_checked.extend(open.iter().map(|claim| format!("for component {}, {claim}", place + 1)));
     }
     Ok(findings)
 }
@@ -92,7 +86,7 @@ fn check_descriptions(claimed: &Pca, prepared: &Prepared, solutions: Vec<Solutio
         require(is_near(claim.variance, variance, variance), &fault("variance", variance))?;
         require(is_near(claim.adjusted_variance, adjusted, variance), &fault("adjusted variance", adjusted))?;
         require(
-            is_near(claim.explained, truth.explained, variance / total),
+            is_near(claim.explained, truth.explained, if total > 0.0 { variance / total } else { 0.0 }),
             &fault("share", truth.explained),
         )?;
         require(

@@ -124,6 +124,7 @@ impl Found {
             Stopped::Finished => cut_short.unwrap_or(Stopped::Finished),
             other => other,
         };
+        let margin = crate::verify::capped_margin(objective, &trace, margin);
         Solution { picks, trace, value, bound, margin, certificate, stopped }
     }
 }

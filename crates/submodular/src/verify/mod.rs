@@ -9,6 +9,8 @@ use crate::{Certificate, Constraints, Error, Objective, Problem, Result, Solutio
 
 /// A claim may differ from its recomputed figure by this share, as sums in another order do.
 const TOLERANCE: f64 = 1e-9;
+/// The most that a margin may be of the value's size. It is too little to pass for a closed gap.
+const LARGEST_MARGIN: f64 = 1e-7;
 
 /// What follows from the data, the picks and the certificate.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +50,24 @@ pub fn recompute(problem: &Problem, picks: &[usize], certificate: &Certificate) 
         _ => bounds::linear(objective, constraints, certificate)?,
     };
     let Bound { value: bound, margin } = objective.bound(&linear, objective.is_whole(), constraints);
-    Ok(Recomputed { trace, bound, margin })
+    Ok(Recomputed { margin: capped_margin(objective, &trace, margin), trace, bound })
+}
+
+/// The part of a bound's `margin` within which differences count as none. Huge multipliers make that margin as
+/// wide as one likes, so it is held to what the picks alone allow.
+pub(crate) fn capped_margin(objective: &Objective, trace: &Trace, margin: f64) -> f64 {
+    let most = LARGEST_MARGIN * trace.value().abs();
+    margin.min(match objective {
+        Objective::FacilityLocation(distances) => {
+            most + distances.error().absolute * distances.targets() as f64
+        }
+        // Its gains have either sign, and can cancel.
+        Objective::GraphCut { redundancy, .. } => {
+            let largest = trace.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+            LARGEST_MARGIN * (largest + redundancy * trace.values.len() as f64)
+        }
+        Objective::Features(_) | Objective::LogDet(_) => most,
+    })
 }
 
 /// For a [`Fewest`](crate::Fewest): the value of `picks`, which must meet the constraints and reach `value`, and
