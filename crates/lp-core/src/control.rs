@@ -38,6 +38,7 @@ impl Progress {
 }
 
 type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
+type Cancellation = Arc<dyn Fn() -> bool + Send + Sync>;
 
 /// Lets the caller stop a solver and watch it. Clones share the cancel flag and the listener.
 ///
@@ -47,6 +48,7 @@ type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
 pub struct Control {
     deadline: Option<Instant>,
     cancelled: Arc<AtomicBool>,
+    cancellation: Option<Cancellation>,
     listener: Option<Listener>,
 }
 
@@ -71,6 +73,17 @@ impl Control {
         Self { listener: Some(Arc::new(listener)), ..self }
     }
 
+    /// Asks `wants_stop` each time that the solver looks whether it must stop, and cancels once it says yes. It is
+    /// called often, possibly from several threads.
+    ///
+    /// ```
+    /// let control = lp_core::Control::new().with_cancellation(|| true);
+    /// assert_eq!(control.stop_reason(), Some(lp_core::Stopped::Interrupted));
+    /// ```
+    pub fn with_cancellation(self, wants_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { cancellation: Some(Arc::new(wants_stop)), ..self }
+    }
+
     /// A control for a stage that may use `share` of the time that is left.
     pub fn portion(&self, share: f64) -> Self {
         let deadline = self.remaining().map(|left| Instant::now() + left.mul_f64(share.clamp(0.0, 1.0)));
@@ -88,9 +101,12 @@ impl Control {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// Whether [`cancel`](Self::cancel) was called on this control or a clone.
+    /// Whether this control or a clone has been cancelled.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
+        if self.cancellation.as_ref().is_some_and(|wants_stop| wants_stop()) {
+            self.cancel();
+        }
         self.cancelled.load(Ordering::Relaxed)
     }
 

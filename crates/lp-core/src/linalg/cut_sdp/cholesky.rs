@@ -1,5 +1,7 @@
 //! The test that Diag(d) + J is positive semidefinite: Cholesky's factorisation, with a margin for its rounding.
 
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -11,7 +13,7 @@ use faer::{Par, Side};
 
 use crate::linalg::spectral;
 use crate::rounding::{gamma, mul_up};
-use crate::{Dense, Sparse};
+use crate::{Control, Dense, Sparse};
 
 /// The most vertices of a dense factorisation: 390 MB and a few seconds. Reports rely on these limits, so they may
 /// rise and must not fall.
@@ -27,6 +29,10 @@ const DENSE_SHARE: usize = 25;
 const SECONDS_PER_PRODUCT: f64 = 8e-11;
 const SECONDS_PER_ENTRY: f64 = 1e-8;
 const SECONDS_PER_ORDERED_LINK: f64 = 6e-7;
+
+/// A factorisation that may take longer than this gets a thread of its own, which a cancelled run leaves behind.
+const LONGEST_AWAITED: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(10);
 
 /// If the factorisation ends, sᵀ(Diag(d) + J)s ≥ −margin·Σd for every s of ±1 entries.
 ///
@@ -46,10 +52,12 @@ fn is_dense(graph: &Sparse<'_>) -> bool {
     graph.rows() <= LARGEST_DENSE && graph.indices().len() * DENSE_SHARE >= graph.rows().pow(2)
 }
 
+type Analysis = (SymbolicSparseColMat<u32>, SymbolicCholesky<u32>);
+
 /// How to factorise matrices with the pattern of one graph.
 pub(super) struct Plan {
     /// The upper triangle's pattern and its analysis, unless the factorisation is dense.
-    sparse: Option<(SymbolicSparseColMat<u32>, SymbolicCholesky<u32>)>,
+    sparse: Option<Arc<Analysis>>,
     products: f64,
     entries: f64,
 }
@@ -82,7 +90,11 @@ impl Plan {
         let order = SymmetricOrdering::Custom(PermRef::new_checked(&forward, &inverse, size));
         let analysis =
             factorize_symbolic_cholesky(pattern.as_ref(), Side::Upper, order, Default::default()).ok()?;
-        Some(Self { sparse: Some((pattern, analysis)), products: cost.n_mult_subs_ldl, entries: cost.n_div })
+        Some(Self {
+            sparse: Some(Arc::new((pattern, analysis))),
+            products: cost.n_mult_subs_ldl,
+            entries: cost.n_div,
+        })
     }
 
     /// The longest that [`factorises`](Self::factorises) should take.
@@ -92,6 +104,32 @@ impl Plan {
 
     /// Whether Diag(d) + J factorises, without the vertices whose d is zero.
     pub fn factorises(&self, graph: &Sparse<'_>, diagonal: &[f64]) -> bool {
+        self.test(graph, diagonal)()
+    }
+
+    /// The same, or `None` as soon as the run is cancelled.
+    pub fn factorises_unless_cancelled(
+        &self,
+        graph: &Sparse<'_>,
+        diagonal: &[f64],
+        control: &Control,
+    ) -> Option<bool> {
+        let test = self.test(graph, diagonal);
+        if self.time() <= LONGEST_AWAITED {
+            return Some(test());
+        }
+        let (sender, receiver) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || sender.send(test())).ok()?;
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Err(RecvTimeoutError::Timeout) if !control.is_cancelled() => {}
+                outcome => return outcome.ok(),
+            }
+        }
+    }
+
+    /// The factorisation, with its own copy of the matrix.
+    fn test(&self, graph: &Sparse<'_>, diagonal: &[f64]) -> Box<dyn FnOnce() -> bool + Send> {
         let column = |vertex: usize| {
             upper_column(graph, vertex).map(move |(row, weight)| {
                 let is_left_out = diagonal[vertex] == 0.0 || diagonal[row as usize] == 0.0;
@@ -100,32 +138,36 @@ impl Plan {
             })
         };
         let size = graph.rows();
-        let Some((pattern, analysis)) = &self.sparse else {
+        let Some(analysis) = self.sparse.clone() else {
             let mut matrix = Dense::zeros(size, size);
             for vertex in 0..size {
                 for (row, entry) in column(vertex) {
                     (matrix.row_mut(row)[vertex], matrix.row_mut(vertex)[row]) = (entry, entry);
                 }
             }
-            return spectral::factorises(matrix);
+            return Box::new(move || spectral::factorises(matrix));
         };
         let values: Vec<f64> = (0..size).flat_map(column).map(|(_, entry)| entry).collect();
-        let mut scratch =
-            MemBuffer::new(analysis.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default()));
-        let mut factor = vec![0.0; analysis.len_val()];
-        let (matrix, stack) = (SparseColMatRef::new(pattern.as_ref(), &values), MemStack::new(&mut scratch));
-        let (unregularised, parameters) = Default::default();
-        let outcome = analysis.factorize_numeric_llt(
-            &mut factor,
-            matrix,
-            Side::Upper,
-            unregularised,
-            Par::Seq,
-            stack,
-            parameters,
-        );
-        outcome.is_ok() && factor.iter().all(|entry| entry.is_finite())
+        Box::new(move || sparse_factorises(&analysis, &values))
     }
+}
+
+fn sparse_factorises((pattern, analysis): &Analysis, values: &[f64]) -> bool {
+    let mut scratch =
+        MemBuffer::new(analysis.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default()));
+    let mut factor = vec![0.0; analysis.len_val()];
+    let (matrix, stack) = (SparseColMatRef::new(pattern.as_ref(), values), MemStack::new(&mut scratch));
+    let (unregularised, parameters) = Default::default();
+    let outcome = analysis.factorize_numeric_llt(
+        &mut factor,
+        matrix,
+        Side::Upper,
+        unregularised,
+        Par::Seq,
+        stack,
+        parameters,
+    );
+    outcome.is_ok() && factor.iter().all(|entry| entry.is_finite())
 }
 
 /// The rows of a column down to the diagonal, each with its weight; the diagonal has none.

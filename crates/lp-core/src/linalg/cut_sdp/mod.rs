@@ -156,7 +156,7 @@ fn diagonal(
         // The estimate lies below the truth, by a share that the next attempt takes to be larger.
         shift = 1.2 * shift + tolerance / 4.0;
         let diagonal: Vec<f64> = multipliers.iter().map(|multiplier| multiplier * (1.0 + shift)).collect();
-        if plan.factorises(graph, &diagonal) {
+        if plan.factorises_unless_cancelled(graph, &diagonal, control)? {
             let room = 2.0 * cholesky::margin(graph.rows());
             return Some(
                 diagonal.iter().map(|entry| shorten(entry * (1.0 + room), tolerance / 16.0)).collect(),
