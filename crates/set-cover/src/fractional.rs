@@ -4,7 +4,7 @@ use lp_core::Control;
 use lp_core::highs::{Kind, Program};
 
 use crate::Result;
-use crate::budget::Budget;
+use crate::budget::{Budget, has_time_for};
 use crate::instance::Instance;
 use crate::lists::flags;
 use crate::relaxation::{Goal, Relaxation, pricing};
@@ -13,6 +13,8 @@ use crate::relaxation::{Goal, Relaxation, pricing};
 const CORE_PER_ROW: usize = 6;
 /// The first-order method's work for each entry, to choose those columns.
 const GUIDE_WORK: usize = 100;
+/// The work, for each entry, of cutting out the core and handing it over, which cannot be stopped.
+const SET_UP_WORK: usize = 60;
 /// HiGHS takes a cost of 1e20 for infinity. Columns this much dearer than the answer are never used anyway.
 const LARGEST_SCALED_COST: f64 = 1e15;
 
@@ -23,18 +25,30 @@ pub(crate) struct Fractional {
     pub value: f64,
 }
 
-/// Solves the LP on a core, and adds the columns that price out until none does. `None` if it was stopped.
-pub(crate) fn solve(instance: &Instance, control: &Control) -> Result<Option<Fractional>> {
-    let mut primal = vec![0.0; instance.column_count()];
-    if instance.row_count() == 0 {
-        return Ok(Some(Fractional { primal, dual: Vec::new(), value: 0.0 }));
-    }
+/// A rough solution of the LP, which chooses the columns that HiGHS starts with.
+pub(crate) fn guide(instance: &Instance, control: &Control) -> Relaxation {
     let mut guide = Relaxation::start(instance);
     guide.improve(
         instance,
         Goal::precise(f64::INFINITY),
         &mut Budget::new(GUIDE_WORK * instance.size(), control),
     );
+    guide
+}
+
+/// Solves the LP on a core, and adds the columns that price out until none does. `None` if it was stopped.
+pub(crate) fn solve(
+    instance: &Instance,
+    guide: &Relaxation,
+    control: &Control,
+) -> Result<Option<Fractional>> {
+    let mut primal = vec![0.0; instance.column_count()];
+    if instance.row_count() == 0 {
+        return Ok(Some(Fractional { primal, dual: Vec::new(), value: 0.0 }));
+    }
+    if !has_time_for(SET_UP_WORK * instance.working_size(), control) {
+        return Ok(None);
+    }
     // In this unit the mean multiplier is at least 1, far above HiGHS's tolerances.
     let unit = guide.bound.max(f64::MIN_POSITIVE) / instance.row_count() as f64;
     let mut core = guide.core(instance, CORE_PER_ROW).1;

@@ -14,8 +14,10 @@ use crate::{
     Certificate, Error, Guarantee, Method, Options, Problem, Result, Solution, auto, greedy, verify,
 };
 
-/// The time kept back, for each entry of the matrix, to check the answer and its certificate.
-const FINISHING_NANOSECONDS: u64 = 3;
+/// The time kept back to prune and check the answer and its certificate, and to write them down: so much for each
+/// entry of the matrix, and for each row.
+const FINISHING_NANOSECONDS: usize = 3;
+const ROW_NANOSECONDS: usize = 80;
 /// The first-order method's work for each entry, where a textbook method has no LP of its own to give a bound.
 const QUICK_BOUND_WORK: usize = 5;
 const LEAST_QUICK_BOUND_WORK: usize = 20_000_000;
@@ -35,12 +37,18 @@ pub(crate) struct Answer {
 pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<Solution> {
     let base = open_part(problem)?;
     let instance = &base.instance;
-    let working = &control.reserving(Duration::from_nanos(FINISHING_NANOSECONDS * instance.size() as u64));
-    let lp = if options.fractional || matches!(options.method, Method::LpRound | Method::LpRandom) {
+    let finishing = FINISHING_NANOSECONDS * instance.size() + ROW_NANOSECONDS * problem.rows();
+    let working = &control.reserving(Duration::from_nanos(finishing as u64));
+    let is_rounding = matches!(options.method, Method::LpRound | Method::LpRandom);
+    // The LP may take all the time there is, so the cover to fall back on comes first.
+    let fallback = (is_rounding && control.has_deadline()).then(|| greedy::extend(instance, Vec::new()));
+    let (guide, lp) = if options.fractional || is_rounding {
         control.report(Progress::stage("solving the LP"));
-        fractional::solve(instance, working)?
+        let guide = fractional::guide(instance, working);
+        let lp = fractional::solve(instance, &guide, working)?;
+        (Some(guide), lp)
     } else {
-        None
+        (None, None)
     };
     let offset = problem.whole.cost_of(&base.taken);
     let (answer, factor) = match options.method {
@@ -51,7 +59,15 @@ pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<
                 None,
             )
         }
-        _ => textbook(instance, lp.as_ref(), options, working),
+        _ => {
+            let Rounded { columns, factor } = textbook(instance, lp.as_ref(), fallback, options, working);
+            let known = lp.as_ref().map(|lp| lp.dual.clone()).or(guide.map(|guide| guide.dual));
+            let dual = known.unwrap_or_else(|| quick_dual(instance, working));
+            (
+                Answer { cover: columns, certificate: Certificate { dual, cliques: Vec::new() }, bound: 0.0 },
+                factor,
+            )
+        }
     };
     let before_pruning = offset + instance.cost_of(&answer.cover);
     let mut solution = finish(problem, &base, answer, working)?;
@@ -103,24 +119,25 @@ fn open_part(problem: &Problem) -> Result<Part> {
 fn textbook(
     instance: &Instance,
     lp: Option<&Fractional>,
+    fallback: Option<Vec<u32>>,
     options: &Options,
     control: &Control,
-) -> (Answer, Option<f64>) {
-    let Rounded { columns, factor } = match (options.method, lp) {
+) -> Rounded {
+    match (options.method, lp) {
         (Method::LpRound, Some(lp)) => lp_rounding::by_threshold(instance, lp),
         (Method::LpRandom, Some(lp)) => lp_rounding::by_draws(instance, lp, options.seed, control),
         (method, _) => Rounded {
-            columns: greedy::extend(instance, Vec::new()),
+            columns: fallback.unwrap_or_else(|| greedy::extend(instance, Vec::new())),
             factor: greedy::factor(instance).filter(|_| method == Method::Greedy),
         },
-    };
-    let dual = lp.map(|lp| lp.dual.clone()).unwrap_or_else(|| {
-        let mut relaxation = Relaxation::start(instance);
-        let mut budget = Budget::new(LEAST_QUICK_BOUND_WORK + QUICK_BOUND_WORK * instance.size(), control);
-        relaxation.improve(instance, Goal::precise(f64::INFINITY), &mut budget);
-        relaxation.dual
-    });
-    (Answer { cover: columns, certificate: Certificate { dual, cliques: Vec::new() }, bound: 0.0 }, factor)
+    }
+}
+
+fn quick_dual(instance: &Instance, control: &Control) -> Vec<f64> {
+    let mut relaxation = Relaxation::start(instance);
+    let mut budget = Budget::new(LEAST_QUICK_BOUND_WORK + QUICK_BOUND_WORK * instance.size(), control);
+    relaxation.improve(instance, Goal::precise(f64::INFINITY), &mut budget);
+    relaxation.dual
 }
 
 /// Carries the answer back to the problem, prunes it, and has the checker compute what is claimed.

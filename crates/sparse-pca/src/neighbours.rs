@@ -62,6 +62,7 @@ impl Neighbours {
         let pass = Pass { problem, weights: &weights, length };
         let rows = match problem.storage() {
             Storage::Matrix(_) => pass.run(&Control::new(), |band, buffer| pass.full_rows(band, buffer)),
+            _ if control.should_stop() => None,
             Storage::Dense(factor) if factor.columns() <= MOST_SINGLE_RECORDS => {
                 let single = SinglePrecision::new(&pass, factor);
                 pass.run(control, |band, buffer| single.rows(&pass, band, buffer))

@@ -76,10 +76,18 @@ pub fn adjusted_variances<'a>(
     problem: &Problem,
     components: impl IntoIterator<Item = &'a Component>,
 ) -> Vec<f64> {
-    let mut remainder = Remainder::new(problem, Deflation::Schur);
-    let adjust = |component| {
-        let variance = remainder.problem.variance_along(component);
-        remainder.remove(component);
+    // Only the variables that some component uses play a part, and deflating those alone is far quicker.
+    let components = Vec::from_iter(components);
+    let mut used = Vec::from_iter(components.iter().flat_map(|component| component.indices.iter().copied()));
+    used.sort_unstable();
+    used.dedup();
+    let part = problem.restricted(&used);
+    let mut remainder = Remainder::new(&part, Deflation::Schur);
+    let adjust = |Component { indices, loadings }: &Component| {
+        let indices = indices.iter().map(|index| used.partition_point(|other| other < index)).collect();
+        let local = Component { indices, loadings: loadings.clone() };
+        let variance = remainder.problem.variance_along(&local);
+        remainder.remove(&local);
         variance.max(0.0)
     };
     components.into_iter().map(adjust).collect()

@@ -34,6 +34,11 @@ impl Component {
         self.indices.iter().copied().zip(self.loadings.iter().copied())
     }
 
+    /// The inner product with a vector that has an entry for every variable.
+    pub(crate) fn dot(&self, vector: &[f64]) -> f64 {
+        self.entries().map(|(index, loading)| loading * vector[index]).sum()
+    }
+
     /// The `count` entries that are largest in size, largest first.
     pub fn largest_entries(&self, count: usize) -> Vec<(usize, f64)> {
         let largest = crate::largest::largest(&self.loadings, count);

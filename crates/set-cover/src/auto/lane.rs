@@ -5,7 +5,7 @@ use lp_core::random::Stream;
 use rand::SeedableRng;
 
 use super::Standing;
-use crate::budget::Budget;
+use crate::budget::{Budget, has_time_for};
 use crate::crossover;
 use crate::instance::{Cover, Instance};
 use crate::refinement::Guide;
@@ -17,6 +17,8 @@ use crate::weighting::{Policy, Search};
 const WEAK_LP: f64 = 0.7;
 /// Scoring pairs reads every column of a row. Past this many entries for a row, steps are too few to matter.
 const MOST_PAIR_WORK: usize = 100_000;
+/// The work, for each entry, of starting a search of the whole component, which cannot be stopped.
+const SET_UP_WORK: usize = 20;
 
 /// What a lane does.
 #[derive(Clone, Copy)]
@@ -96,6 +98,11 @@ impl<'a> Lane<'a> {
                 }
                 Task::Sweep(policy) => {
                     map.as_ref().map(|map| map.sweep(&cover, policy, &mut self.rng, &mut whole))
+                }
+                Task::Weigh(_)
+                    if self.search.is_none() && !has_time_for(SET_UP_WORK * instance.size(), control) =>
+                {
+                    break;
                 }
                 Task::Weigh(policy) => {
                     let search = self.search.get_or_insert_with(|| {

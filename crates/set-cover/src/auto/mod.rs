@@ -118,7 +118,8 @@ pub(crate) fn solve(instance: &Arc<Instance>, setting: Setting<'_>, control: &Co
         && may_be_tight
         && relaxation.bound < standing.best.cost * (1.0 - 1e-9)
     {
-        certificate.dual = fractional::solve(reduced, control)?.map_or(certificate.dual, |lp| lp.dual);
+        certificate.dual =
+            fractional::solve(reduced, &relaxation, control)?.map_or(certificate.dual, |lp| lp.dual);
     }
 
     certificate.dual = kernel.lift_dual(instance, certificate.dual);

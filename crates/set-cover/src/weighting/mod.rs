@@ -85,10 +85,7 @@ impl<'a> Search<'a> {
     }
 
     fn begin(instance: &'a Instance, chosen: &[u32], weights: &[i32], rng: &mut Stream) -> State<'a> {
-        let mut state =
-            State::new(instance, weights, std::iter::repeat_with(|| rng.next_u32() % (FIRST_TIME / 2)));
-        chosen.iter().for_each(|&column| state.add(column, state.columns[column as usize].time, false));
-        state
+        State::new(instance, chosen, weights, std::iter::repeat_with(|| rng.next_u32() % (FIRST_TIME / 2)))
     }
 
     /// Searches until the budget ends or a cover costs `enough` or less. Returns the best cover if it is new.

@@ -60,33 +60,65 @@ pub(super) struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    /// Nothing is chosen yet.
-    pub fn new(instance: &'a Instance, weights: &[i32], times: impl Iterator<Item = u32>) -> Self {
-        let row = |(place, (&demand, &weight)): (u32, (&u32, &i32))| Row {
-            surplus: -(demand as i32),
-            owners: 0,
-            weight,
-            place,
-        };
+    /// The state at the `chosen` columns, which were last flipped at these times.
+    pub fn new(
+        instance: &'a Instance,
+        chosen: &[u32],
+        weights: &[i32],
+        times: impl Iterator<Item = u32>,
+    ) -> Self {
+        let row =
+            |(&demand, &weight): (&u32, &i32)| Row { surplus: -(demand as i32), owners: 0, weight, place: 0 };
         let cheapest = instance.costs.iter().copied().fold(f64::MAX, f64::min);
         let column = |(cost, time): (&f64, u32)| {
             let worth = ((cheapest / cost) as f32).max(1e-30);
             Column { loss: 0, worth, time, is_chosen: false, is_locked: false }
         };
-        let gain = |rows: &[u32]| rows.iter().map(|&row| weights[row as usize]).sum();
-        Self {
+        let mut state = Self {
             by_column: &instance.columns,
             by_row: instance.rows(),
-            rows: (0..).zip(instance.demands.iter().zip(weights)).map(row).collect(),
+            rows: instance.demands.iter().zip(weights).map(row).collect(),
             columns: instance.costs.iter().zip(times).map(column).collect(),
-            gains: instance.columns.iter().map(gain).collect(),
-            uncovered: (0..instance.row_count() as u32).collect(),
-            penalty: weights.iter().map(|&weight| i64::from(weight)).sum(),
-            work: 3 * instance.size(),
+            gains: vec![0; instance.column_count()],
+            uncovered: Vec::new(),
+            penalty: 0,
+            work: instance.size(),
             removals: MinTree::new(instance.column_count()),
             has_unit_demands: instance.demands.iter().all(|&demand| demand == 1),
             scratch: vec![0; instance.columns.iter().map(<[u32]>::len).max().unwrap_or(0) + 1],
+        };
+        state.choose_all(chosen);
+        state
+    }
+
+    /// From nothing chosen. Adding the columns one by one would raise and lower the gain of every other.
+    fn choose_all(&mut self, chosen: &[u32]) {
+        for &column in chosen {
+            for &number in &self.by_column[column] {
+                let row = &mut self.rows[number as usize];
+                (row.surplus, row.owners) = (row.surplus + 1, row.owners ^ column);
+            }
         }
+        for number in 0..self.rows.len() as u32 {
+            let Row { surplus, weight, .. } = self.rows[number as usize];
+            if surplus < 0 {
+                self.uncover(number, weight);
+            }
+        }
+        for &column in chosen {
+            let rows = self.by_column[column].iter().map(|&number| &self.rows[number as usize]);
+            let entry = &mut self.columns[column as usize];
+            (entry.loss, entry.is_chosen) =
+                (rows.map(|row| row.weight * i32::from(row.surplus <= 0)).sum(), true);
+            self.removals.lower(column, entry.key());
+        }
+    }
+
+    #[inline(always)]
+    fn uncover(&mut self, row: u32, weight: i32) {
+        self.rows[row as usize].place = self.uncovered.len() as u32;
+        self.uncovered.push(row);
+        self.change_gains(row, weight);
     }
 
     /// Counts the column in or out of its rows, and lists in `scratch` those that were or are down to their demand.
@@ -139,9 +171,7 @@ impl<'a> State<'a> {
             if surplus == 0 {
                 self.change_losses::<false>(number, owners, weight);
             } else if surplus == -1 {
-                self.rows[number as usize].place = self.uncovered.len() as u32;
-                self.uncovered.push(number);
-                self.change_gains(number, weight);
+                self.uncover(number, weight);
             }
         }
     }

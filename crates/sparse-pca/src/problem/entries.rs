@@ -29,8 +29,7 @@ impl Problem {
     pub(crate) fn times(&self, vector: &Component) -> Vec<f64> {
         let mut image = self.storage.times(vector);
         for removed in self.removed() {
-            let share: f64 = vector.entries().map(|(index, loading)| loading * removed[index]).sum();
-            add_scaled(&mut image, -share, removed);
+            add_scaled(&mut image, -vector.dot(removed), removed);
         }
         image
     }

@@ -140,8 +140,8 @@ impl Problem {
 
     /// vᵀAv for a component whose indices are below d.
     pub fn variance_along(&self, component: &Component) -> f64 {
-        let image = self.times(component);
-        component.entries().map(|(index, loading)| loading * image[index]).sum()
+        let stored = self.storage.quadratic_form(component);
+        self.removed().fold(stored, |rest, removed| rest - component.dot(removed).powi(2))
     }
 
     /// Whether A is positive semidefinite by construction. A matrix that was given is never assumed to be.
@@ -167,16 +167,14 @@ impl Problem {
     /// The Schur complement A − (Av)(Av)ᵀ / vᵀAv: the covariance of what the component's scores do not predict
     /// (Mackey, 2008). `original` is the problem before any deflation.
     pub(crate) fn deflated(&self, component: &Component, original: &Self) -> Self {
-        let along =
-            |vector: &[f64]| component.entries().map(|(index, loading)| loading * vector[index]).sum::<f64>();
         let mut next = self.clone();
         let image = self.times(component);
-        let variance = along(&image);
+        let variance = component.dot(&image);
         if !self.is_significant(component, variance) {
             return next;
         }
         let inherited: f64 =
-            self.removed.iter().map(|earlier| along(&earlier.vector).abs() * earlier.reach).sum();
+            self.removed.iter().map(|earlier| component.dot(&earlier.vector).abs() * earlier.reach).sum();
         let reach = (original.magnitude_along(component) + inherited) / variance.sqrt();
         let vector: Arc<[f64]> = image.iter().map(|entry| entry / variance.sqrt()).collect();
         for ((variance, magnitude), entry) in

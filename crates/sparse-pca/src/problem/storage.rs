@@ -73,26 +73,41 @@ impl Storage {
         }
     }
 
-    /// The product with one sparse vector.
-    pub(super) fn times(&self, vector: &Component) -> Vec<f64> {
-        let combine = |stored: &Dense<'_, f64>| {
-            let mut sum = vec![0.0; stored.columns()];
-            vector.entries().for_each(|(index, loading)| add_scaled(&mut sum, loading, stored.row(index)));
-            sum
-        };
+    /// The combination of the stored rows: Zᵀv, or the matrix times v.
+    fn combined(&self, vector: &Component) -> Vec<f64> {
         match self {
-            Self::Matrix(matrix) => combine(matrix),
-            Self::Dense(factor) => {
-                let scores = combine(factor);
-                factor.iter_rows().map(|row| distance::dot(row, &scores)).collect()
-            }
-            Self::Sparse(factor) => {
-                let (by_variable, by_record) = (&factor.by_variable, factor.by_record());
-                let (mut scores, mut image) = (vec![0.0; by_record.rows()], vec![0.0; by_variable.rows()]);
+            Self::Matrix(stored) | Self::Dense(stored) => {
+                let mut sum = vec![0.0; stored.columns()];
                 vector
                     .entries()
-                    .for_each(|(index, loading)| scatter(&mut scores, loading, by_variable.row(index)));
-                for (record, &score) in scores.iter().enumerate().filter(|(_, score)| **score != 0.0) {
+                    .for_each(|(index, loading)| add_scaled(&mut sum, loading, stored.row(index)));
+                sum
+            }
+            Self::Sparse(SparseFactor { by_variable, .. }) => {
+                let mut sum = vec![0.0; by_variable.columns()];
+                vector
+                    .entries()
+                    .for_each(|(index, loading)| scatter(&mut sum, loading, by_variable.row(index)));
+                sum
+            }
+        }
+    }
+
+    /// vᵀAv, from the rows of v's support alone.
+    pub(super) fn quadratic_form(&self, vector: &Component) -> f64 {
+        let sum = self.combined(vector);
+        if matches!(self, Self::Matrix(_)) { vector.dot(&sum) } else { distance::dot(&sum, &sum) }
+    }
+
+    /// The product with one sparse vector.
+    pub(super) fn times(&self, vector: &Component) -> Vec<f64> {
+        let sum = self.combined(vector);
+        match self {
+            Self::Matrix(_) => sum,
+            Self::Dense(factor) => factor.iter_rows().map(|row| distance::dot(row, &sum)).collect(),
+            Self::Sparse(factor) => {
+                let (by_record, mut image) = (factor.by_record(), vec![0.0; factor.by_variable.rows()]);
+                for (record, &score) in sum.iter().enumerate().filter(|(_, score)| **score != 0.0) {
                     scatter(&mut image, score, by_record.row(record));
                 }
                 image
