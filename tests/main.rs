@@ -7,6 +7,7 @@ mod dedup;
 mod index;
 mod pca;
 mod plagiarism;
+mod promises;
 mod select;
 mod submodular;
 mod support;

@@ -1,0 +1,114 @@
+//! Whatever `verify` accepts is true by brute force, and no report makes it panic.
+
+use std::collections::BTreeSet;
+
+use formats::Content;
+use jobs::verify::{Shown, Verdict};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use serde_json::Value;
+
+use super::brute_force::{self, Case, Truth};
+use super::forger::Forger;
+use crate::support::Scratch;
+
+const FORGERIES_PER_REPORT: usize = 60;
+/// Fields that say how the input is read. With others it is another input, on which brute force is silent.
+const READING: [&str; 7] =
+    ["format", "layout", "reading", "header", "hitting_set", "cost_column", "group_column"];
+
+/// Forges the reports on this many inputs. Accepted forgeries must include certificates with each of the `kinds`.
+fn forge(inputs: u64, make: fn(&mut ChaCha8Rng) -> Case, kinds: &[&str]) {
+    let (scratch, mut unseen) = (Scratch::new(), BTreeSet::from_iter(kinds));
+    for seed in 0..inputs {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let Case { input: text, commands, judge } = make(rng);
+        let input = Content::from_bytes("input", text.clone()).unwrap();
+        let answer = |command: &String| {
+            let run = scratch.write("input", &text).run(&format!("{command} --json --threads 1"));
+            assert!(matches!(run.code, Some(0 | 1)), "{command}: {}\n{text}", run.stderr);
+            serde_json::from_str::<Value>(&run.stdout).ok()
+        };
+        let honest = Vec::from_iter(commands.iter().filter_map(answer));
+        for original in &honest {
+            let verdict =
+                super::verify(original, &input).unwrap_or_else(|error| panic!("{error}: {original}\n{text}"));
+            assert!(is_true(original, &verdict, judge(original, true)), "{original}\n{text}");
+            let mut forger = Forger { rng, honest: &honest };
+            for _ in 0..FORGERIES_PER_REPORT {
+                let report = forger.forge(original, |report| Some(judge(report, false)?.first()?.value));
+                let Ok(verdict) = super::verify(&report, &input) else { continue };
+                if READING.iter().all(|&field| report[field] == original[field]) {
+                    assert!(is_true(&report, &verdict, judge(&report, true)), "{verdict}\n{report}\n{text}");
+                    let certificate = report["certificate"].to_string();
+                    unseen.retain(|&kind| !certificate.contains(kind));
+                }
+            }
+        }
+    }
+    assert!(unseen.is_empty(), "no forgery with {unseen:?} was accepted");
+}
+
+/// There is a truth for the report's answer, and one for each later component of a PCA.
+fn is_true(report: &Value, verdict: &Verdict, truths: Option<Vec<Truth>>) -> bool {
+    let (Some(truths), Shown::Answer { value, certified_bound }) = (truths, &verdict.shown) else {
+        return false;
+    };
+    let has_search = verdict.not_checked.iter().any(|claim| claim.contains("search"));
+    let holds = |(place, truth): (usize, &Truth)| {
+        let claims = if place == 0 { report } else { &report["components"][place]["proof"] };
+        let figure = |name: &str| claims[name].as_f64().unwrap();
+        let is_optimal = truth.is_bound(truth.value);
+        claims["sense"] == if truth.is_maximum { "max" } else { "min" }
+            && truth.is_value(figure("value"))
+            && truth.is_bound(figure("certified_bound"))
+            && (has_search
+                || (truth.is_bound(figure("bound")) && (is_optimal || claims["status"] != "optimal")))
+    };
+    truths[0].is_value(*value) && truths[0].is_bound(*certified_bound) && truths.iter().enumerate().all(holds)
+}
+
+#[test]
+fn cover() {
+    forge(12, brute_force::cover, &["dual", "cliques"]);
+}
+
+#[test]
+fn pca() {
+    forge(10, brute_force::pca, &["trace", "gershgorin", "sdp", "search"]);
+}
+
+#[test]
+fn select() {
+    forge(28, brute_force::select, &["multipliers", "marginal-gains", "tangent", "batches"]);
+}
+
+#[test]
+fn cut() {
+    forge(12, brute_force::cut, &["positive-weights", "lp", "sdp"]);
+}
+
+#[test]
+fn submodular() {
+    forge(10, brute_force::function, &["minimum-norm", "flows", "planes", "cut"]);
+}
+
+#[test]
+fn huge_multipliers_do_not_widen_the_margin_of_a_selection() {
+    let scratch = Scratch::new();
+    scratch.write("rows.csv", "0,1\n2,5\n9,4\n7,7\n");
+    let mut report = scratch.report("select rows.csv -k 2 --keep 0,1");
+    report["keep"] = Value::Array(Vec::new());
+    report["certificate"]["multipliers"] = vec![1e200; 4].into();
+    assert_eq!((&report["status"], scratch.verify(&report, "rows.csv").code), (&"optimal".into(), Some(1)));
+}
+
+#[test]
+fn a_gap_that_only_the_margin_closes_is_listed_as_not_checked() {
+    let scratch = Scratch::new();
+    scratch.write("f.json", r#"{"items": 3, "function": {"modular": {"weights": [1e18, -1, -2]}}}"#);
+    let mut report = scratch.report("submodular minimize f.json");
+    assert!(!scratch.verify(&report, "f.json").stdout.contains("Not checked"));
+    (report["selected"], report["value"]) = (vec!["1"].into(), (-1).into());
+    assert!(scratch.verify(&report, "f.json").stdout.contains("Not checked: differences under"));
+}
