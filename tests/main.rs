@@ -4,10 +4,15 @@ mod common_behaviour;
 mod cover;
 mod cut;
 mod dedup;
+#[cfg(target_os = "linux")]
+mod faults;
 mod index;
+#[cfg(target_os = "linux")]
+mod limits;
 mod pca;
 mod plagiarism;
 mod promises;
+mod saved_files;
 mod select;
 mod submodular;
 mod support;

@@ -1,5 +1,6 @@
 //! Running the binary in a scratch folder.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -48,6 +49,14 @@ impl Scratch {
         command
     }
 
+    /// A run after a shell has done `setup`, such as setting a limit.
+    #[cfg(target_os = "linux")]
+    pub fn run_after(&self, setup: &str, arguments: &str) -> Run {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_nearopt")]);
+        shell.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap().into()
+    }
+
     pub fn run(&self, arguments: &str) -> Run {
         self.command(arguments).output().unwrap().into()
     }
@@ -81,4 +90,10 @@ impl Scratch {
 /// The path of a file under `fixtures/`.
 pub fn fixture(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "../../fixtures", name].iter().collect()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod memory;
 mod progress;
 mod session;
 mod terminal;
@@ -15,9 +16,6 @@ use jobs::Error;
 use arguments::Common;
 use commands::Command;
 use session::{INTERRUPTED, Session};
-
-#[global_allocator]
-static ALLOCATOR: lp_core::HugePages = lp_core::HugePages;
 
 /// Set cover, sparse PCA, similarity search and subset selection, with answers that can be checked.
 #[derive(Parser)]

@@ -34,7 +34,9 @@ impl Error {
 
     /// The same fault, on the line of `text` that holds the byte at `offset`.
     pub fn at_offset(self, text: &[u8], offset: usize) -> Self {
-        self.on_line(memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count() as u64 + 1)
+        // Excel for the Mac ends lines with a carriage return alone.
+        let line_break = if memchr::memchr(b'\n', text).is_some() { b'\n' } else { b'\r' };
+        self.on_line(memchr::memchr_iter(line_break, &text[..offset.min(text.len())]).count() as u64 + 1)
     }
 }
 

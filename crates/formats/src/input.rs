@@ -5,6 +5,8 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use memmap2::Mmap;
@@ -12,9 +14,11 @@ use memmap2::Mmap;
 use crate::{Error, Result};
 
 /// Any compressed input may grow to this size in memory; past it, by at most [`LARGEST_EXPANSION`].
-const ALWAYS_EXPANDED: u64 = 256 << 20;
+pub(crate) const ALWAYS_EXPANDED: u64 = 256 << 20;
 /// Real tables shrink 3 to 100 times; a compression bomb, a thousand times or more.
 const LARGEST_EXPANSION: u64 = 200;
+/// A stream costs time and no memory, so it may expand more. A corpus full of copies does.
+pub(crate) const LARGEST_STREAMED_EXPANSION: u64 = 500;
 /// Under this size, reading a file costs less than mapping it.
 const SMALLEST_MAPPED: u64 = 1 << 16;
 const STREAM_BUFFER: usize = 1 << 16;
@@ -51,11 +55,17 @@ impl Source {
             let mut head = Vec::new();
             raw.by_ref().take(4).read_to_end(&mut head)?;
             let compression = Compression::of(&head);
-            let whole = BufReader::with_capacity(STREAM_BUFFER, Cursor::new(head).chain(raw));
-            Ok(match compression {
-                Some(kind) => Box::new(BufReader::with_capacity(STREAM_BUFFER, kind.decoder(whole)?)),
-                None => Box::new(whole),
-            })
+            if let Some(kind) = compression {
+                kind.look_ahead(&mut raw, &mut head)?;
+            }
+            let whole = Cursor::new(head).chain(raw);
+            let Some(kind) = compression else {
+                return Ok(Box::new(BufReader::with_capacity(STREAM_BUFFER, whole)));
+            };
+            let packed = Arc::<AtomicU64>::default();
+            let decoder =
+                kind.decoder(BufReader::with_capacity(STREAM_BUFFER, Counted(whole, packed.clone())))?;
+            Ok(Box::new(BufReader::with_capacity(STREAM_BUFFER, Unpacking { decoder, packed, unpacked: 0 })))
         };
         open().map_err(|error| self.error(error))
     }
@@ -109,6 +119,23 @@ impl Compression {
         }
     }
 
+    /// Refuses a stream that starts as a bomb, since parsing up to the limit takes far longer than unpacking. What
+    /// is read is added to `head`.
+    fn look_ahead(self, raw: &mut dyn Read, head: &mut Vec<u8>) -> io::Result<()> {
+        /// Ordinary files stop at this first trial, which is too short to cost anything.
+        const GLANCE: (u64, u64) = (2 << 10, 256 << 10);
+        for (packed, unpacked) in [GLANCE, (ALWAYS_EXPANDED / LARGEST_STREAMED_EXPANSION, ALWAYS_EXPANDED)] {
+            raw.take(packed - head.len() as u64).read_to_end(head)?;
+            // The trial ends in the middle of the stream, so a fault says nothing.
+            if io::copy(&mut self.decoder(&head[..])?.take(unpacked + 1), &mut io::sink()).unwrap_or(0)
+                <= unpacked
+            {
+                return Ok(());
+            }
+        }
+        Err(expands_more_than(LARGEST_STREAMED_EXPANSION))
+    }
+
     fn decoder<'a>(self, packed: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
@@ -123,11 +150,44 @@ pub(crate) fn expand(decoder: impl Read, packed_size: u64) -> io::Result<Vec<u8>
     let mut bytes = Vec::new();
     decoder.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        let cause =
-            format!("it expands more than {LARGEST_EXPANSION} times; if that is intended, unpack it first");
-        return Err(io::Error::other(cause));
+        return Err(expands_more_than(LARGEST_EXPANSION));
     }
     Ok(bytes)
+}
+
+fn expands_more_than(factor: u64) -> io::Error {
+    io::Error::other(format!("it expands more than {factor} times; if that is intended, unpack it first"))
+}
+
+/// Counts the bytes that a decoder takes.
+struct Counted<R>(R, Arc<AtomicU64>);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+/// A stream that fails once it has yielded implausibly much for the `packed` bytes taken so far.
+struct Unpacking {
+    decoder: Box<dyn Read + Send>,
+    packed: Arc<AtomicU64>,
+    unpacked: u64,
+}
+
+impl Read for Unpacking {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unpacked
+            > ALWAYS_EXPANDED.max(self.packed.load(Ordering::Relaxed) * LARGEST_STREAMED_EXPANSION)
+        {
+            return Err(expands_more_than(LARGEST_STREAMED_EXPANSION));
+        }
+        let count = self.decoder.read(buffer)?;
+        self.unpacked += count as u64;
+        Ok(count)
+    }
 }
 
 /// The whole of one input, decompressed.

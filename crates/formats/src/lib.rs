@@ -24,8 +24,10 @@ mod names;
 mod output;
 mod parquet_file;
 mod scanner;
+mod spelling;
 
 pub use cell::{inert_cell, tsv_cell};
 pub use error::{Error, Result, excerpt};
 pub use input::{Content, Source};
 pub use output::{Output, discard_unfinished, refuse_overwrite, write_file};
+pub use spelling::composed;

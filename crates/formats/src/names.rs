@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::scanner::Scanner;
+use crate::spelling::{composed, look_alikes};
 
 /// Decimal names of up to this many digits are looked up in an array, several times faster than by hashing.
 const DIRECT_DIGITS: usize = 7;
@@ -46,13 +47,25 @@ impl Names {
         match self {
             Self::Numbered(_) => {}
             Self::Decimal(values) => by_value.extend(values.iter().copied().zip(0..)),
-            Self::Given(names) => by_name.extend(names.iter().map(String::as_str).zip(0..)),
+            Self::Given(names) => {
+                by_name.extend(names.iter().map(|name| composed(name)).zip(0..));
+                // A caller's own list may hold both forms of a name, and each must then find itself.
+                if by_name.len() < names.len() || by_name.keys().any(|name| matches!(name, Cow::Owned(_))) {
+                    by_name.extend(names.iter().map(Cow::from).zip(0..));
+                }
+            }
         }
         move |name| match self {
             Self::Numbered(count) => name.parse::<usize>().ok()?.checked_sub(1).filter(|place| place < count),
             Self::Decimal(_) => by_value.get(&decimal(name.as_bytes())?).copied(),
-            Self::Given(_) => by_name.get(name).copied(),
+            Self::Given(_) => by_name.get(name).or_else(|| by_name.get(&*composed(name))).copied(),
         }
+    }
+
+    /// A notice if two of them may be one name, typed in two ways.
+    pub(crate) fn look_alikes(&self) -> Option<String> {
+        let Self::Given(names) = self else { return None };
+        look_alikes(names)
     }
 }
 
@@ -63,13 +76,16 @@ fn decimal(name: &[u8]) -> Option<u32> {
     is_usual.then(|| name.iter().try_fold(0, digit))?
 }
 
-/// Numbers names from 0, in the order in which they first appear.
+/// Numbers names from 0, in the order in which they first appear. A name keeps the normal form that it first had.
 #[derive(Default)]
 pub(crate) struct Interner {
     /// For each number the value of its name, if that is a short decimal.
     values: Vec<u32>,
     direct: Vec<u32>,
+    /// By the name in normal form C.
     hashed: HashMap<Box<[u8]>, u32>,
+    /// The names that first came in another form.
+    respelled: Vec<(Box<[u8]>, u32)>,
 }
 
 impl Interner {
@@ -82,11 +98,18 @@ impl Interner {
         if let Some(value) = decimal(name) {
             return self.direct_number(value);
         }
-        self.hashed.get(name).copied().unwrap_or_else(|| {
-            self.hashed.insert(name.into(), self.values.len() as u32);
+        self.hashed.get(name).copied().unwrap_or_else(|| self.add_hashed(name))
+    }
+
+    fn add_hashed(&mut self, name: &[u8]) -> u32 {
+        let normal = (!name.is_ascii()).then(|| str::from_utf8(name).ok().map(composed)).flatten();
+        let (key, next) = (normal.as_deref().map_or(name, str::as_bytes), self.values.len() as u32);
+        let number = *self.hashed.entry(key.into()).or_insert(next);
+        if number == next {
             self.values.push(UNSEEN);
-            self.values.len() as u32 - 1
-        })
+            self.respelled.extend((key != name).then(|| (name.into(), number)));
+        }
+        number
     }
 
     /// Reads the word at the scanner as a name if it is a short decimal.
@@ -114,13 +137,13 @@ impl Interner {
 }
 
 impl From<Interner> for Names {
-    fn from(Interner { values, hashed, .. }: Interner) -> Self {
+    fn from(Interner { values, hashed, respelled, .. }: Interner) -> Self {
         if hashed.is_empty() {
             return Self::Decimal(values);
         }
         let decimal = |&value: &u32| if value == UNSEEN { String::new() } else { value.to_string() };
         let mut names: Vec<String> = values.iter().map(decimal).collect();
-        for (name, number) in hashed {
+        for (name, number) in hashed.into_iter().chain(respelled) {
             names[number as usize] = String::from_utf8_lossy(&name).into_owned();
         }
         Self::Given(names)

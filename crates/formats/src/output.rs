@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tempfile::TempPath;
 
@@ -18,9 +19,18 @@ fn unfinished() -> MutexGuard<'static, Vec<TempPath>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Deletes the temporary files of all open outputs, for a process that is about to exit without unwinding.
+/// Deletes the temporary files of all open outputs, for a process that is about to exit without unwinding. From then
+/// on, a thread that opens or finishes an output waits for that exit.
 pub fn discard_unfinished() {
-    unfinished().clear();
+    /// A thread that has run out of memory may hold the list itself, so it does not wait for ever.
+    const ATTEMPTS: usize = 200;
+    for _ in 0..ATTEMPTS {
+        if let Ok(mut unfinished) = UNFINISHED.try_lock() {
+            unfinished.clear();
+            return std::mem::forget(unfinished);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// A file that takes its name only when it is [finished](Self::finish). Dropping it leaves the old file.
@@ -156,12 +166,13 @@ impl Replacement {
 
     fn commit(self) -> io::Result<()> {
         self.file.sync_all()?;
-        let temporary = self.release().ok_or(io::ErrorKind::Interrupted)?;
+        // Held until the file has its name, so that an exit meanwhile cannot leave it behind.
+        let mut unfinished = unfinished();
+        let temporary = self.release(&mut unfinished).ok_or(io::ErrorKind::Interrupted)?;
         Ok(temporary.persist(&self.target)?)
     }
 
-    fn release(&self) -> Option<TempPath> {
-        let mut unfinished = unfinished();
+    fn release(&self, unfinished: &mut Vec<TempPath>) -> Option<TempPath> {
         let place = unfinished.iter().position(|path| **path == *self.temporary)?;
         Some(unfinished.swap_remove(place))
     }
@@ -169,7 +180,7 @@ impl Replacement {
 
 impl Drop for Replacement {
     fn drop(&mut self) {
-        self.release();
+        self.release(&mut unfinished());
     }
 }
 

@@ -1,9 +1,12 @@
 //! Rows of `set,element[,cost]`. The cost is that of what is chosen: the set, or in hitting set the element.
 
-use super::{Instance, Lists, Options, all_costs, checked_cost};
-use crate::delimited::{DecimalMark, Dialect, Row, Rows, is_number, parse_number};
+use super::{Instance, Lists, Names, Options, all_costs, checked_cost};
+use crate::delimited::{
+    DecimalMark, Dialect, Row, Rows, Titles, are_placeholders, count_start, is_number, is_word, parse_number,
+};
+use crate::matrix::is_id_name;
 use crate::names::Interner;
-use crate::{Result, excerpt};
+use crate::{Error, Result, excerpt};
 
 const SET_WORDS: [&str; 12] = [
     "set", "subset", "test", "testcase", "column", "group", "pairing", "route", "shift", "crew", "facility",
@@ -50,30 +53,32 @@ struct Layout {
 impl Layout {
     const PLAIN: Self = Self { set: 0, element: 1, cost: Some(2), width: 3 };
 
-    /// By the header's words where they are known, and otherwise in order, after any nameless index column.
-    fn from_header(header: &Row<'_>, next: Option<&Row<'_>>, notices: &mut Vec<String>) -> Result<Self> {
-        let (first, width) = (usize::from(header.cell(0).is_empty()), header.filled_width());
-        let find = |words: &[&str]| (0..width).find(|&place| is_one_of(header.cell(place), words));
+    /// By the header's words where they are known, and otherwise in order, after any index column.
+    fn from_header(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<String>) -> Result<Self> {
+        let titles = Titles::of(header, records)?;
+        let (first, width) = (titles.first, titles.cells.len());
+        let find = |words: &[&str]| titles.find(|title| is_one_of(title, words));
         let (Some(set), Some(element)) = (find(&SET_WORDS), find(&ELEMENT_WORDS)) else {
-            if !(2..=3).contains(&(width - first)) {
+            if !(2..=3).contains(&titles.count()) {
                 return Err(header.error("expected the columns set, element and perhaps cost; name them so"));
             }
-            return Ok(Self {
-                set: first,
-                element: first + 1,
-                cost: Some(first + 2).filter(|&cost| cost < width),
-                width,
-            });
+            let cost = Some(first + 2).filter(|&cost| cost < width);
+            return Ok(Self { set: first, element: first + 1, cost, width });
         };
         let mut others = (first..width).filter(|&place| place != set && place != element);
-        let is_cost =
-            |&place: &usize| width - first == 3 && next.is_some_and(|row| is_number(row.cell(place)));
-        let cost = find(&COST_WORDS).or_else(|| others.clone().find(is_cost));
+        let is_cost = |&place: &usize| {
+            titles.count() == 3
+                && !is_id_name(&String::from_utf8_lossy(&titles.cells[place]))
+                && records.first().is_some_and(|row| is_number(row.cell(place)))
+        };
+        let title = |place: usize| excerpt(&titles.cells[place]);
+        let cost = find(&COST_WORDS).or_else(|| {
+            let cost = others.clone().find(is_cost);
+            cost.inspect(|&place| notices.push(format!("the column {} is read as the cost", title(place))))
+        });
         if let Some(unused) = others.find(|&place| Some(place) != cost) {
-            notices.push(format!(
-                "only set, element and cost are read, and not the column {}",
-                excerpt(header.cell(unused))
-            ));
+            notices
+                .push(format!("only set, element and cost are read, and not the column {}", title(unused)));
         }
         Ok(Self { set, element, cost, width })
     }
@@ -90,8 +95,8 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
     let mut rows = all_rows();
     let layout = match if has_header { rows.read()? } else { None } {
         Some(header) => {
-            let mut ahead = dialect.rows(file, text, header.span().end..text.len());
-            Layout::from_header(header, ahead.read()?, &mut notices)?
+            let records = dialect.rows(file, text, header.span().end..text.len()).sample()?;
+            Layout::from_header(header, &records, &mut notices)?
         }
         None => Layout::PLAIN,
     };
@@ -108,6 +113,9 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
             Some(row.cell(place)).filter(|name| !name.is_empty()).map(|name| names.number(name))
         };
         let (set, element) = (number(&mut sets, layout.set), number(&mut elements, layout.element));
+        if element.is_none() {
+            row.refuse_total()?;
+        }
         pairs.extend(set.zip(element));
         if let Some(cell) = layout.cost.map(|place| row.cell(place)).filter(|cell| !cell.is_empty()) {
             costs
@@ -116,7 +124,15 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
         }
     }
     let members = Lists::grouped(sets.count(), pairs.iter().copied());
-    let instance = Instance::of_sets(members, sets.into(), elements.into(), options.hitting_set);
+    let sets = Names::from(sets);
+    if let Some(first) = all_rows().read()?.filter(|_| !has_header && options.header.is_none())
+        && let Names::Given(names) = &sets
+        && are_placeholders([first.cell(0), first.cell(1)], &names[1..])
+        && pairs.iter().skip(1).all(|&(set, element)| set != 0 && element != 0)
+    {
+        return Err(doubt(first));
+    }
+    let instance = Instance::of_sets(members, sets, elements.into(), options.hitting_set);
     let costs =
         (!costs.values.is_empty()).then(|| all_costs(file, costs.values, &instance.columns)).transpose()?;
     Ok(Instance { costs, notices, ..instance })
@@ -126,8 +142,16 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
 fn starts_with_header(mut rows: Rows<'_>, notices: &mut Vec<String>) -> Result<bool> {
     let Some(first) = rows.read()?.cloned() else { return Ok(false) };
     let has_digit = |cell: &[u8]| cell.iter().any(u8::is_ascii_digit);
-    let is_word = |cell: &[u8]| !cell.is_empty() && !is_number(cell) && !crate::delimited::is_missing(cell);
-    if is_known_header(&first.cells().collect::<Vec<_>>()) || is_word(first.cell(2)) {
+    if is_known_header(&first.cells().collect::<Vec<_>>()) {
+        return Ok(true);
+    }
+    let notice =
+        format!("line {} is taken for a header; --no-header reads it as a set and its element", first.line());
+    // pandas counts the columns that have no name, after its index.
+    let is_counted =
+        first.cell(0).is_empty() && first.width() > 2 && count_start(first.cells().skip(1)) == Some(0);
+    if is_word(first.cell(2)) || is_counted {
+        notices.push(notice);
         return Ok(true);
     }
     if first.cells().any(has_digit) {
@@ -141,14 +165,16 @@ fn starts_with_header(mut rows: Rows<'_>, notices: &mut Vec<String>) -> Result<b
         (all_have_digits, has_more) =
             ([0, 1].map(|place| all_have_digits[place] && has_digit(row.cell(place))), true);
     }
-    let names = format!("{} and {}", excerpt(first.cell(0)), excerpt(first.cell(1)));
     if has_more && all_have_digits.contains(&true) {
-        notices
-            .push(format!("{names} are taken for a header; --no-header reads them as a set and its element"));
+        notices.push(notice);
         return Ok(true);
     }
-    Err(first
-        .error(format!("{names} could be a header, or a set and its element; give --header or --no-header")))
+    Err(doubt(&first))
+}
+
+fn doubt(first: &Row<'_>) -> Error {
+    let names = format!("{} and {}", excerpt(first.cell(0)), excerpt(first.cell(1)));
+    first.error(format!("{names} could be a header, or a set and its element; give --header or --no-header"))
 }
 
 /// Reads numbers with the decimal mark that the first telling one uses.

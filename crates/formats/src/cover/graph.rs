@@ -1,7 +1,7 @@
 //! Hypergraphs in PACE's layout, and graphs as vertex cover and dominating set instances.
 
 use super::{Entries, Format, Instance, Kind, Lists, Names, checked_cost};
-use crate::graph::dimacs::{check_count, read_header};
+use crate::graph::dimacs::{at_vertex_weight, check_count, read_header};
 use crate::graph::{self, Graph};
 use crate::scanner::Scanner;
 use crate::{Content, Result};
@@ -30,15 +30,16 @@ pub(super) fn read(
     header: Option<bool>,
 ) -> Result<Instance> {
     // A damaged header such as `p ds 9` must not pass for an edge.
-    let layout = problem_word(scanner).and_then(format_of).map(|_| graph::Format::Dimacs);
+    let layout = problem_word(scanner.clone()).and_then(format_of).map(|_| graph::Format::Dimacs);
     let Graph { vertices, edges, vertex_weights, mut notices, .. } =
         graph::read(content, &graph::Options { format: layout, header }, false)?;
     if edges.iter().any(|&(_, _, weight)| weight != 1.0) {
         notices.push("the edges' weights play no part in a cover".into());
     }
     let mut costs = vec![1.0; vertices.count()];
-    for (vertex, weight) in vertex_weights {
-        let fault = |cause| content.error(format!("vertex {}: {cause}", vertex + 1));
+    for (place, (vertex, weight)) in vertex_weights.into_iter().enumerate() {
+        let fault =
+            |cause| at_vertex_weight(scanner.clone(), place).error(format!("vertex {}: {cause}", vertex + 1));
         costs[vertex as usize] = checked_cost(weight).map_err(fault)?;
     }
     let (kind, lists, rows) = if format == Format::VertexCover {

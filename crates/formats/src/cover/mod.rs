@@ -213,6 +213,12 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     if options.hitting_set && instance.kind == Kind::SetCover {
         instance.kind = Kind::HittingSet;
     }
+    // The reader of graphs looks through their names itself.
+    if matches!(instance.kind, Kind::SetCover | Kind::HittingSet) {
+        instance
+            .notices
+            .extend([&instance.columns, &instance.rows].into_iter().filter_map(Names::look_alikes));
+    }
     Ok(instance)
 }
 

@@ -2,7 +2,7 @@
 
 use super::Names;
 use super::csv::{COST_WORDS, NumberReader, is_one_of};
-use crate::delimited::{Dialect, Row, is_missing, is_number};
+use crate::delimited::{Dialect, Row, Titles, is_word};
 use crate::{Content, Result, excerpt};
 
 /// Rows of `name,cost`, one for each of the `columns`.
@@ -34,12 +34,19 @@ struct Layout {
 }
 
 impl Layout {
-    /// If the header has a word for the numbers. The names are then in the first other column with a heading.
-    fn from_header(header: &Row<'_>) -> Option<Self> {
-        let value =
-            header.cells().position(|cell| is_one_of(cell, &COST_WORDS) || is_one_of(cell, &["demand"]))?;
-        let name = (0..header.width()).find(|&place| place != value && !header.cell(place).is_empty());
-        Some(Self { name: name.unwrap_or(usize::from(value == 0)), value, width: header.width() })
+    const PLAIN: Self = Self { name: 0, value: 1, width: 2 };
+
+    /// If the header has a word for the numbers, the names are in the first other column that is no index.
+    fn from_header(titles: &Titles) -> Self {
+        let (first, width) = (titles.first, titles.cells.len());
+        match titles.find(|title| is_one_of(title, &COST_WORDS) || is_one_of(title, &["demand"])) {
+            Some(value) => {
+                let name = (first..width).find(|&place| place != value && !titles.cells[place].is_empty());
+                Self { name: name.unwrap_or(usize::from(value == 0)), value, width: width.max(2) }
+            }
+            None if titles.count() == 2 => Self { name: first, value: first + 1, width },
+            None => Self::PLAIN,
+        }
     }
 }
 
@@ -50,15 +57,27 @@ fn read_values<T: Clone>(
 ) -> Result<Vec<Option<T>>> {
     let text = content.text()?;
     let (dialect, find) = (Dialect::of(text.as_bytes()), names.finder());
-    let mut rows = dialect.rows(content.name(), text.as_bytes(), dialect.start..text.len());
-    let (mut values, mut reader) = (vec![None; names.count()], NumberReader::new(&dialect));
-    let (mut layout, mut is_first) = (Layout { name: 0, value: 1, width: 2 }, true);
-    while let Some(row) = rows.read()? {
-        let is_word = |cell: &[u8]| !is_number(cell) && (cell.is_empty() || !is_missing(cell));
-        if std::mem::take(&mut is_first) && row.cells().skip(1).all(is_word) && find(&row.text(0)).is_none() {
-            layout = Layout::from_header(row).unwrap_or(layout);
-            continue;
+    let rows_in = |span| dialect.rows(content.name(), text.as_bytes(), span);
+    let is_record = |row: &Row<'_>| find(&row.text(0)).is_some();
+    // A name whose number is missing is no title. R's heading for a lone column is "x", which may be a name too.
+    if let Some(row) =
+        rows_in(0..dialect.start).sample()?.iter().find(|row| is_record(row) && !row.starts_quoted())
+    {
+        return Err(row.error(format!("expected a number after {}", excerpt(row.cell(0)))));
+    }
+    let is_header = |row: &Row<'_>| {
+        let has_titles = row.cells().skip(1).all(|cell| cell.is_empty() || is_word(cell));
+        (has_titles || row.cell(0).is_empty()) && !is_record(row)
+    };
+    let (layout, start) = match rows_in(dialect.start..text.len()).sample()?.split_first() {
+        Some((header, records)) if is_header(header) => {
+            (Layout::from_header(&Titles::of(header, records)?), header.span().end)
         }
+        _ => (Layout::PLAIN, dialect.start),
+    };
+    let (mut values, mut reader) = (vec![None; names.count()], NumberReader::new(&dialect));
+    let mut rows = rows_in(start..text.len());
+    while let Some(row) = rows.read()? {
         if row.filled_width() > layout.width {
             let cause = format!("expected a name and a number, and found {} cells", row.filled_width());
             return Err(row.error(format!("{cause}; in a wider table, call the column cost or times")));

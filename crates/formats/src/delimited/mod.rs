@@ -15,8 +15,11 @@
 mod dialect;
 mod number;
 mod rows;
+mod titles;
 
 pub use dialect::Dialect;
 pub use number::{DecimalMark, is_missing, is_number, parse_number};
+pub(crate) use number::{is_whole_number, is_word};
 pub use rows::{Row, Rows};
 pub(crate) use rows::{pieces, whole_lines};
+pub(crate) use titles::{Titles, are_placeholders, count_start};

@@ -87,6 +87,15 @@ pub fn is_missing(cell: &[u8]) -> bool {
         || with_either_mark(cell).is_some_and(|number| !number.is_finite())
 }
 
+/// Whether a cell holds text that could be a title: no number, and no mark of a missing one.
+pub(crate) fn is_word(cell: &[u8]) -> bool {
+    !is_number(cell) && !is_missing(cell)
+}
+
+pub(crate) fn is_whole_number(cell: &[u8]) -> bool {
+    !cell.is_empty() && cell.iter().all(u8::is_ascii_digit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::DecimalMark::{Comma, Point};

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 pub struct Rows<'a> {
     reader: csv::Reader<&'a [u8]>,
     offset: usize,
-    joins_blanks: bool,
+    separator: u8,
     row: Row<'a>,
 }
 
@@ -28,12 +28,7 @@ pub struct Row<'a> {
 impl<'a> Rows<'a> {
     pub(super) fn new(dialect: &Dialect, file: &'a str, text: &'a [u8], span: Range<usize>) -> Self {
         let row = Row { file, text, span: 0..0, record: ByteRecord::new() };
-        Self {
-            offset: span.start,
-            reader: dialect.reader(&text[span]),
-            joins_blanks: dialect.separator == b' ',
-            row,
-        }
+        Self { offset: span.start, reader: dialect.reader(&text[span]), separator: dialect.separator, row }
     }
 
     /// The next row, or `None` at the end.
@@ -53,16 +48,49 @@ impl<'a> Rows<'a> {
                 break;
             }
         }
-        // The CSV reader lets an open quote swallow the rest of the file.
+        // The CSV reader lets an open quote swallow the rows up to the next one, or the rest of the file.
         let raw = &row.text[row.span.clone()];
-        if memchr::memchr2(b'\n', b'\r', raw).is_some() && memchr::memchr_iter(b'"', raw).count() % 2 == 1 {
+        if memchr::memchr2(b'\n', b'\r', raw).is_some() && !closes_quotes(raw, self.separator) {
             return Err(row.error("a quotation mark is opened and never closed"));
         }
-        if self.joins_blanks {
+        if self.separator == b' ' {
             row.record = row.cells().filter(|cell| !cell.is_empty()).collect();
         }
         Ok(Some(row))
     }
+
+    /// The next few rows, for a look at the table's layout.
+    pub(crate) fn sample(mut self) -> Result<Vec<Row<'a>>> {
+        /// Enough to rule out a fit by chance.
+        const SAMPLE_ROWS: usize = 40;
+        std::iter::from_fn(|| self.read().map(Option::<&Row<'a>>::cloned).transpose())
+            .take(SAMPLE_ROWS)
+            .collect()
+    }
+}
+
+/// Whether each quotation that opens a cell of this row is closed where the cell ends.
+fn closes_quotes(row: &[u8], separator: u8) -> bool {
+    let mut quotes = memchr::memchr_iter(b'"', row).peekable();
+    while let Some(open) = quotes.next() {
+        if open > 0 && row[open - 1] != separator {
+            continue;
+        }
+        let after = loop {
+            let Some(quote) = quotes.next() else { return false };
+            if quotes.next_if_eq(&(quote + 1)).is_none() {
+                break &row[quote + 1..];
+            }
+        };
+        if after
+            .iter()
+            .find(|&&byte| byte == separator || byte != b' ')
+            .is_some_and(|&byte| byte != separator)
+        {
+            return false;
+        }
+    }
+    true
 }
 
 impl Row<'_> {
@@ -95,6 +123,23 @@ impl Row<'_> {
     /// Where the row lies in the text, without its line break.
     pub fn span(&self) -> Range<usize> {
         self.span.clone()
+    }
+
+    /// Whether the first cell is in quotation marks.
+    pub(crate) fn starts_quoted(&self) -> bool {
+        self.text[self.span()].trim_ascii_start().starts_with(b"\"")
+    }
+
+    /// Fails if this is the sum that a spreadsheet puts under a table. As a record it would outweigh all others.
+    #[inline]
+    pub(crate) fn refuse_total(&self) -> Result<()> {
+        const LABELS: [&str; 5] = ["total", "totals", "total:", "grand total", "sum"];
+        if LABELS.iter().any(|label| self.cell(0).eq_ignore_ascii_case(label.as_bytes())) && self.is_last() {
+            return Err(
+                self.error("this looks like a row of totals; delete it, or rename it if it is a record")
+            );
+        }
+        Ok(())
     }
 
     /// Whether no row with any content follows.

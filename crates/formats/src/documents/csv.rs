@@ -3,7 +3,7 @@
 use super::block::{Block, Fields, utf8};
 use super::reader::line_breaks;
 use super::{Columns, Options};
-use crate::delimited::{Dialect, Row};
+use crate::delimited::{Dialect, Row, Titles};
 use crate::{Error, Result, Source};
 
 #[derive(Debug)]
@@ -39,7 +39,13 @@ impl Table {
     ) -> Result<Self> {
         let mut rows = dialect.rows(file, head, dialect.start..head.len());
         let row = rows.read()?.ok_or_else(|| Error::new(file, "it is empty; a table needs a header"))?;
-        let names: Vec<_> = (0..row.width()).map(|place| row.text(place)).collect();
+        let mut names: Vec<_> = (0..row.width()).map(|place| row.text(place)).collect();
+        // `head` may end within a record, so only the first two are looked at.
+        let mut below = dialect.rows(file, head, row.span().end..head.len());
+        let records: Vec<_> = std::iter::from_fn(|| below.read().ok()?.cloned()).take(2).collect();
+        if Titles::of(row, &records)?.cells.len() > row.filled_width() {
+            names.insert(0, String::new());
+        }
         let columns = options.columns(&names).map_err(|cause| row.error(cause))?;
         let start = row.span().end;
         let header = [if had_mark { "\u{feff}".as_bytes() } else { b"" }, &head[..start]].concat();

@@ -15,6 +15,8 @@ use super::block::{Fields, utf8};
 use super::json_string::decode;
 use crate::excerpt;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Whether the first line of `head` is an object with a text.
 pub(super) fn starts_with_record(head: &[u8], options: &Options) -> bool {
     let end = memchr::memchr(b'\n', head).unwrap_or(head.len());
@@ -79,6 +81,12 @@ impl Parser {
     }
 
     fn read_object(&mut self, cursor: &mut Cursor<'_>, options: &Options) -> Option<()> {
+        // Files that were joined keep their byte-order marks.
+        cursor.at += if cursor.bytes[cursor.at..cursor.end].starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK.len()
+        } else {
+            0
+        };
         cursor.take(b'{')?;
         loop {
             cursor.take(b'"')?;

@@ -5,11 +5,11 @@ use std::fs::File;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, SchemaRef};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
 use super::block::{Fields, utf8};
 use super::{Columns, Options};
-use crate::parquet_file::{cell_text, guarded};
+use crate::parquet_file::{cell_text, guarded, open};
 use crate::{Result, Source, excerpt};
 
 /// Sizes in the footer hide what a dictionary expands to, so a batch never has more rows than this.
@@ -32,7 +32,7 @@ pub(super) struct Batch {
 impl Batches {
     pub fn open(source: &Source, file: File, options: &Options, block_size: usize) -> Result<Self> {
         let (name, file_size) = (source.to_string(), file.metadata().map_or(0, |metadata| metadata.len()));
-        let builder = guarded(&name, || ParquetRecordBatchReaderBuilder::try_new(file))?;
+        let builder = open(&name, file)?;
         let schema = builder.schema().clone();
         let names: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
         let columns = options.columns(&names).map_err(|cause| source.error(cause))?;

@@ -49,6 +49,11 @@ impl<'a> Reader<'a> {
         let mut bytes = Bytes::open(input)?;
         let (format, mut line) = (bytes.format(input, options), 1);
         let layout = match format {
+            Format::Jsonl | Format::Lines if has_only_returns(bytes.pending.trim_ascii()) => {
+                let cause =
+                    "its lines end with a carriage return alone; save it with Unix or Windows line ends";
+                return Err(input.source.error(cause));
+            }
             Format::Jsonl => Layout::Jsonl,
             Format::Lines => Layout::Lines,
             Format::Text => Layout::Whole,
@@ -100,6 +105,10 @@ impl<'a> Reader<'a> {
         self.offset += buffer.len() as u64;
         Ok((!buffer.is_empty()).then(|| Block { input: self.input, first_line, bytes: take(buffer), body }))
     }
+}
+
+fn has_only_returns(head: &[u8]) -> bool {
+    memchr::memchr(b'\n', head).is_none() && memchr::memchr(b'\r', head).is_some()
 }
 
 pub(super) fn line_breaks(bytes: &[u8]) -> u64 {

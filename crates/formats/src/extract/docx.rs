@@ -8,6 +8,9 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::{Allowance, Outcome};
 
+/// A table in a table, ten times over, takes about forty levels.
+const DEEPEST: usize = 1024;
+
 pub(super) fn text(bytes: &[u8]) -> Outcome<String> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     // Word for the web has called its main part document2.xml.
@@ -20,7 +23,7 @@ pub(super) fn text(bytes: &[u8]) -> Outcome<String> {
     let (mut text, mut allowance) = (String::new(), Allowance::new());
     for part in std::iter::once(body).chain(notes.into_iter().flatten()) {
         let xml = allowance.read(archive.by_index(part).map_err(damaged)?)?.map_err(damaged)?;
-        append_text(&encoding_rs::UTF_8.decode(&xml).0, &mut text).map_err(damaged)?;
+        append_text(&encoding_rs::UTF_8.decode(&xml).0, &mut text)?;
     }
     if !text.chars().any(char::is_alphanumeric) {
         return Err("the document holds no text".into());
@@ -32,19 +35,24 @@ fn damaged(error: impl Display) -> String {
     format!("the DOCX is damaged: {error}")
 }
 
-fn append_text(xml: &str, text: &mut String) -> quick_xml::Result<()> {
+fn append_text(xml: &str, text: &mut String) -> Outcome<()> {
     let mut reader = Reader::from_str(xml);
     let (mut in_text, mut run_is_hidden) = (false, false);
+    // The depth of the element that is being passed over, if any.
+    let (mut depth, mut passed_over) = (0, None);
     loop {
-        let is_shown = in_text && !run_is_hidden;
-        match reader.read_event()? {
+        let (event, is_shown) = (reader.read_event().map_err(damaged)?, in_text && !run_is_hidden);
+        depth = depth + usize::from(matches!(event, Event::Start(_)))
+            - usize::from(matches!(event, Event::End(_)));
+        match event {
+            _ if depth > DEEPEST => return Err(format!("its elements are nested more than {DEEPEST} deep")),
+            Event::Eof if depth > 0 => return Err(damaged("its text is cut short")),
+            _ if passed_over.is_some() => passed_over = passed_over.filter(|&start| depth >= start),
             Event::Start(tag) => match tag.local_name().as_ref() {
                 "t" => in_text = true,
                 "r" => run_is_hidden = false,
                 // Tab stops, the second copy of a text box, and tracked changes that are no longer in the text.
-                "pPr" | "Fallback" | "moveFrom" | "del" | "rPrChange" => {
-                    reader.read_to_end(tag.name())?;
-                }
+                "pPr" | "Fallback" | "moveFrom" | "del" | "rPrChange" => passed_over = Some(depth),
                 "txbxContent" => text.push('\n'),
                 _ => text.extend(character_of(&tag)),
             },
@@ -57,7 +65,7 @@ fn append_text(xml: &str, text: &mut String) -> quick_xml::Result<()> {
             },
             Event::Text(piece) if is_shown => text.push_str(&piece),
             Event::CData(piece) if is_shown => text.push_str(&piece),
-            Event::GeneralRef(entity) if is_shown => match entity.resolve_char_ref()? {
+            Event::GeneralRef(entity) if is_shown => match entity.resolve_char_ref().map_err(damaged)? {
                 Some(character) => text.push(character),
                 None => text.extend(quick_xml::escape::resolve_xml_entity(&entity)),
             },

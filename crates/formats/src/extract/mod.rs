@@ -3,6 +3,7 @@
 mod docx;
 mod pdf;
 mod pdf_fonts;
+mod pdf_maps;
 mod pdf_pages;
 
 use std::io::{self, Read};

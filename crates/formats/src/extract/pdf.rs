@@ -79,7 +79,11 @@ fn check_structure_streams(bytes: &[u8]) -> Outcome<()> {
         let dictionary = &before[memmem::rfind(before, b"obj").unwrap_or(0)..];
         if ["/ObjStm", "/XRef"].iter().any(|name| memmem::find(dictionary, name.as_bytes()).is_some()) {
             // Only the size matters here: the stream need not be compressed at all.
-            drop(allowance.read(inflate(bytes[keyword + b"stream".len()..].trim_ascii_start()))?);
+            let mut layer = allowance.read(inflate(bytes[keyword + b"stream".len()..].trim_ascii_start()))?;
+            // Filters can be stacked. Each layer spends some of the allowance, so this ends.
+            while let Ok(packed @ [_, ..]) = layer.as_deref() {
+                layer = allowance.read(inflate(packed))?;
+            }
         }
     }
     Ok(())

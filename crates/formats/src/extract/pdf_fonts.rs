@@ -4,6 +4,9 @@
 use foldhash::HashMap;
 use pdf_extract::{Dictionary, Document, Object};
 
+use super::Outcome;
+use super::pdf_maps::check_maps;
+
 /// A composite font has at most this many glyphs.
 const MOST_GLYPHS: usize = 1 << 16;
 
@@ -15,12 +18,16 @@ pub(super) struct Fonts {
 }
 
 impl Fonts {
-    pub fn name_of(&mut self, font: &Object) -> Object {
-        let number = *self.numbers.entry(format!("{font:?}")).or_insert_with(|| {
+    /// Fails if a new font passes a limit.
+    pub fn name_of(&mut self, document: &Document, font: &Object) -> Outcome<Object> {
+        let number = *self.numbers.entry(format!("{font:?}")).or_insert(self.fonts.len());
+        if number == self.fonts.len() {
             self.fonts.push(font.clone());
-            self.fonts.len() - 1
-        });
-        Object::Name(format!("F{number}").into())
+            if let Ok((_, Object::Dictionary(font))) = document.dereference(font) {
+                check_maps(document, font)?;
+            }
+        }
+        Ok(Object::Name(format!("F{number}").into()))
     }
 
     /// The fonts under their names, mended where that is needed.

@@ -135,7 +135,7 @@ impl<'a> Walk<'a> {
                     operation = Operation::new("Tj", vec![text.clone()]);
                 }
                 ("Tf", [name, _]) => match self.look_up(resources, b"Font", name) {
-                    Some(font) => *name = self.fonts.name_of(font),
+                    Some(font) => *name = self.fonts.name_of(self.document, font)?,
                     None => return Err(damaged("a font is missing")),
                 },
                 (operator, operands) => {

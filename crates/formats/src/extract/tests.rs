@@ -19,10 +19,14 @@ fn zip(name: &str, pieces: &[&[u8]]) -> Vec<u8> {
 
 /// Each page may use the fonts `/F` and `/Composite`, the picture `/Picture` and the form `/Form`.
 fn pdf(pages: &[Stream], form: &str) -> Vec<u8> {
+    let letters = "1 begincodespacerange <0000> <FFFF> endcodespacerange 1 beginbfrange <0001> <0003> <0061> endbfrange";
+    pdf_with_letters(pages, form, letters)
+}
+
+fn pdf_with_letters(pages: &[Stream], form: &str, letters: &str) -> Vec<u8> {
     let mut document = Document::with_version("1.5");
     let font = document
         .add_object(dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica" });
-    let letters = b"1 begincodespacerange <0000> <FFFF> endcodespacerange 1 beginbfrange <0001> <0003> <0061> endbfrange";
     let composite = dictionary! {
         "Type" => "Font", "Subtype" => "Type0", "BaseFont" => "Wide", "Encoding" => "Identity-H",
         "ToUnicode" => document.add_object(Stream::new(dictionary! {}, letters.into())),
@@ -94,7 +98,12 @@ fn a_scan_is_refused_even_with_a_cover_sheet_and_a_stamp() {
 fn damaged_files_are_errors() {
     let whole = pdf(&[page(&showing("(text) Tj"))], "");
     let cut_stream = Stream::new(dictionary! { "Filter" => "FlateDecode" }, vec![0x78, 0x9c, 0xff, 0xff]);
+    let with_letters =
+        |letters: &str| pdf_with_letters(&[page(&showing("/Composite 10 Tf <0001> Tj"))], "", letters);
     for (bytes, expected) in [
+        (with_letters("1 beginbfrange <00000000> <FFFFFFFF> <0061> endbfrange"), "a font claims more than"),
+        (with_letters(&"[".repeat(100_000)), "a font is nested"),
+        (zip("word/document.xml", &[b"<w:p><w:t>cut"]), "cut short"),
         (whole[..whole.len() / 2].to_vec(), "damaged"),
         (pdf(&[page(&showing("(text) Tj")), cut_stream], ""), "damaged"),
         (pdf(&[page("BT (no font) Tj ET")], ""), "damaged"),

@@ -1,8 +1,9 @@
 //! DIMACS: `p edge n m`, then `e u v [weight]`. Arcs start with `a`, and PACE's files leave the letter out.
 
-use super::{Graph, Names, is_whole_number, read_last_weight, read_numbered_edge, words};
+use super::{Graph, Names, read_last_weight, read_numbered_edge, words};
 use crate::Result;
 use crate::cover::claimed_count;
+use crate::delimited::is_whole_number;
 use crate::scanner::Scanner;
 
 const COMMENT: &[u8] = b"cC#%";
@@ -33,6 +34,18 @@ pub(crate) fn check_count(scanner: &Scanner<'_>, announced: usize, found: usize)
     }
     let hint = if found < announced { "; is it cut short?" } else { "" };
     Err(scanner.error(format!("the header announces {announced} edges, and the file has {found}{hint}")))
+}
+
+/// Moves from the start of a file to the line of the vertex weight at `place` among them.
+pub(crate) fn at_vertex_weight(mut scanner: Scanner<'_>, mut place: usize) -> Scanner<'_> {
+    while scanner.has_line(COMMENT) {
+        if b"nNvV".contains(&scanner.peek()) {
+            let Some(next) = place.checked_sub(1) else { break };
+            place = next;
+        }
+        scanner.rest_of_line();
+    }
+    scanner
 }
 
 pub(super) fn read(mut scanner: Scanner<'_>) -> Result<Graph> {

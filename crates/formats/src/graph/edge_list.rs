@@ -1,64 +1,37 @@
 //! Edge lists: two names and perhaps a weight on each line, with any usual separator and perhaps a header.
 
-use super::{COMMENT, Edge, Graph, Names, Options, checked_weight, is_whole_number, words};
-use crate::delimited::{DecimalMark, Dialect, Row, Rows, is_missing, is_number, parse_number};
+use super::edge_header::{Columns, is_header};
+use super::{COMMENT, Edge, Graph, Names, Options, checked_weight, words};
+use crate::delimited::{
+    DecimalMark, Dialect, Row, are_placeholders, is_number, is_whole_number, parse_number,
+};
 use crate::names::Interner;
 use crate::scanner::Scanner;
 use crate::{Error, Result, excerpt};
 
 /// Lines that are looked at to tell the separator.
 const SAMPLE: usize = 40;
-/// What headers call each column, in lower case and with only their letters and digits.
-const TAILS: [&str; 12] = [
-    "source",
-    "from",
-    "src",
-    "tail",
-    "node1",
-    "vertex1",
-    "id1",
-    "fromnodeid",
-    "start",
-    "origin",
-    "sourceid",
-    "nodea",
-];
-const HEADS: [&str; 13] = [
-    "target",
-    "to",
-    "dst",
-    "head",
-    "node2",
-    "vertex2",
-    "id2",
-    "tonodeid",
-    "end",
-    "destination",
-    "targetid",
-    "nodeb",
-    "dest",
-];
-const WEIGHTS: [&str; 5] = ["weight", "w", "value", "cost", "capacity"];
 
 pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> {
     let mut scanner = Scanner::new(file, text);
     scanner.has_line(COMMENT);
     let dialect = dialect_of(scanner.clone(), text);
-    let columns = Columns { tail: 0, head: 1, weight: Some(2), width: 3 };
-    let notices = dialect.notice.iter().cloned().collect();
-    let mut list = List {
-        separator: dialect.separator,
-        columns,
-        names: Interner::default(),
-        edges: Vec::new(),
-        notices,
-        weighted: 0,
+    let mut notices = Vec::from_iter(dialect.notice.clone());
+    let mut sample = dialect.rows(file, text, dialect.start..text.len()).sample()?;
+    sample.retain(|row| !is_comment(row));
+    let header = sample.split_first();
+    let header =
+        header.filter(|(first, records)| options.header.unwrap_or_else(|| is_header(first, records)));
+    let (columns, mut start) = match header {
+        Some((header, records)) => (Columns::under(header, records, &mut notices)?, header.span().end),
+        None => (Columns::PLAIN, dialect.start),
     };
-    let mut start = list
-        .read_header(dialect.rows(file, text, dialect.start..text.len()), options.header)?
-        .unwrap_or(dialect.start);
-    let first = dialect.rows(file, text, start..text.len()).read()?.cloned();
-    if matches!(dialect.separator, b' ' | b'\t') && list.columns == columns {
+    if let Some((header, _)) = header.filter(|_| options.header.is_none()) {
+        notices.push(format!("line {} is a header; if it is an edge, use --no-header", header.line()));
+    }
+    let (separator, names) = (dialect.separator, Interner::default());
+    let mut list = List { separator, columns, names, edges: Vec::new(), notices, weighted: 0 };
+    if matches!(separator, b' ' | b'\t') && columns == Columns::PLAIN {
         scanner.skip(start - scanner.place());
         while scanner.has_line(COMMENT) && list.read_plain_line(&mut scanner) {}
         start = scanner.place();
@@ -67,17 +40,34 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     while let Some(row) = rows.read()? {
         list.read_row(row, text)?;
     }
-    if let Some(first) = first.filter(|_| options.format.is_none() && options.header.is_none()) {
-        list.review_first_row(&first)?;
+    let first = sample.first().filter(|_| header.is_none() && options.header.is_none());
+    if let Some(first) = first.filter(|_| options.format.is_none()) {
+        list.review_first_row(first)?;
     }
     if (1..list.edges.len()).contains(&list.weighted) {
         list.notices
             .push(format!("{} of the edges have no weight, and weigh 1", list.edges.len() - list.weighted));
     }
-    let vertices = list.names.into();
-    list.notices.extend(odd_name(&vertices).into_iter().chain(edge_like_comment(text)));
+    let vertices = Names::from(list.names);
+    if let Some(first) = first {
+        list.notices.extend(review_first_edge(first, &vertices, &list.edges)?);
+    }
+    list.notices
+        .extend([odd_name(&vertices), vertices.look_alikes(), edge_like_comment(text)].into_iter().flatten());
     list.notices.extend(list.edges.is_empty().then(|| "the file has no edges".into()));
     Ok(Graph { notices: list.notices, ..Graph::new(vertices, list.edges) })
+}
+
+/// Speaks up if the first row names two vertices that no other row has, as an unknown header would.
+fn review_first_edge(first: &Row<'_>, vertices: &Names, edges: &[Edge]) -> Result<Option<String>> {
+    let (Names::Given(names), [(0, 1, _), others @ ..]) = (vertices, edges) else { return Ok(None) };
+    if others.is_empty() || others.iter().any(|&(u, v, _)| u.min(v) < 2) {
+        return Ok(None);
+    }
+    if are_placeholders([first.cell(0), first.cell(1)], &names[2..]) {
+        return Err(first.error("this line could be a header or an edge; give --header or --no-header"));
+    }
+    Ok(Some(format!("line {} is an edge that meets no other; if it is a header, use --header", first.line())))
 }
 
 /// A notice if a few names, such as `NaN` or `7.0`, stand among many whole numbers.
@@ -124,16 +114,6 @@ fn dialect_of(mut scanner: Scanner<'_>, text: &[u8]) -> Dialect {
     Dialect { start: start + dialect.start, ..dialect }
 }
 
-/// Where the parts of an edge stand in a row.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Columns {
-    tail: usize,
-    head: usize,
-    weight: Option<usize>,
-    /// The most cells that a row may have.
-    width: usize,
-}
-
 struct List {
     separator: u8,
     columns: Columns,
@@ -145,48 +125,6 @@ struct List {
 }
 
 impl List {
-    /// Where the header ends, if the first row is one: it has the usual words, or has words where all else has numbers.
-    fn read_header(&mut self, mut rows: Rows<'_>, is_header: Option<bool>) -> Result<Option<usize>> {
-        let Some(first) = rows.read()?.cloned() else { return Ok(None) };
-        let plain = |cell: &[u8]| {
-            cell.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
-        };
-        let titles: Vec<Vec<u8>> = first.cells().take(first.filled_width()).map(plain).collect();
-        let find = |known: &[&str]| {
-            titles.iter().position(|title| known.iter().any(|word| word.as_bytes() == title))
-        };
-        let (tail, head, weight) = (find(&TAILS), find(&HEADS), find(&WEIGHTS));
-        let is_word = |cell: &[u8]| !is_number(cell) && !is_missing(cell);
-        let mut are_numbered = Vec::new();
-        while are_numbered.len() < SAMPLE
-            && let Some(row) = rows.read()?
-        {
-            are_numbered.extend((!is_comment(row)).then(|| row.cells().take(2).all(is_whole_number)));
-        }
-        let is_all_words = titles.len() >= 2 && first.cells().take(titles.len()).all(is_word);
-        let heads_numbers = is_all_words && !are_numbered.is_empty() && !are_numbered.contains(&false);
-        let has_known_titles =
-            (tail.is_some() && head.is_some()) || (weight >= Some(2) && !first.cells().any(is_number));
-        if !is_header.unwrap_or(has_known_titles || heads_numbers) {
-            return Ok(None);
-        }
-        if let Some((tail, head)) = tail.zip(head) {
-            let weight = weight.or((titles.len() <= 3 && tail.max(head) == 1).then_some(2));
-            self.columns = Columns { tail, head, weight, width: titles.len().max(3) };
-            let unused =
-                (0..titles.len()).filter(|&place| ![Some(tail), Some(head), weight].contains(&Some(place)));
-            self.notices
-                .extend(unused.map(|place| format!("the column {} is not used", excerpt(first.cell(place)))));
-        } else if weight.is_some_and(|place| place != 2) || titles.len() > 3 {
-            return Err(first.error("the columns are not clear; call them source, target and weight"));
-        }
-        if is_header.is_none() {
-            self.notices
-                .push(format!("line {} is a header; if it is an edge, use --no-header", first.line()));
-        }
-        Ok(Some(first.span().end))
-    }
-
     /// Reads a line of two small whole numbers and perhaps a weight, several times faster than a row. Any other
     /// line is left unread.
     #[inline]
@@ -210,10 +148,10 @@ impl List {
     }
 
     fn read_row(&mut self, row: &Row<'_>, text: &[u8]) -> Result<()> {
-        let line = &text[row.span()];
-        if is_comment(row) && line.trim_ascii_start()[0] != b'"' {
+        if is_comment(row) {
             return Ok(());
         }
+        let line = &text[row.span()];
         // Tabs and blanks are often mixed in one file.
         let is_loose = (self.separator == b' ' || row.width() == 1) && !line.contains(&b'"');
         let edge = match is_loose {
@@ -292,5 +230,5 @@ impl List {
 }
 
 fn is_comment(row: &Row<'_>) -> bool {
-    row.cell(0).first().is_some_and(|byte| COMMENT.contains(byte))
+    row.cell(0).first().is_some_and(|byte| COMMENT.contains(byte)) && !row.starts_quoted()
 }

@@ -1,9 +1,10 @@
 //! Gset, as the program rudy writes it: `n m`, then `u v weight`.
 
 use super::dimacs::check_count;
-use super::{COMMENT, Graph, Names, is_whole_number, read_numbered_edge, words};
+use super::{COMMENT, Graph, Names, read_numbered_edge, words};
 use crate::Result;
 use crate::cover::claimed_count;
+use crate::delimited::is_whole_number;
 use crate::scanner::Scanner;
 
 /// The number of edges, if the first line is two whole numbers.

@@ -11,6 +11,7 @@
 //! ```
 
 pub(crate) mod dimacs;
+mod edge_header;
 mod edge_list;
 mod gset;
 mod market;
@@ -164,8 +165,4 @@ fn checked_weight(word: &[u8], number: Option<f64>) -> std::result::Result<f64, 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).enumerate();
     words.take_while(|&(place, word)| place < 2 || word[0] != b'#').map(|(_, word)| word)
-}
-
-fn is_whole_number(word: &[u8]) -> bool {
-    !word.is_empty() && word.iter().all(u8::is_ascii_digit)
 }

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use lp_core::{Matrix, Sparse};
 
 use super::columns::choose_unnamed;
-use super::{Format, Options, Table, csv, market, npy, parquet};
+use super::{Format, Options, Table, check_sparse_shape, csv, market, npy, parquet};
 use crate::delimited::whole_lines;
 use crate::{Content, Error, Result, Source};
 
@@ -216,6 +216,8 @@ fn market_blocks(mut lines: Lines, options: Options) -> Result<NextBlock> {
             }
             None => header.check_count(file, found).map(|()| header.rows)?,
         };
+        // The header's shape was held only to the number of entries that it claims.
+        check_sparse_shape(end_row, header.columns, found).map_err(|cause| Error::new(file, cause))?;
         if !waiting.is_sorted_by_key(|entry| entry.0) {
             return Err(Error::new(
                 file,

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use lp_core::Matrix;
 
 use super::{Options, Table};
-use crate::{Error, Result, excerpt};
+use crate::{Error, Result, composed, excerpt};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub(super) enum Kind {
     Number,
     /// Whole numbers that plainly count or identify the rows.
     RowNumber,
+    /// `True` and `False` in a CSV. Beside numbers they are most often a label.
+    Truth,
     /// Text that differs from row to row.
     Name,
     /// Any other text.
@@ -34,7 +37,8 @@ impl Choice {
     /// Follows the options. Where they name no columns, every one of [`Kind::Number`] is used.
     pub fn new(file: &str, names: Option<&[String]>, kinds: &[Kind], options: &Options) -> Result<Self> {
         let find = |wanted: &[String]| -> Result<Vec<usize>> {
-            let ranges = wanted.iter().map(|wanted| find(wanted.trim(), names, kinds.len()));
+            let finder = Finder::new(names.filter(|_| !wanted.is_empty()).unwrap_or_default(), kinds.len());
+            let ranges = wanted.iter().map(|wanted| finder.find(wanted.trim()));
             let ranges: std::result::Result<Vec<_>, String> = ranges.collect();
             Ok(ranges.map_err(|cause| Error::new(file, cause))?.into_iter().flatten().collect())
         };
@@ -49,10 +53,8 @@ impl Choice {
         if matrix.is_empty() {
             let free_of =
                 |kind| (0..kinds.len()).filter(|&place| is_free[place] && kinds[place] == kind).collect();
-            matrix = free_of(Kind::Number);
-            if matrix.is_empty() {
-                matrix = free_of(Kind::RowNumber);
-            }
+            let mut candidates = [Kind::Number, Kind::Truth, Kind::RowNumber].into_iter().map(free_of);
+            matrix = candidates.find(|places: &Vec<usize>| !places.is_empty()).unwrap_or_default();
         }
         matrix.retain(|&place| std::mem::take(&mut is_free[place]));
         if matrix.is_empty() {
@@ -73,24 +75,47 @@ fn notice(column: &str, kind: Kind, names_rows: bool) -> Option<String> {
         Kind::RowNumber => {
             Some(format!("{column} looks like a row number or id and {outcome}; --columns keeps it"))
         }
+        Kind::Truth => {
+            Some(format!("{column} holds truth values and {outcome}; --columns keeps it, as 1 and 0"))
+        }
         Kind::Name | Kind::Label => Some(format!("{column} does not hold numbers and {outcome}")),
         Kind::Number | Kind::Empty => None,
     }
 }
 
-/// The places that a name, a number from 1 or a range of numbers stands for. A name outranks a number.
-fn find(wanted: &str, names: Option<&[String]>, width: usize) -> std::result::Result<Range<usize>, String> {
-    let names = names.unwrap_or_default();
-    let lower = wanted.to_lowercase();
-    let exact = names.iter().position(|name| name == wanted);
-    if let Some(place) = exact.or_else(|| names.iter().position(|name| name.to_lowercase() == lower)) {
-        return Ok(place..place + 1);
+/// Finds the columns that a user names.
+struct Finder<'a> {
+    exact: HashMap<&'a str, usize>,
+    folded: HashMap<String, usize>,
+    width: usize,
+}
+
+impl<'a> Finder<'a> {
+    /// Of columns with one name, the first is found.
+    fn new(names: &'a [String], width: usize) -> Self {
+        let places = || names.iter().enumerate().rev();
+        let exact = places().map(|(place, name)| (name.as_str(), place)).collect();
+        Self {
+            exact,
+            folded: places().map(|(place, name)| (composed(name).to_lowercase(), place)).collect(),
+            width,
+        }
     }
-    let (first, last) = wanted.split_once('-').unwrap_or((wanted, wanted));
-    match (first.parse::<usize>(), last.parse::<usize>()) {
-        (Ok(first), Ok(last)) if 1 <= first && first <= last && last <= width => Ok(first - 1..last),
-        _ => {
-            Err(format!("there is no column {}; give a name, or a number from 1 to {width}", excerpt(wanted)))
+
+    /// The places that a name, a number from 1 or a range of numbers stands for. A name outranks a number.
+    fn find(&self, wanted: &str) -> std::result::Result<Range<usize>, String> {
+        if let Some(&place) =
+            self.exact.get(wanted).or_else(|| self.folded.get(&composed(wanted).to_lowercase()))
+        {
+            return Ok(place..place + 1);
+        }
+        let ((first, last), width) = (wanted.split_once('-').unwrap_or((wanted, wanted)), self.width);
+        match (first.parse::<usize>(), last.parse::<usize>()) {
+            (Ok(first), Ok(last)) if 1 <= first && first <= last && last <= width => Ok(first - 1..last),
+            _ => Err(format!(
+                "there is no column {}; give a name, or a number from 1 to {width}",
+                excerpt(wanted)
+            )),
         }
     }
 }
@@ -104,7 +129,7 @@ pub(super) fn describe(names: Option<&[String]>, place: usize) -> String {
 }
 
 /// Whether this is what people, pandas or R call a column of row numbers or ids.
-pub(super) fn is_id_name(name: &str) -> bool {
+pub(crate) fn is_id_name(name: &str) -> bool {
     const NAMES: [&str; 10] =
         ["", "#", "id", "idx", "index", "no.", "row", "rowname", "rownames", "__index_level_0__"];
     let lower = name.to_lowercase();
@@ -126,7 +151,10 @@ pub(super) fn are_distinct<T: Ord>(cells: impl IntoIterator<Item = T>) -> bool {
 
 /// Applies the options to a format that has only numbers. A column keeps its number in the file as its name.
 pub(super) fn choose_unnamed<'a>(file: &str, matrix: Matrix<'a>, options: &Options) -> Result<Table<'a>> {
-    if options.columns.is_empty() && options.exclude.is_empty() && options.side_columns.is_empty() {
+    let takes_all =
+        options.columns.is_empty() && options.exclude.is_empty() && options.side_columns.is_empty();
+    // A matrix with no entries can claim any size for its other side.
+    if takes_all || matrix.columns() == 0 || matrix.rows() == 0 {
         return Ok(matrix.into());
     }
     let choice = Choice::new(file, None, &vec![Kind::Number; matrix.columns()], options)?;

@@ -17,6 +17,7 @@ pub(crate) mod market;
 mod npy;
 mod npz;
 mod parquet;
+mod side;
 #[cfg(test)]
 mod tests;
 
@@ -27,7 +28,9 @@ use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 pub use self::blocks::Blocks;
+pub(crate) use self::columns::is_id_name;
 pub use self::csv::write_csv;
+pub use self::side::read_side_column;
 use crate::delimited::DecimalMark;
 use crate::{Content, Error, Result, parquet_file};
 
@@ -163,7 +166,7 @@ impl Table<'_> {
     }
 
     /// Refuses an empty table or a cell that is not finite. `rows_before` the table were read earlier.
-    fn checked(self, file: &str, format: Format, rows_before: usize) -> Result<Self> {
+    fn checked(mut self, file: &str, format: Format, rows_before: usize) -> Result<Self> {
         if self.matrix.rows() == 0 || self.matrix.columns() == 0 {
             return Err(Error::new(file, "it holds no numbers"));
         }
@@ -172,19 +175,24 @@ impl Table<'_> {
                 (rows_before + row + 1, columns::describe(self.column_names.as_deref(), column));
             return Err(Error::new(file, format!("row {row}, {column}: the value is missing or not finite")));
         }
+        self.side_columns.iter_mut().for_each(|cells| side::unify(cells, &mut self.notices));
         Ok(Self { format: Some(format), ..self })
     }
 }
 
 /// Refuses a sparse matrix that claims far more rows or columns than its entries could use.
 fn check_sparse_shape(rows: usize, columns: usize, entries: usize) -> std::result::Result<(), String> {
+    /// Empty records beyond eight for each entry. Every command works on each record, so they are not free.
+    const SPARE_ROWS: usize = 1 << 20;
     /// Room for the widest hashed feature spaces in use.
-    const ALWAYS_ALLOWED: usize = 1 << 24;
-    let limit = entries.saturating_mul(8).saturating_add(ALWAYS_ALLOWED).min(u32::MAX as usize);
-    if rows.max(columns) > limit {
-        return Err(format!(
-            "{rows} × {columns} is too large: with {entries} entries, a side can be {limit} at most"
-        ));
+    const SPARE_COLUMNS: usize = 1 << 24;
+    for (count, spare, side) in [(rows, SPARE_ROWS, "rows"), (columns, SPARE_COLUMNS, "columns")] {
+        let limit = entries.saturating_mul(8).saturating_add(spare).min(u32::MAX as usize);
+        if count > limit {
+            return Err(format!(
+                "{rows} × {columns} is too large: with {entries} entries, it can have {limit} {side} at most"
+            ));
+        }
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use ::parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use ::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use ::parquet::file::reader::ChunkReader;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, types};
@@ -11,7 +11,7 @@ use lp_core::{Dense, Element, Matrix};
 
 use super::columns::{Choice, Kind, are_distinct, describe, is_id_name};
 use super::{Options, Table};
-use crate::parquet_file::{cell_text, guarded, writer};
+use crate::parquet_file::{cell_text, guarded, open, writer};
 use crate::{Content, Error, Result};
 
 const BATCH_ROWS: usize = 2048;
@@ -37,7 +37,8 @@ pub(super) fn read(content: &Content, options: &Options) -> Result<Table<'static
 }
 
 fn batches(file: &str, source: impl ChunkReader + 'static) -> Result<ParquetRecordBatchReader> {
-    guarded(file, || ParquetRecordBatchReaderBuilder::try_new(source)?.with_batch_size(BATCH_ROWS).build())
+    let builder = open(file, source)?;
+    guarded(file, || builder.with_batch_size(BATCH_ROWS).build())
 }
 
 impl Reader {

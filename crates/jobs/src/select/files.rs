@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use formats::delimited::{DecimalMark, is_number, parse_number};
+use formats::delimited::{DecimalMark, parse_number};
 use formats::matrix::{self, Table};
 use formats::{Content, Source, excerpt};
 use lp_core::Matrix;
@@ -10,9 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Data;
 use crate::{Error, FurtherInput, Result};
-
-/// How a file starts if it holds an array, not lines of text.
-const ARRAY_MARKS: [&[u8]; 4] = [b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"%%MatrixMarket"];
 
 /// Where the data beside the main input's numbers comes from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,7 +79,7 @@ impl Files {
         let mut side_columns = std::mem::take(&mut table.side_columns).into_iter();
         let mut column = |name: &Option<String>, file: &'a Option<Content>| match (name, file) {
             (Some(_), _) => Ok(input.zip(side_columns.next())),
-            (None, Some(file)) => cell_for_each_row(file, &mut table).map(|cells| Some((file, cells))),
+            (None, Some(file)) => matrix::read_side_column(file, &mut table).map(|cells| Some((file, cells))),
             (None, None) => Ok(None),
         };
         let costs = column(&self.cost_column, &contents.costs)?
@@ -134,39 +131,6 @@ impl Files {
         };
         cells.iter().enumerate().map(cost).collect()
     }
-}
-
-/// The lines of a text file, after a heading if there is one line more than rows; or the entries of an array.
-fn cell_for_each_row(file: &Content, table: &mut Table) -> Result<Vec<String>> {
-    let mut cells: Vec<String> = if ARRAY_MARKS.iter().any(|mark| file.bytes().starts_with(mark)) {
-        let array = matrix::read(file, &matrix::Options::default())?.matrix;
-        if array.rows().min(array.columns()) > 1 {
-            return Err(file.error(format!("it must be one column, and has {}", array.columns())).into());
-        }
-        let mut entries = vec![0.0; array.rows() * array.columns()];
-        entries.chunks_mut(array.columns()).enumerate().for_each(|(row, out)| array.copy_row(row, out));
-        entries.iter().map(f64::to_string).collect()
-    } else {
-        let text = file.text()?;
-        let lines = text.split(['\n', '\r']).map(|line| line.trim_matches([' ', '\t', ',', ';', '"']));
-        lines.filter(|line| !line.is_empty()).map(String::from).collect()
-    };
-    let rows = table.matrix.rows();
-    if cells.len() == rows + 1 && !is_number(cells[0].as_bytes()) {
-        table.notices.push(format!(
-            "{}: the first line, {}, was taken for a heading",
-            file.name(),
-            excerpt(cells.remove(0))
-        ));
-    }
-    if cells.len() != rows {
-        let cause = format!(
-            "it must be one column with an entry for each of the input's {rows} rows, and has {}",
-            cells.len()
-        );
-        return Err(file.error(cause).into());
-    }
-    Ok(cells)
 }
 
 /// The distinct rows with these names or, for what is no row's name, these numbers from 0.

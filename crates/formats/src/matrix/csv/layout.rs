@@ -1,6 +1,6 @@
 //! What the first rows of a CSV say of the rest: whether there is a header, and what each column holds.
 
-use crate::delimited::{DecimalMark, Dialect, Row, is_missing, is_number};
+use crate::delimited::{DecimalMark, Dialect, Row, count_start, is_missing, is_number};
 use crate::matrix::Options;
 use crate::matrix::columns::{Choice, Kind, are_distinct, is_id_name};
 use crate::{Error, Result};
@@ -22,6 +22,8 @@ pub(in crate::matrix) struct Layout {
     pub filled_width: usize,
     /// The columns that hold nothing.
     pub empty: Vec<usize>,
+    /// The columns that hold `True` and `False`.
+    pub truths: Vec<usize>,
     pub names: Option<Vec<String>>,
     pub mark: Option<DecimalMark>,
     pub choice: Choice,
@@ -61,13 +63,15 @@ impl Layout {
             })?,
         };
         let filled_width = kinds.iter().rposition(|&kind| kind != Kind::Empty).map_or(0, |last| last + 1);
-        let empty = (0..width).filter(|&place| kinds[place] == Kind::Empty).collect();
+        let [empty, truths] =
+            [Kind::Empty, Kind::Truth].map(|kind| (0..width).filter(|&place| kinds[place] == kind).collect());
         Ok(Self {
             start: first_record.span().start,
             dialect,
             width,
             filled_width,
             empty,
+            truths,
             names,
             mark,
             choice,
@@ -131,11 +135,24 @@ fn holds_numbers(records: &[Row<'_>], place: usize) -> bool {
         >= 0
 }
 
+/// 1 or 0 for a truth value as pandas, R and spreadsheets write it.
+pub(super) fn truth(cell: &[u8]) -> Option<f64> {
+    let is = |word: &[u8]| cell.eq_ignore_ascii_case(word);
+    (is(b"true") || is(b"false")).then(|| f64::from(is(b"true")))
+}
+
+fn holds_truths(records: &[Row<'_>], place: usize) -> bool {
+    records.iter().all(|row| truth(row.cell(place)).is_some())
+}
+
 fn kind(records: &[Row<'_>], place: usize, names: Option<&[String]>) -> Kind {
     let cells = || records.iter().map(|row| row.cell(place));
     let name = names.map(|names| names[place].as_str());
     if name.is_none_or(str::is_empty) && place > 0 && cells().all(<[u8]>::is_empty) {
         return Kind::Empty;
+    }
+    if holds_truths(records, place) {
+        return Kind::Truth;
     }
     if !holds_numbers(records, place) {
         return if are_distinct(cells()) { Kind::Name } else { Kind::Label };
@@ -155,20 +172,20 @@ fn kind(records: &[Row<'_>], place: usize, names: Option<&[String]>) -> Kind {
     }
 }
 
-/// The first of these cells, if they are whole numbers that rise by one.
-fn count_start<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Option<u64> {
-    let mut numbers = cells.map(|cell| str::from_utf8(cell).ok()?.parse::<u32>().ok().map(u64::from));
-    let start = numbers.next()??;
-    numbers.zip(start + 1..).all(|(number, expected)| number == Some(expected)).then_some(start)
-}
-
 /// Whether the first row starts as the first column does, as in a matrix of distances.
 fn is_symmetric(rows: &[Row<'_>]) -> bool {
     rows.iter().enumerate().all(|(place, row)| row.cell(0) == rows[0].cell(place))
 }
 
+fn is_title(cell: &[u8]) -> bool {
+    !is_missing(cell) && truth(cell).is_none()
+}
+
 fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
     let Some(second) = rest.first() else { return Ok(!first.cells().any(is_number)) };
+    if (0..second.width()).any(|place| holds_truths(rest, place) && is_title(first.cell(place))) {
+        return Ok(true);
+    }
     let numeric: Vec<usize> = (0..second.width()).filter(|&place| holds_numbers(rest, place)).collect();
     let above = || numeric.iter().map(|&place| first.cell(place));
     let numbers = above().filter(|cell| looks_numeric(cell)).count();
@@ -191,12 +208,21 @@ fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
     if words > 0 || (first.cell(0).is_empty() && numeric.first() != Some(&0)) {
         return doubt("has both names and numbers");
     }
+    let has_fraction =
+        |row: &Row<'_>| numeric.iter().any(|&place| row.cell(place).iter().any(|b| b".,".contains(b)));
+    // `0,1` is a likely record too, but not above many that all have fractions.
+    if start == Some(0)
+        && !has_corner
+        && counted <= 2
+        && rest.len() >= SHORTEST_COUNT
+        && rest.iter().all(has_fraction)
+    {
+        return doubt("counts up");
+    }
     let looks_counted =
         matches!((start, counted), (Some(0 | 1800..=2200), 3..) | (Some(1), SHORTEST_COUNT..));
     if !looks_counted || rest.iter().enumerate().all(|(place, row)| row.cell(0) == first.cell(place + 1)) {
         return Ok(false);
     }
-    let has_fraction =
-        |row: &Row<'_>| numeric.iter().any(|&place| row.cell(place).iter().any(|b| b".,".contains(b)));
     if rest.iter().all(has_fraction) { Ok(true) } else { doubt("counts up") }
 }

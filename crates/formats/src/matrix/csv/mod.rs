@@ -9,6 +9,7 @@ use lp_core::{Dense, Matrix};
 use rayon::prelude::*;
 
 pub(super) use self::layout::Layout;
+use self::layout::truth;
 use super::columns::describe;
 use super::{Options, Table};
 use crate::delimited::{DecimalMark, Row, is_missing, is_number, parse_number, pieces};
@@ -69,15 +70,12 @@ impl Layout {
         let mut rows = self.dialect.rows(file, text, start..span.end);
         while let Some(row) = rows.read()? {
             self.check_width(row)?;
-            if is_total(row) {
-                return Err(
-                    row.error("this looks like a row of totals; delete it, or rename it if it is a record")
-                );
-            }
+            row.refuse_total()?;
             for &place in &self.choice.matrix {
-                piece
-                    .values
-                    .push(parse_number(row.cell(place), self.mark).ok_or_else(|| self.bad_cell(row, place))?);
+                let cell = row.cell(place);
+                let number = parse_number(cell, self.mark)
+                    .or_else(|| truth(cell).filter(|_| self.truths.binary_search(&place).is_ok()));
+                piece.values.push(number.ok_or_else(|| self.bad_cell(row, place))?);
             }
             piece.texts.iter_mut().zip(text_places).for_each(|(cells, &place)| cells.push(row.text(place)));
         }
@@ -148,12 +146,6 @@ impl Layout {
         };
         row.error(format!("{}: {fault}", describe(self.names.as_deref(), place)))
     }
-}
-
-/// Whether this is the sum that a spreadsheet puts under a table. As a record it would outweigh all others.
-fn is_total(row: &Row<'_>) -> bool {
-    const LABELS: [&str; 5] = ["total", "totals", "total:", "grand total", "sum"];
-    LABELS.iter().any(|label| row.cell(0).eq_ignore_ascii_case(label.as_bytes())) && row.is_last()
 }
 
 /// Copies the header and the chosen lines as they are.

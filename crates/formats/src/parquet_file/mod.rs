@@ -1,5 +1,8 @@
 //! What the readers of Parquet matrices and documents share.
 
+mod claims;
+mod thrift;
+
 use std::fmt::Display;
 use std::io::Write;
 
@@ -7,8 +10,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, downcast_integer_array, types};
 use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
+use parquet::file::reader::ChunkReader;
 
 use crate::guard::contain_panic;
 use crate::{Error, Result};
@@ -24,6 +29,17 @@ pub(crate) fn guarded<T, E: Display>(
     contain_panic(call)
         .and_then(|result| result.map_err(|error| error.to_string()))
         .map_err(|cause| Error::new(file, format!("cannot read it as Parquet: {cause}")))
+}
+
+/// Reads the footer, and refuses a file that claims more than the limits allow.
+pub(crate) fn open<T: ChunkReader + 'static>(
+    file: &str,
+    source: T,
+) -> Result<ParquetRecordBatchReaderBuilder<T>> {
+    guarded(file, || claims::check_nesting(&source))?;
+    let footer = guarded(file, || ArrowReaderMetadata::load(&source, Default::default()))?;
+    guarded(file, || claims::check_sizes(&source, footer.metadata()))?;
+    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer))
 }
 
 /// A writer with the compression that every Parquet reader has.
