@@ -1,0 +1,21 @@
+//! MatrixMarket, npy and npz. An npz is given whole, or as its arrays.
+
+#![no_main]
+
+use formats::matrix::Format;
+use fuzz::{Choices, check_matrix, claims_much, column_options, zipped};
+
+const COMPRESSED: &[&str] = &["format.npy", "shape.npy", "data.npy", "indices.npy", "indptr.npy"];
+const COORDINATES: &[&str] = &["format.npy", "shape.npy", "data.npy", "row.npy", "col.npy"];
+const JOINT_COORDINATES: &[&str] = &["format.npy", "shape.npy", "data.npy", "coords.npy"];
+
+libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+
+fn run(input: &[u8]) {
+    let (mut choices, input) = Choices::split(input);
+    let members = choices.of(&[None, Some(COMPRESSED), Some(COORDINATES), Some(JOINT_COORDINATES)]);
+    let bytes = members.map_or_else(|| input.to_vec(), |names| zipped(names, input));
+    if Format::of(&bytes) != Format::Csv && !claims_much(input) {
+        check_matrix(&bytes, &column_options(&mut choices));
+    }
+}

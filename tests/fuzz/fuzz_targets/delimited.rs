@@ -1,0 +1,29 @@
+//! Matrices in delimited text, and then `select`'s side files of costs and groups.
+
+#![no_main]
+
+use formats::delimited::DecimalMark::{Comma, Point};
+use formats::matrix::{self, Format};
+use fuzz::{Choices, check_matrix, column_options, content, saved, split_files};
+use jobs::select::Files;
+
+libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+
+fn run(input: &[u8]) {
+    let (mut choices, input) = Choices::split(input);
+    let (header, decimal) = (choices.header(), choices.of(&[None, Some(Point), Some(Comma)]));
+    let layout =
+        matrix::Options { format: Some(Format::Csv), header, decimal, ..column_options(&mut choices) };
+    let (main, side) = split_files(input);
+    check_matrix(main, &layout);
+
+    let Some((main, side)) = content(main).zip(side) else { return };
+    let (mut files, side) = (Files { layout, ..Files::default() }, saved("side", side));
+    let roles = choices.of(&[[true, false, false], [false, true, false], [false, false, true]]);
+    let Ok(contents) = files.add(roles.map(|is_given| is_given.then_some(&*side))) else { return };
+    if let Ok(data) = files.data(&main, &contents) {
+        let rows = data.table.matrix.rows();
+        assert!(data.costs.iter().all(|costs| costs.len() == rows));
+        assert!(data.groups.iter().all(|groups| groups.len() == rows));
+    }
+}

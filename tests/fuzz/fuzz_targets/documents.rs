@@ -1,0 +1,58 @@
+//! JSON Lines, CSV and lines of text. The fields of JSON records are held to those that `serde_json` finds.
+
+#![no_main]
+
+use formats::Output;
+use formats::documents::{self, Collection, Corpus, Format, Options};
+use fuzz::{Choices, saved};
+use serde_json::{Map, Value};
+
+libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+
+fn run(input: &[u8]) {
+    let (mut choices, input) = Choices::split(input);
+    let format = choices.of(&[None, Some(Format::Jsonl), Some(Format::Csv), Some(Format::Lines)]);
+    let options = Options { format, text_field: None, id_field: choices.of(&[None, Some("id".into())]) };
+    let paths = [saved("documents", input)];
+    let Ok(found) = documents::read(&paths, &options) else { return };
+    if found.formats == [Format::Jsonl] && input.starts_with(b"{") && options.id_field.is_none() {
+        compare_with_serde(input, &found);
+    }
+    if found.unreadable.is_empty() && found.formats != [Format::Text] && choices.of(&[false, true]) {
+        compare_with_copy(Corpus::open(&paths, &options).unwrap(), &found);
+    }
+}
+
+/// Each line that is not blank is a document or is reported, and what `serde_json` can read has the same text.
+fn compare_with_serde(input: &[u8], found: &Collection) {
+    let lines: Vec<_> =
+        input.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()).collect();
+    assert_eq!(found.documents.len() + found.unreadable.len(), lines.len());
+    let mut texts = found.documents.iter().map(|document| &document.text);
+    for line in &lines {
+        let record = serde_json::from_slice::<Map<String, Value>>(line);
+        if let Some(Value::String(expected)) = record.unwrap_or_default().get("text") {
+            assert!(texts.any(|text| text == expected), "{expected:?} is missing");
+        }
+    }
+    // Unlike a parse into values, this allows half a surrogate pair, as nearopt does.
+    let is_json = |line: &&&[u8]| {
+        serde_json::from_str::<&serde_json::value::RawValue>(
+            String::from_utf8_lossy(line).trim_start_matches('\u{feff}'),
+        )
+        .is_ok()
+    };
+    assert!(found.documents.len() <= lines.iter().filter(is_json).count());
+}
+
+/// The second pass, which writes the kept records, must meet as many as the first.
+fn compare_with_copy(mut corpus: Corpus, found: &Collection) {
+    let (path, mut met) = (fuzz::scratch_path("kept"), 0);
+    let destination = corpus.destination(&path, || Output::create(&path)).unwrap();
+    let keeps = || {
+        met += 1;
+        Ok::<_, formats::Error>(true)
+    };
+    corpus.copy_kept(destination, 1 << 20, keeps).unwrap();
+    assert_eq!(met, found.documents.len());
+}

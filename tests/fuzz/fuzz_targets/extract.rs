@@ -1,0 +1,41 @@
+//! The text of PDF and DOCX files. Either is given whole, or as the parts that hold its text.
+
+#![no_main]
+
+use fuzz::{Choices, content, split_files, zipped};
+
+const PARTS: &[&str] = &["word/document.xml", "word/footnotes.xml"];
+const FONT: &[u8] = b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>";
+
+libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+
+fn run(input: &[u8]) {
+    let (mut choices, input) = Choices::split(input);
+    let makers: [fn(&[u8]) -> Vec<u8>; 3] = [<[u8]>::to_vec, |parts| zipped(PARTS, parts), pdf];
+    let _ = content(&choices.of(&makers)(input)).map(|content| formats::extract::text(&content));
+}
+
+/// A PDF with a page's operators, those of the form `/X` and the font `/F`. Mutations of a finished one seldom
+/// leave its offsets right.
+fn pdf(input: &[u8]) -> Vec<u8> {
+    let (page, rest) = split_files(input);
+    let (form, font) = split_files(rest.unwrap_or_default());
+    let stream = |kind: &str, bytes: &[u8]| {
+        [format!("<<{kind}/Length {}>>stream\n", bytes.len()).as_bytes(), bytes, b"\nendstream"].concat()
+    };
+    let objects = [
+        &b"<</Type/Catalog/Pages 2 0 R>>"[..],
+        b"<</Type/Pages/Kids[3 0 R]/Count 1/Resources<</Font<</F 6 0 R>>/XObject<</X 5 0 R>>>>>>",
+        b"<</Type/Page/Parent 2 0 R/Contents 4 0 R>>",
+        &stream("", page),
+        &stream("/Subtype/Form", form),
+        font.unwrap_or(FONT),
+    ];
+    let (mut file, mut table) = (b"%PDF-1.4\n".to_vec(), "xref\n0 7\n0000000000 65535 f \n".to_owned());
+    for (number, object) in (1..).zip(objects) {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file.extend([format!("{number} 0 obj\n").as_bytes(), object, b"\nendobj\n"].concat());
+    }
+    table += &format!("trailer\n<</Size 7/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len());
+    [file, table.into_bytes()].concat()
+}

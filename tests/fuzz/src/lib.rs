@@ -1,0 +1,109 @@
+//! What the targets share: the layout of an input, a scratch file, and the checks on any matrix that was read.
+
+use std::io::{Cursor, Write};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use formats::matrix::{self, Blocks, Table};
+use formats::{Content, Source};
+
+/// Stands between the files of an input that holds several.
+const SEPARATOR: u8 = 0x1e;
+/// A header may claim millions of empty rows. That is tested elsewhere, and would starve the search here.
+const LARGEST_CLAIM: usize = 1 << 14;
+
+/// Keeps all work on the fuzzer's own thread.
+pub fn use_one_thread() {
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
+}
+
+/// The first byte of an input, as the digits that choose the reader's options. Zero chooses the defaults.
+pub struct Choices(usize);
+
+impl Choices {
+    /// The choices, and the rest of the input.
+    pub fn split(input: &[u8]) -> (Self, &[u8]) {
+        input.split_first().map_or((Self(0), input), |(&first, rest)| (Self(first.into()), rest))
+    }
+
+    pub fn of<T: Clone>(&mut self, options: &[T]) -> T {
+        let digit = self.0 % options.len();
+        self.0 /= options.len();
+        options[digit].clone()
+    }
+
+    pub fn header(&mut self) -> Option<bool> {
+        self.of(&[None, Some(true), Some(false)])
+    }
+}
+
+/// The first file of an input, and the rest if there is more.
+pub fn split_files(input: &[u8]) -> (&[u8], Option<&[u8]>) {
+    let mut files = input.splitn(2, |&byte| byte == SEPARATOR);
+    (files.next().unwrap_or_default(), files.next())
+}
+
+pub fn content(bytes: &[u8]) -> Option<Content> {
+    Content::from_bytes("input", bytes).ok()
+}
+
+/// The path of a scratch file.
+pub fn scratch_path(name: &str) -> PathBuf {
+    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
+    FOLDER.path().join(name)
+}
+
+/// The path of a scratch file that holds `bytes`.
+pub fn saved(name: &str, bytes: &[u8]) -> PathBuf {
+    let path = scratch_path(name);
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
+/// A zip archive of the files in `input`, under these names. Mutations of a finished archive fail its checksums.
+pub fn zipped(names: &[&str], input: &[u8]) -> Vec<u8> {
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in names.iter().zip(input.split(|&byte| byte == SEPARATOR)) {
+        archive.start_file(*name, stored).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// Whether a run of digits in `text` could claim a size that is slow to set up and still within the limits.
+pub fn claims_much(text: &[u8]) -> bool {
+    let mut words = text.split(|byte| !byte.is_ascii_digit() && *byte != b'.').take(64);
+    let size = |word: &[u8]| str::from_utf8(word).ok()?.parse::<usize>().ok();
+    words.any(|word| size(word).is_some_and(|size| (LARGEST_CLAIM..1 << 25).contains(&size)))
+}
+
+/// Reads a matrix whole and in blocks, which must agree, and copies its last row.
+pub fn check_matrix(bytes: &[u8], options: &matrix::Options) {
+    let Some(content) = content(bytes) else { return };
+    let streamed = Blocks::open(&Source::new(saved("matrix", bytes)), options)
+        .and_then(Iterator::collect::<formats::Result<Vec<_>>>);
+    let Ok(table) = matrix::read(&content, options) else { return };
+    let (rows, columns) = (table.matrix.rows(), table.matrix.columns());
+    assert!(table.row_names.iter().chain(&table.side_columns).all(|cells| cells.len() == rows));
+    assert!(table.column_names.iter().all(|names| names.len() == columns));
+    if rows * columns <= LARGEST_CLAIM {
+        let streamed = streamed.expect("what can be read whole can be streamed");
+        assert_eq!(streamed.iter().flat_map(numbers).collect::<Vec<_>>(), numbers(&table));
+        assert!(numbers(&table).into_iter().all(f64::is_finite));
+        let _ = matrix::write_rows(&content, options, &[rows - 1], &mut Vec::new());
+    }
+}
+
+fn numbers(Table { matrix, .. }: &Table<'_>) -> Vec<f64> {
+    let mut numbers = vec![0.0; matrix.rows() * matrix.columns()];
+    numbers.chunks_mut(matrix.columns()).enumerate().for_each(|(row, out)| matrix.copy_row(row, out));
+    numbers
+}
+
+/// Options that choose columns in each way.
+pub fn column_options(choices: &mut Choices) -> matrix::Options {
+    let mut list = |item: &str| Vec::from_iter(choices.of(&[None, Some(item.to_owned())]));
+    let (columns, exclude, side_columns) = (list("2-3"), list("x"), list("1"));
+    matrix::Options { columns, exclude, side_columns, ..Default::default() }
+}
