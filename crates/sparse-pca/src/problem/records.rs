@@ -1,7 +1,8 @@
 //! From records to centred and scaled columns.
 
 use lp_core::linalg::{Real, View, set_product};
-use lp_core::{Dense, Matrix, Sparse};
+use lp_core::simd::vectorised;
+use lp_core::{Dense, Element, Matrix, Sparse, match_matrix};
 use rayon::prelude::*;
 
 use super::{SAFE_VARIANCES, SparseFactor, Storage, check_range};
@@ -106,11 +107,15 @@ impl Columns {
 
     /// The stored matrix, and the u for which uuᵀ is still to be subtracted from it.
     pub fn store(&self, records: &Matrix<'_>, precision: Precision) -> (Storage, Option<Vec<f64>>) {
-        match records {
-            Matrix::Sparse(sparse) => self.store_sparse(sparse),
-            _ if is_written_out(records) => (Storage::Matrix(self.gram(records, precision)), None),
-            _ => (Storage::Dense(self.by_variable(records)), None),
-        }
+        let is_tall = is_written_out(records);
+        match_matrix!(
+            records,
+            dense => match is_tall {
+                true => (Storage::Matrix(self.gram(dense, precision)), None),
+                false => (Storage::Dense(self.by_variable(dense)), None),
+            },
+            sparse => self.store_sparse(sparse),
+        )
     }
 
     #[inline]
@@ -118,37 +123,37 @@ impl Columns {
         (value - self.origins[column] - self.offsets[column]) * self.factors[column]
     }
 
-    /// Writes these records to `block`, standardised and then passed through `convert` with their column.
+    /// Writes the records from `first` on to `block`, centred and multiplied by `factors`.
     fn standardise<T: Real>(
         &self,
-        records: &Matrix<'_>,
+        records: &Dense<'_, impl Element>,
         first: usize,
         block: &mut [T],
-        convert: impl Fn(f64, usize) -> T + Sync,
+        factors: &[f64],
+        convert: impl Fn(f64) -> T + Sync,
     ) {
-        let width = records.columns();
-        let (origins, offsets, factors) =
-            (&self.origins[..width], &self.offsets[..width], &self.factors[..width]);
-        block.par_chunks_mut(width).enumerate().with_min_len(16).for_each_init(
-            || vec![0.0; width],
-            |record, (row, out)| {
-                records.copy_row(first + row, record);
-                for (column, (out, value)) in out.iter_mut().zip(&record[..width]).enumerate() {
-                    *out = convert((value - origins[column] - offsets[column]) * factors[column], column);
-                }
-            },
-        );
+        block.par_chunks_mut(records.columns()).enumerate().with_min_len(16).for_each(|(row, out)| {
+            let deviations = deviations(records.row(first + row), &self.origins, &self.offsets);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for ((out, deviation), factor) in out.iter_mut().zip(deviations).zip(factors) {
+                        *out = convert(deviation * factor);
+                    }
+                },
+            );
+        });
     }
 
     /// A row for each variable, filled from a few records at a time so that there is no second copy.
-    fn by_variable(&self, records: &Matrix<'_>) -> Dense<'static, f64> {
+    fn by_variable(&self, records: &Dense<'_, impl Element>) -> Dense<'static, f64> {
         /// Enough records to fill whole cache lines, and few enough to stay in the cache.
         const TOGETHER: usize = 32;
         let (count, width) = (records.rows(), records.columns());
         let (mut factor, mut block) = (Dense::zeros(width, count), Vec::new());
         for first in (0..count).step_by(TOGETHER) {
             block.resize(TOGETHER.min(count - first) * width, 0.0);
-            self.standardise(records, first, &mut block, |value, _| value);
+            self.standardise(records, first, &mut block, &self.factors, |value| value);
             factor.values_mut().par_chunks_mut(count).enumerate().with_min_len(1024).for_each(
                 |(variable, row)| {
                     row[first..]
@@ -162,22 +167,24 @@ impl Columns {
     }
 
     /// The covariance, with no copy of the records.
-    fn gram(&self, records: &Matrix<'_>, precision: Precision) -> Dense<'static, f64> {
+    fn gram(&self, records: &Dense<'_, impl Element>, precision: Precision) -> Dense<'static, f64> {
         if precision == Precision::Double {
-            return self.products(records, |value, _| value);
+            return self.products(records, &self.factors, |value| value);
         }
         // Columns of unit length can neither overflow nor underflow.
         let lengths: Vec<f64> = self.variances.iter().map(|variance| variance.sqrt()).collect();
-        let inverses: Vec<f64> = lengths.iter().map(|length| length.max(f64::MIN_POSITIVE).recip()).collect();
-        let cosines = self.products(records, |value, column| (value * inverses[column]) as f32);
+        let to_unit = |(factor, length): (&f64, &f64)| if *length > 0.0 { factor / length } else { 0.0 };
+        let factors: Vec<f64> = self.factors.iter().zip(&lengths).map(to_unit).collect();
+        let cosines = self.products(records, &factors, |value| value as f32);
         Dense::from_fn(lengths.len(), lengths.len(), |i, j| cosines.row(i)[j] * (lengths[i] * lengths[j]))
     }
 
     /// Sums the lower triangle band by band. The blocks' products are added up in double precision.
     fn products<T: Real>(
         &self,
-        records: &Matrix<'_>,
-        convert: impl Fn(f64, usize) -> T + Sync,
+        records: &Dense<'_, impl Element>,
+        factors: &[f64],
+        convert: impl Fn(f64) -> T + Sync,
     ) -> Dense<'static, f64> {
         let width = records.columns();
         let band =
@@ -187,7 +194,7 @@ impl Columns {
         for first in (0..records.rows()).step_by(RECORDS_PER_BLOCK) {
             let count = RECORDS_PER_BLOCK.min(records.rows() - first);
             block.resize(count * width, T::default());
-            self.standardise(records, first, &mut block, &convert);
+            self.standardise(records, first, &mut block, factors, &convert);
             let block = View::from_row_major_slice(&block, count, width);
             bands.par_iter_mut().for_each_init(Vec::new, |part, band| {
                 let (height, end) = (band.rows(), band.columns());
@@ -227,6 +234,11 @@ impl Columns {
     }
 }
 
+#[inline(always)]
+fn deviations<T: Element>(record: &[T], origins: &[f64], offsets: &[f64]) -> impl Iterator<Item = f64> {
+    record.iter().zip(origins).zip(offsets).map(|((&value, origin), offset)| value.into() - origin - offset)
+}
+
 /// The sum of `term(entry − origin − offset)` down each column, in an order that no thread changes.
 fn column_sums(
     records: &Matrix<'_>,
@@ -234,31 +246,45 @@ fn column_sums(
     offsets: &[f64],
     term: impl Fn(f64) -> f64 + Sync,
 ) -> Vec<f64> {
-    const PARTS: usize = 16;
-    let width = records.columns();
-    if let Matrix::Sparse(sparse) = records {
-        let term_of = |column: usize, value: f64| term(value - origins[column] - offsets[column]);
+    match_matrix!(
+        records,
+        dense => dense_sums(dense, origins, offsets, term),
+        sparse => sparse_sums(sparse, |column, value| term(value - origins[column] - offsets[column])),
+    )
+}
 
-        let mut sums = vec![(0.0, sparse.rows()); width];
-        for (&column, &value) in sparse.indices().iter().zip(sparse.values()) {
-            let (sum, zeros) = &mut sums[column as usize];
-            (*sum, *zeros) = (*sum + term_of(column as usize, value), *zeros - 1);
-        }
-        let total =
-            |(column, (sum, zeros))| if zeros > 0 { sum + zeros as f64 * term_of(column, 0.0) } else { sum };
-        return sums.into_iter().enumerate().map(total).collect();
+fn sparse_sums(records: &Sparse<'_>, term: impl Fn(usize, f64) -> f64) -> Vec<f64> {
+    let mut sums = vec![(0.0, records.rows()); records.columns()];
+    for (&column, &value) in records.indices().iter().zip(records.values()) {
+        let (sum, zeros) = &mut sums[column as usize];
+        (*sum, *zeros) = (*sum + term(column as usize, value), *zeros - 1);
     }
-    let part = records.rows().div_ceil(PARTS).max(RECORDS_PER_BLOCK);
-    let sum_part = |first: usize| {
-        let (mut sums, mut record) = (vec![0.0; width], vec![0.0; width]);
-        for row in first..records.rows().min(first + part) {
-            records.copy_row(row, &mut record);
-            for (((sum, value), origin), offset) in sums.iter_mut().zip(&record).zip(origins).zip(offsets) {
-                *sum += term(value - origin - offset);
-            }
-        }
+    let total = |(column, (sum, zeros))| if zeros > 0 { sum + zeros as f64 * term(column, 0.0) } else { sum };
+    sums.into_iter().enumerate().map(total).collect()
+}
+
+fn dense_sums(
+    records: &Dense<'_, impl Element>,
+    origins: &[f64],
+    offsets: &[f64],
+    term: impl Fn(f64) -> f64 + Sync,
+) -> Vec<f64> {
+    const PARTS: usize = 16;
+    let (width, part) = (records.columns(), records.rows().div_ceil(PARTS).max(RECORDS_PER_BLOCK));
+    let sum_part = |records: &[_]| {
+        let mut sums = vec![0.0; width];
+        vectorised(
+            #[inline(always)]
+            || {
+                for record in records.chunks_exact(width) {
+                    for (sum, deviation) in sums.iter_mut().zip(deviations(record, origins, offsets)) {
+                        *sum += term(deviation);
+                    }
+                }
+            },
+        );
         sums
     };
-    let parts: Vec<Vec<f64>> = (0..records.rows()).into_par_iter().step_by(part).map(sum_part).collect();
+    let parts: Vec<Vec<f64>> = records.values().par_chunks(part * width).map(sum_part).collect();
     (0..width).map(|column| parts.iter().map(|sums| sums[column]).sum()).collect()
 }
