@@ -1,13 +1,20 @@
 //! Groups of records, found from their scores and described by their variables.
 
 use lp_core::linalg::kmeans;
+use lp_core::random::stream;
 use lp_core::{Control, Dense, Sparse};
+use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::heuristic::ranked;
+use crate::wide::Wide;
 
 /// Runs of k-means, of which the best is kept. Single runs differ widely in the small groups that they find.
 const RESTARTS: usize = 12;
+/// k-means sees about this many records for each group, or [`LEAST_SAMPLE`] in all if that is more. More place
+/// the centres of small groups better, and take longer.
+const RECORDS_PER_GROUP: usize = 500;
+const LEAST_SAMPLE: f64 = 20_000.0;
 
 /// One group of records.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +32,8 @@ pub struct Grouping {
     pub count: usize,
     /// The most variables that describe one.
     pub nonzeros: usize,
-    /// Passes that then move each record to the group whose mean it points along most, over all its variables.
+    /// The most passes that then move each record to the group whose mean it points along most, over all its
+    /// variables.
     pub refinements: usize,
     /// The seed.
     pub seed: u64,
@@ -43,9 +51,12 @@ pub fn groups(
     control: &Control,
 ) -> Vec<Group> {
     let Grouping { count, nonzeros, refinements, seed } = grouping;
-    let options = kmeans::Options { restarts: RESTARTS, seed, ..kmeans::Options::new(count) };
-    let mut assignments = kmeans::cluster(&directions(scores), &options, control).assignments;
-    (0..refinements).for_each(|_| refine(records, &mut assignments, count));
+    let mut assignments = cluster(&directions(scores), count, seed, control);
+    for _ in 0..refinements {
+        if !refine(records, &mut assignments, count) {
+            break;
+        }
+    }
     let mut members = vec![Vec::new(); count];
     assignments.iter().enumerate().for_each(|(record, &group)| members[group as usize].push(record));
     members.retain(|members| !members.is_empty());
@@ -54,28 +65,39 @@ pub fn groups(
     members.into_par_iter().map(|members| describe(records, &totals, members, nonzeros)).collect()
 }
 
-/// One step of spherical k-means (Dhillon and Modha, 2001).
-fn refine(records: &Sparse<'_>, assignments: &mut [u32], count: usize) {
-    let mut totals = Dense::<f32>::zeros(records.columns(), count);
-    for (record, variable, value) in records.entries() {
-        totals.row_mut(variable as usize)[assignments[record as usize] as usize] += value as f32;
+/// k-means on a sample, and then the nearest centre for every point.
+fn cluster(points: &Dense<'_, f32>, count: usize, seed: u64, control: &Control) -> Vec<u32> {
+    let share = ((RECORDS_PER_GROUP * count) as f64).max(LEAST_SAMPLE) / points.rows() as f64;
+    let mut random = stream(seed, "group sample", 0);
+    let sample = Vec::from_iter((0..points.rows()).filter(|_| random.random::<f64>() < share));
+    let options = kmeans::Options { restarts: RESTARTS, seed, ..kmeans::Options::new(count) };
+    kmeans::nearest(points, &kmeans::cluster(&points.select_rows(&sample), &options, control).centres)
+}
+
+/// One step of spherical k-means (Dhillon and Modha, 2001). Tells whether a record moved.
+fn refine(records: &Sparse<'_>, assignments: &mut [u32], count: usize) -> bool {
+    let (mut totals, mut products) =
+        (Wide::zeros(records.columns(), count), Wide::zeros(records.rows(), count));
+    let (width, sums) = (totals.width(), totals.values_mut());
+    for ((indices, values), &group) in records.iter_rows().zip(&*assignments) {
+        for (&index, &value) in indices.iter().zip(values) {
+            sums[index as usize * width + group as usize] += value as f32;
+        }
     }
     let mut squares = vec![f32::MIN_POSITIVE; count];
-    for row in totals.iter_rows() {
+    for row in totals.rows() {
         squares.iter_mut().zip(row).for_each(|(square, total)| *square += total * total);
     }
-    assignments.par_iter_mut().enumerate().for_each(|(record, assignment)| {
-        let ((indices, values), mut products) = (records.row(record), vec![0.0; count]);
-        for (&index, &value) in indices.iter().zip(values) {
-            products
-                .iter_mut()
-                .zip(totals.row(index as usize))
-                .for_each(|(sum, total)| *sum += value as f32 * total);
-        }
-        let cosine = |group: u32| products[group as usize] / squares[group as usize].sqrt();
-        *assignment = (0..count as u32)
+    let lengths = Vec::from_iter(squares.iter().map(|square| square.sqrt()));
+    products.set_product(records, &totals);
+    let mut has_moved = false;
+    for (assignment, products) in assignments.iter_mut().zip(products.rows()) {
+        let cosine = |group: u32| products[group as usize] / lengths[group as usize];
+        let best = (0..count as u32)
             .fold(*assignment, |best, group| if cosine(group) > cosine(best) { group } else { best });
-    });
+        has_moved |= std::mem::replace(assignment, best) != best;
+    }
+    has_moved
 }
 
 /// The length of a record's scores says how marked its subject is, and only their direction says which.

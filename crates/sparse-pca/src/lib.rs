@@ -18,7 +18,7 @@
 //! |---|---|
 //! | One sparse component, by any [`Method`] | [`solve`], [`verify`] |
 //! | Several | [`solve_several`], [`verify_several`], [`adjusted_variances`] |
-//! | Plain components | [`principal_components`], [`principal_components_of`] |
+//! | Plain components | [`principal_components`], [`principal_components_of`]; [`rough_components`] for clustering |
 //! | Records in their coordinates, and groups of them | [`scores`], [`groups`] |
 //! | One raw draw of the randomized rounding | [`sparsify`] |
 
@@ -33,6 +33,7 @@ mod neighbours;
 mod options;
 mod plain;
 mod problem;
+mod rough;
 mod rounding;
 mod scores;
 mod sdp;
@@ -41,6 +42,7 @@ mod several;
 mod solution;
 mod solve;
 mod verify;
+mod wide;
 
 pub use certificate::{Certificate, Dual, Level, Narrowing};
 pub use error::{Error, Result};
@@ -48,6 +50,7 @@ pub use groups::{Group, Grouping, groups};
 pub use options::{MOST_NONZEROS, Method, Options};
 pub use plain::{MOST_COMPONENTS, Principal, principal_components, principal_components_of};
 pub use problem::{Preprocessing, Problem, Standardisation};
+pub use rough::rough_components;
 pub use rounding::{Sparsity, sparsify};
 pub use scores::scores;
 pub use several::{Deflation, adjusted_variances, solve_several, verify_several};

@@ -34,11 +34,7 @@ pub fn principal_components(
     seed: u64,
     control: &Control,
 ) -> Result<Vec<Principal>> {
-    if !(1..=MOST_COMPONENTS).contains(&count.min(problem.variables())) {
-        return Err(Error::Option(format!(
-            "there can be from 1 to {MOST_COMPONENTS} components, not {count}"
-        )));
-    }
+    let count = check_count(count, problem.variables())?;
     let by_records = RecordSide::of(problem);
     let operator: &dyn Operator = by_records.as_ref().map_or(problem, |side| side);
     let pairs = leading_eigenpairs(operator, count, seed, control)?;
@@ -60,6 +56,14 @@ pub fn principal_components(
         }
     }
     Ok(components)
+}
+
+/// The number of components to look for.
+pub(crate) fn check_count(count: usize, variables: usize) -> Result<usize> {
+    match count.min(variables) {
+        possible @ 1..=MOST_COMPONENTS => Ok(possible),
+        _ => Err(Error::Option(format!("there can be from 1 to {MOST_COMPONENTS} components, not {count}"))),
+    }
 }
 
 /// [`principal_components`] straight from records, with the problem that they make.

@@ -13,7 +13,7 @@ CLUSTERS = 200
 def points(path: Path, kind: str, count: int, width: int, draw: int) -> None:
     """Clusters of unequal sizes. Each `draw` is another sample of the same distribution.
 
-    `clustered` has a spectrum that falls like that of images. `flat` has the same variance in every direction,
+    `clustered` has a falling spectrum, as images do. `flat` has the same variance in every direction,
     so that no projection helps. `bytes` is `clustered`, cut off at zero and rounded like image descriptors.
     """
     shape, random = np.random.default_rng(7), np.random.default_rng([8, draw])

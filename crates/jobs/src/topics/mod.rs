@@ -21,8 +21,8 @@ const MOST_GROUPS: usize = 1000;
 const SPARE_COMPONENTS: usize = 10;
 /// Each spare component needs this many documents, or it is noise.
 const DOCUMENTS_PER_SPARE: usize = 30;
-/// Passes over all words after clustering on dense components. Later ones move few documents.
-const REFINEMENTS: usize = 4;
+/// The most passes over all words after clustering on dense components. Later ones move few documents.
+const REFINEMENTS: usize = 6;
 /// The typical documents that are listed for each group.
 const TYPICAL: usize = 3;
 
@@ -196,29 +196,35 @@ impl Space {
         options: &Options,
         control: &Control,
     ) -> Result<Self> {
-        let records = Matrix::from(weights.view());
-        let problem =
-            Problem::from_records(&records, Preprocessing::default()).map_err(|error| match error {
-                sparse_pca::Error::NoVariance => Error::invalid("the documents all have the same words"),
-                other => other.into(),
-            })?;
         let spare = SPARE_COMPONENTS.min(weights.rows() / DOCUMENTS_PER_SPARE);
         let wanted = options.components.unwrap_or((options.groups + spare).max(2)).min(words.len());
-        let components: Vec<Component> = match options.nonzeros {
-            None => {
-                let found = sparse_pca::principal_components(&problem, wanted, options.seed, control)?;
-                found.into_iter().map(|found| found.component).collect()
-            }
-            Some(nonzeros) => {
-                let (method, seed, each) = (Method::Heuristic, options.seed, vec![nonzeros; wanted]);
-                let solver = sparse_pca::Options { method, seed, tight_bound: false, ..Default::default() };
-                let found = sparse_pca::solve_several(&problem, &each, Deflation::Schur, &solver, control)?;
-                found.into_iter().map(|found| found.component).collect()
-            }
+        let found = match options.nonzeros {
+            None => sparse_pca::rough_components(&weights, wanted, options.seed, control),
+            Some(nonzeros) => sparse_components(&weights, &vec![nonzeros; wanted], options.seed, control),
         };
-        let scores = sparse_pca::scores(&records, problem.standardisation(), &components)?;
+        let (components, scores) = found.map_err(|error| match error {
+            sparse_pca::Error::NoVariance => Error::invalid("the documents all have the same words"),
+            other => other.into(),
+        })?;
         Ok(Self { words, weights, components, scores })
     }
+}
+
+/// A component for each number of non-zeros, and the documents' scores.
+fn sparse_components(
+    weights: &Sparse<'_>,
+    nonzeros: &[usize],
+    seed: u64,
+    control: &Control,
+) -> sparse_pca::Result<(Vec<Component>, Dense<'static, f64>)> {
+    let records = Matrix::from(weights.view());
+    let problem = Problem::from_records(&records, Preprocessing::default())?;
+    let solver =
+        sparse_pca::Options { method: Method::Heuristic, seed, tight_bound: false, ..Default::default() };
+    let found = sparse_pca::solve_several(&problem, nonzeros, Deflation::Schur, &solver, control)?;
+    let components = Vec::from_iter(found.into_iter().map(|found| found.component));
+    let scores = sparse_pca::scores(&records, problem.standardisation(), &components)?;
+    Ok((components, scores))
 }
 
 impl Topics {

@@ -3,8 +3,10 @@
 use approx::assert_relative_eq;
 use lp_core::linalg::symmetric_eigen;
 use lp_core::random::stream;
-use lp_core::{Control, Dense, Matrix};
-use sparse_pca::{Error, Preprocessing, Problem, principal_components, principal_components_of, scores};
+use lp_core::{Control, Dense, Matrix, Sparse};
+use sparse_pca::{
+    Error, Preprocessing, Problem, principal_components, principal_components_of, rough_components, scores,
+};
 
 use crate::instances::{covariance, factored, thinned};
 
@@ -68,4 +70,36 @@ fn records_without_a_covariance_are_refused() {
     assert_eq!(refusal(2, &[1.0, 2.0, f64::NAN, 4.0]), Error::NotFinite { row: 1, column: 0 });
     assert_eq!(refusal(2, &[1e-200, 3e-200]), Error::OutOfRange(0));
     assert_eq!(refusal(2, &[1.0, 1e308, 2.0, -1e308]), Error::OutOfRange(1));
+}
+
+/// The last two cases have no more records, or variables, than the directions that are carried.
+#[test]
+fn rough_components_match_the_eigenpairs_that_stand_out_and_give_their_own_scores() {
+    for (rows, columns, count) in [(700, 90, 5), (150, 600, 40), (33, 200, 30), (60, 6, 9)] {
+        let records = thinned(&factored(&mut stream(0, "rough", 0), rows, columns, 3), 0.8);
+        let (table, control) = (records.to_dense(), Control::new());
+        let expected = symmetric_eigen(&covariance(&table)).unwrap();
+        let (components, found) = rough_components(&records, count, 0, &control).unwrap();
+        assert_eq!(components.len(), count.min(columns));
+        for (rank, component) in components.iter().enumerate() {
+            let along = |row: &[f64]| component.entries().map(|(index, v)| v * row[index]).sum::<f64>();
+            let mean = table.iter_rows().map(along).sum::<f64>() / rows as f64;
+            for (record, scores) in table.iter_rows().zip(found.iter_rows()) {
+                assert_relative_eq!(scores[rank], along(record) - mean, epsilon = 1e-3);
+            }
+            let variance = found.iter_rows().map(|row| row[rank].powi(2)).sum::<f64>() / (rows - 1) as f64;
+            let tolerance = if rank < 3 { 1e-3 } else { 0.1 };
+            assert_relative_eq!(variance, expected.values[rank], max_relative = tolerance);
+        }
+    }
+}
+
+#[test]
+fn rough_components_stop_where_the_variance_does() {
+    let kinds_of_record = |kinds: u32| {
+        let entries = Vec::from_iter((0..90).flat_map(|row| [(row, row % kinds, 0.6), (row, 49, 0.8)]));
+        rough_components(&Sparse::from_entries(90, 50, &entries).unwrap(), 10, 0, &Control::new())
+    };
+    assert_eq!(kinds_of_record(4).unwrap().0.len(), 3);
+    assert_eq!(kinds_of_record(1).unwrap_err(), Error::NoVariance);
 }
