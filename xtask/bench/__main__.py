@@ -107,8 +107,9 @@ def main() -> int:
     if options.json:
         options.json.write_text(json.dumps([asdict(row) for row in rows], indent=1))
     failures = [f"{row.area}: {row.task}, {row.input}: {failure}" for row in rows for failure in row.failures]
-    if options.spark and subprocess.call([sys.executable, Path(__file__).with_name("spark.py")]) != 0:
-        failures.append("spark")
+    for script in sorted(Path(__file__).parent.glob("spark*.py")) if options.spark else []:
+        if subprocess.call([sys.executable, "-P", script]) != 0:
+            failures.append(script.name)
     for failure in failures:
         print(f"FAILED {failure}", file=sys.stderr)
     return 1 if failures else 0

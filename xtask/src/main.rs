@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`. This crate builds with the bare Rust toolchain, so that it can
 //! install what the others need.
 
+mod bench;
 mod demo;
 mod fixtures;
 mod manual;
@@ -21,6 +22,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   test-fixtures  run the cases under fixtures/   [--bless] [--binary PATH] [PART-OF-NAME]
   test-docs      run the commands in the README and the manual   [--binary PATH]
   test-python    build the wheel, lint all Python and run its tests   [--spark]
+  bench          time everything beside its peers   [--area NAME...] [--markdown FILE] [--help]
   tidy           check the layering, and that each crate builds alone
   setup          install a missing cmake or libclang; the other tasks do this first";
 
@@ -50,6 +52,7 @@ fn run(arguments: &[&str]) -> Result {
         }
         ["test-docs"] => setup::run().and_then(|()| manual::run(&shell::binary()?)),
         ["test-docs", "--binary", binary] => manual::run(binary.as_ref()),
+        ["bench", options @ ..] => setup::run().and_then(|()| bench::run(options)),
         ["tidy"] => setup::run().and_then(|()| tidy::run()),
         ["setup"] => setup::run(),
         ["help" | "--help" | "-h"] => {

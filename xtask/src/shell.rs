@@ -59,11 +59,18 @@ pub fn output_of(command: &mut Command) -> Result<String> {
 
 /// Builds `nearopt` as `cargo run -p cli` does, and gives its path.
 pub fn binary() -> Result<PathBuf> {
-    let messages =
-        output_of(cargo().args(["build", "--package=cli", "--message-format=json-render-diagnostics"]))?;
-    let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let built = messages.find(|message| message["target"]["name"] == "nearopt");
-    Ok(built
-        .and_then(|built| built["executable"].as_str().map(PathBuf::from))
-        .ok_or("cargo built no nearopt")?)
+    build(&["--package=cli"], ["nearopt"]).map(|[binary]| binary)
+}
+
+/// Runs `cargo build`, and gives the paths of the programs with these names.
+pub fn build<const N: usize>(arguments: &[&str], names: [&str; N]) -> Result<[PathBuf; N]> {
+    let output =
+        output_of(cargo().args(["build", "--message-format=json-render-diagnostics"]).args(arguments))?;
+    let messages: Vec<Value> = output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let path_of = |name: &&str| {
+        let built = messages.iter().find(|message| message["target"]["name"] == *name)?;
+        built["executable"].as_str().map(PathBuf::from)
+    };
+    let paths: Vec<PathBuf> = names.iter().filter_map(path_of).collect();
+    paths.try_into().map_err(|_| format!("cargo built no {}", names.join(" or ")).into())
 }

@@ -69,4 +69,4 @@ def optimiser(name: str, read: Callable[[], Any], clock: Clock, **options: objec
         data = read()
     with clock.solving():
         result = getattr(nearopt, name)(data, **options)
-    return {"selected": list(result.selected), "bound": result.bound}
+        return {"selected": result.selected, "bound": result.bound}

@@ -36,10 +36,19 @@ def highs(path: Path, layout: str, clock: Clock) -> Answer:
     return {"selected": np.flatnonzero(np.array(solver.getSolution().col_value) > 0.5)}
 
 
+@cache
+def _silence_or_tools() -> None:
+    """Until this is called, once, it logs to standard error."""
+    from ortools.init.python.init import CppBridge
+
+    CppBridge.init_logging("bench")
+
+
 def or_tools(path: Path, layout: str, clock: Clock) -> Answer:
     """Greedy, descent and guided local search, timed by the shortest search that has its best cost."""
     from ortools.set_cover.python import set_cover
 
+    _silence_or_tools()
     with clock.reading():
         model = getattr(set_cover, f"read_orlib_{layout}")(str(path))
     results = []
@@ -69,7 +78,7 @@ def python(path: Path, layout: str, call: str, clock: Clock, **options: object) 
         matrix, costs = set_systems.read(path, layout)
     with clock.solving():
         result = getattr(nearopt, call)(matrix, costs=costs, **options)
-    return {"selected": list(result.selected), "bound": result.bound}
+        return {"selected": result.selected, "bound": result.bound}
 
 
 def case(
