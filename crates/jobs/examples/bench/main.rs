@@ -5,11 +5,12 @@
 mod optimisers;
 mod similarity;
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use formats::Source;
 use lp_core::{Control, Matrix};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -30,6 +31,18 @@ impl Clock {
         self.seconds = start.elapsed().as_secs_f64();
         result
     }
+
+    fn print(&self, answer: impl Serialize) -> Result<()> {
+        #[derive(Serialize)]
+        struct Report<T> {
+            #[serde(flatten)]
+            answer: T,
+            seconds: Value,
+        }
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        serde_json::to_writer(&mut out, &Report { answer, seconds: json!({"solve": self.seconds}) })?;
+        Ok(out.flush()?)
+    }
 }
 
 fn main() -> Result<()> {
@@ -42,12 +55,10 @@ fn main() -> Result<()> {
     };
     let mut clock = Clock { limit: limit.map(Duration::try_from_secs_f64).transpose()?, seconds: 0.0 };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.parse()?).build()?;
-    let mut answer = pool.install(|| run(task, &mut clock).map_err(|error| error.to_string()))?;
-    answer["seconds"] = json!({"solve": clock.seconds});
-    Ok(std::io::stdout().write_all(&serde_json::to_vec(&answer)?)?)
+    Ok(pool.install(|| run(task, &mut clock).map_err(|error| error.to_string()))?)
 }
 
-fn run(task: &[&str], clock: &mut Clock) -> Result<Value> {
+fn run(task: &[&str], clock: &mut Clock) -> Result<()> {
     match *task {
         ["cover", path, method] => optimisers::cover(path, method, clock),
         ["sparse-pca", path, k] => optimisers::sparse_component(matrix(path)?, k.parse()?, clock),
@@ -58,7 +69,9 @@ fn run(task: &[&str], clock: &mut Clock) -> Result<Value> {
         ["cut", path] => optimisers::cut(path, clock),
         ["dedup", path] => similarity::dedup(&texts(&[path])?, clock),
         ["minhash", path, hashes] => similarity::sketch(matrix(path)?, hashes.parse()?, clock),
-        ["build", path, metric] => similarity::build(matrix(path)?, metric, clock).map(|_| json!({})),
+        ["build", path, metric] => {
+            similarity::build(matrix(path)?, metric, clock).and_then(|_| clock.print(json!({})))
+        }
         ["query", path, metric, queries, k] => {
             let index = similarity::build(matrix(path)?, metric, clock)?;
             similarity::query(&index, &matrix(queries)?, k.parse()?, clock)
@@ -74,7 +87,7 @@ fn matrix(path: &str) -> Result<Matrix<'static>> {
 
 /// The texts of JSON Lines files.
 fn texts(paths: &[&str]) -> Result<Vec<String>> {
-    #[derive(serde::Deserialize)]
+    #[derive(Deserialize)]
     struct Record {
         text: String,
     }

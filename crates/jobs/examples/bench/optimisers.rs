@@ -1,9 +1,11 @@
 //! The entry points of `set-cover`, `sparse-pca` and `submodular`. Making the problem is timed too.
 
+use std::collections::HashMap;
+
 use formats::Source;
 use formats::cover::Entries;
 use lp_core::Matrix;
-use serde_json::{Value, json};
+use serde_json::json;
 use sparse_pca::{Component, Preprocessing};
 use submodular::functions::Features;
 use submodular::{Distances, Limits, Metric, Objective, Similarity};
@@ -11,7 +13,7 @@ use text::vocabulary;
 
 use crate::{Clock, Result};
 
-pub fn cover(path: &str, method: &str, clock: &mut Clock) -> Result<Value> {
+pub fn cover(path: &str, method: &str, clock: &mut Clock) -> Result<()> {
     use set_cover::{Lists, Options, Problem};
     let instance = formats::cover::read(&Source::new(path).read()?, &Default::default())?;
     let costs = instance.costs.unwrap_or_else(|| vec![1.0; instance.columns.count()]);
@@ -25,23 +27,30 @@ pub fn cover(path: &str, method: &str, clock: &mut Clock) -> Result<Value> {
         };
         Ok(set_cover::solve(&problem, &options, control)?)
     })?;
-    Ok(json!({"selected": solution.selected, "bound": solution.bound}))
+    clock.print(json!({"selected": solution.selected, "bound": solution.bound}))
 }
 
-fn loadings(component: &Component) -> Value {
-    json!({"indices": component.indices, "loadings": component.loadings})
+/// As a JSON value, a million loadings would take more memory than finding them does.
+fn print_components<'a>(components: impl Iterator<Item = &'a Component>, clock: &Clock) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct Entries<'a> {
+        indices: &'a [usize],
+        loadings: &'a [f64],
+    }
+    let entries = components.map(|Component { indices, loadings }| Entries { indices, loadings });
+    clock.print(HashMap::from([("components", entries.collect::<Vec<_>>())]))
 }
 
-pub fn sparse_component(records: Matrix<'_>, k: usize, clock: &mut Clock) -> Result<Value> {
+pub fn sparse_component(records: Matrix<'_>, k: usize, clock: &mut Clock) -> Result<()> {
     let solution = clock.time(|control| {
         let problem = sparse_pca::Problem::from_records(&records, Preprocessing::default())?;
         Ok(sparse_pca::solve(&problem, k, &Default::default(), control)?)
     })?;
-    Ok(json!({"components": [loadings(&solution.component)]}))
+    print_components(std::iter::once(&solution.component), clock)
 }
 
 /// Sparse records are word counts, and are weighed by tf-idf.
-pub fn plain_components(mut records: Matrix<'_>, count: usize, clock: &mut Clock) -> Result<Value> {
+pub fn plain_components(mut records: Matrix<'_>, count: usize, clock: &mut Clock) -> Result<()> {
     let (_, found) = clock.time(|control| {
         if let Matrix::Sparse(counts) = &mut records {
             let documents =
@@ -54,10 +63,10 @@ pub fn plain_components(mut records: Matrix<'_>, count: usize, clock: &mut Clock
         }
         Ok(sparse_pca::principal_components_of(&records, Preprocessing::default(), count, 0, control)?)
     })?;
-    Ok(json!({"components": found.iter().map(|one| loadings(&one.component)).collect::<Value>()}))
+    print_components(found.iter().map(|one| &one.component), clock)
 }
 
-pub fn select(rows: Matrix<'_>, k: usize, objective: &str, method: &str, clock: &mut Clock) -> Result<Value> {
+pub fn select(rows: Matrix<'_>, k: usize, objective: &str, method: &str, clock: &mut Clock) -> Result<()> {
     let method = if method == "greedy" { submodular::Method::Greedy } else { submodular::Method::Auto };
     let solution = clock.time(|control| {
         let objective = match objective {
@@ -70,16 +79,16 @@ pub fn select(rows: Matrix<'_>, k: usize, objective: &str, method: &str, clock: 
         let problem = submodular::Problem::new(objective, Limits { count: Some(k), ..Limits::default() })?;
         Ok(submodular::solve(&problem, &submodular::Options { method, ..Default::default() }, control)?)
     })?;
-    Ok(json!({"selected": solution.picks, "bound": solution.bound}))
+    clock.print(json!({"selected": solution.picks, "bound": solution.bound}))
 }
 
 /// The answer numbers the vertices from 1, as a Gset file does.
-pub fn cut(path: &str, clock: &mut Clock) -> Result<Value> {
+pub fn cut(path: &str, clock: &mut Clock) -> Result<()> {
     let graph = formats::graph::read(&Source::new(path).read()?, &Default::default(), false)?;
     let solution = clock.time(|control| {
         let problem = submodular::cut::Problem::undirected(graph.vertices.count(), &graph.edges)?;
         Ok(submodular::cut::solve(&problem, &Default::default(), control))
     })?;
     let selected = (1..).zip(solution.sides).filter_map(|(vertex, is_in)| is_in.then_some(vertex));
-    Ok(json!({"selected": selected.collect::<Vec<u32>>(), "bound": solution.bound}))
+    clock.print(json!({"selected": selected.collect::<Vec<u32>>(), "bound": solution.bound}))
 }

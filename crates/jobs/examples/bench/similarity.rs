@@ -16,7 +16,7 @@ use crate::{Clock, Result};
 /// The documents or sets that a thread takes at a time: few enough to share out, and enough to repay a task.
 const PIECE: usize = 64;
 
-pub fn dedup(texts: &[String], clock: &mut Clock) -> Result<Value> {
+pub fn dedup(texts: &[String], clock: &mut Clock) -> Result<()> {
     let mut pairs = Vec::new();
     clock.time(|control| {
         let mut deduplicator = Deduplicator::new(&Default::default(), Space::unlimited())?;
@@ -34,11 +34,11 @@ pub fn dedup(texts: &[String], clock: &mut Clock) -> Result<Value> {
             Ok::<_, lsh::dedup::Error>(())
         })?)
     })?;
-    Ok(json!({"pairs": pairs}))
+    clock.print(json!({"pairs": pairs}))
 }
 
 /// Each row is a set of hashed tokens.
-pub fn sketch(rows: Matrix<'_>, hashes: usize, clock: &mut Clock) -> Result<Value> {
+pub fn sketch(rows: Matrix<'_>, hashes: usize, clock: &mut Clock) -> Result<()> {
     let Matrix::F64(rows) = rows else { return Err("the tokens must be doubles".into()) };
     let tokens: Vec<u64> = rows.values().iter().map(|&token| token as u64).collect();
     let sets: Vec<&[u64]> = tokens.chunks(rows.columns()).collect();
@@ -48,7 +48,7 @@ pub fn sketch(rows: Matrix<'_>, hashes: usize, clock: &mut Clock) -> Result<Valu
         pieces.for_each(|(sets, minima)| MinHash::hash(&permutations, sets, minima));
         Ok(black_box(minima))
     })?;
-    Ok(json!({}))
+    clock.print(json!({}))
 }
 
 pub fn build(vectors: Matrix<'static>, metric: &str, clock: &mut Clock) -> Result<Index<'static>> {
@@ -61,18 +61,18 @@ pub fn build(vectors: Matrix<'static>, metric: &str, clock: &mut Clock) -> Resul
     clock.time(|control| Ok(Index::build(vectors, &Options::new(metric), control)?))
 }
 
-pub fn query(index: &Index<'_>, queries: &Matrix<'_>, k: usize, clock: &mut Clock) -> Result<Value> {
+pub fn query(index: &Index<'_>, queries: &Matrix<'_>, k: usize, clock: &mut Clock) -> Result<()> {
     let answers = clock.time(|control| Ok(index.search(queries, &Wanted::nearest(k), control)?))?;
     let ids = answers.neighbours.iter().map(|found| found.iter().map(|one| one.item).collect::<Value>());
-    Ok(json!({"ids": ids.collect::<Value>()}))
+    clock.print(json!({"ids": ids.collect::<Value>()}))
 }
 
-pub fn passages(texts: &[String], clock: &mut Clock) -> Result<Value> {
+pub fn passages(texts: &[String], clock: &mut Clock) -> Result<()> {
     let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
     let findings = clock.time(|control| {
         Ok(lsh::passages::check(&texts, &Sources::EachOther, &Default::default(), control)?)
     })?;
     let matches =
         findings.matches.iter().map(|found| json!({"document": found.document, "source": found.source}));
-    Ok(json!({"matches": matches.collect::<Value>()}))
+    clock.print(json!({"matches": matches.collect::<Value>()}))
 }
