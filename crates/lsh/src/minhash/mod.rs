@@ -23,6 +23,7 @@ mod index;
 mod overlap;
 mod permutations;
 mod postings;
+mod products;
 mod sketch;
 #[cfg(test)]
 mod tests;
