@@ -13,6 +13,7 @@
 
 mod bands;
 pub mod dedup;
+mod entries;
 mod family;
 mod lanes;
 pub mod minhash;

@@ -3,6 +3,7 @@
 //! Each way of searching gives candidates with a bound on their overlap. They are compared in the order of those
 //! bounds, until none can be among the nearest.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -16,6 +17,13 @@ use crate::{Bands, Neighbour, TableIndex, Tables, Wanted};
 
 /// A list that is longer than this costs more to count than it saves in comparisons.
 const LONG_LIST: usize = 256;
+/// Lists that are counted beyond those that a radius needs, as a share of those and a number. Each costs a lookup,
+/// and a set must share one more element to be compared.
+const EXTRA_LISTS: (f64, usize) = (0.25, 4);
+/// Elements are looked up in this many interleaved rounds, since neighbouring shingles are in the same sets.
+const ROUNDS: usize = 4;
+/// Sets that lose their repeats at a time. More keep the threads busier; fewer stay in cache until they are copied.
+const SETS_PER_ROUND: usize = 512;
 
 /// How a [`SetIndex`] finds candidates. The order of the variants is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,14 +127,23 @@ impl SetIndex {
     }
 
     /// Appends sets. Takes time for all that the index holds, so insert many at once.
-    pub fn insert(&mut self, sets: &[&[u64]]) -> store::Result<()> {
+    pub fn insert<'s>(&mut self, sets: &[&'s [u64]]) -> store::Result<()> {
         let first = self.sets.len();
-        let Buffers { mut comparer, mut distinct, .. } = Buffers::default();
-        for set in sets {
-            distinct.clear();
-            comparer.of(set).distinct(&mut distinct);
-            self.sets.push(&distinct)?;
-            self.sizes.to_mut()?.push(distinct.len() as u32);
+        self.sets.reserve(sets.iter().map(|set| set.len()).sum())?;
+        let distinct = |comparer: &mut Comparer, set: &&'s [u64]| {
+            let prepared = comparer.of(set);
+            if prepared.size() == set.len() {
+                return Cow::Borrowed(*set);
+            }
+            let mut distinct = Vec::with_capacity(prepared.size());
+            prepared.distinct(&mut distinct);
+            Cow::Owned(distinct)
+        };
+        for sets in sets.chunks(SETS_PER_ROUND) {
+            for set in sets.par_iter().map_init(Comparer::default, distinct).collect::<Vec<_>>() {
+                self.sets.push(&set)?;
+                self.sizes.to_mut()?.push(set.len() as u32);
+            }
         }
         let added =
             (first..self.sets.len()).map(|item| self.sets.get(item)).collect::<store::Result<Vec<_>>>()?;
@@ -213,19 +230,12 @@ impl SetIndex {
         wanted: &Wanted,
         counts: &mut Vec<u32>,
     ) -> store::Result<Vec<(usize, usize)>> {
-        let mut lists =
-            set.iter().map(|&element| postings.list(element)).collect::<store::Result<Vec<_>>>()?;
-        // A set within the radius shares more elements than this, so it is in one of the other lists too.
-        let spare = (((1.0 - wanted.radius) * set.len() as f64) as usize).min(set.len()).saturating_sub(1);
-        let skipped = spare.min(lists.iter().filter(|list| list.len() > LONG_LIST).count());
-        if skipped > 0 {
-            lists.select_nth_unstable_by_key(skipped, |list| Reverse(list.len()));
-        }
+        let (lists, skipped) = telling_lists(postings, set, wanted.radius)?;
         if counts.is_empty() {
             *counts = vec![0; self.sets.len()];
         }
         let mut met = Vec::new();
-        for item in lists[skipped..].iter().copied().flatten().map(|&entry| item(entry)) {
+        for item in lists.into_iter().flatten().map(|&entry| item(entry)) {
             let count =
                 counts.get_mut(item).ok_or_else(|| store::Error::damaged("its postings do not fit"))?;
             met.extend((*count == 0).then_some(item));
@@ -236,4 +246,27 @@ impl SetIndex {
         }
         Ok(met.into_iter().map(|item| (item, std::mem::take(&mut counts[item]) as usize + skipped)).collect())
     }
+}
+
+/// Lists of elements of `set` that name every set within the radius, and the number of elements that were left out.
+fn telling_lists<'a>(
+    postings: &'a Postings,
+    set: &[u64],
+    radius: f64,
+) -> store::Result<(Vec<&'a [u64]>, usize)> {
+    // A set within the radius shares more elements than this, so it is in one of the other lists too.
+    let spare = (((1.0 - radius) * set.len() as f64) as usize).min(set.len()).saturating_sub(1);
+    let needed = set.len() - spare;
+    let enough = needed + (EXTRA_LISTS.0 * needed as f64) as usize + EXTRA_LISTS.1;
+    let mut elements = (0..ROUNDS).flat_map(|round| set.iter().copied().skip(round).step_by(ROUNDS));
+    let (mut lists, mut long) = (Vec::new(), Vec::new());
+    while lists.len() < enough && lists.len() + long.len() < set.len() {
+        for list in postings.lists(elements.by_ref().take(enough - lists.len()))? {
+            if list.len() > LONG_LIST { long.push(list) } else { lists.push(list) }
+        }
+    }
+    long.sort_unstable_by_key(|list| list.len());
+    lists.extend(long.into_iter().take(needed.saturating_sub(lists.len())));
+    let skipped = set.len() - lists.len();
+    Ok((lists, skipped))
 }

@@ -2,12 +2,18 @@
 
 use rayon::prelude::*;
 
+use crate::entries::{PARTS, entry, look_up, part_of, slot_of, sort_part};
 use crate::family::mix;
+use crate::lanes::prefetch;
 use crate::renumbering;
 use crate::store::{self, Builder, Section, Store, ensure};
 
 /// Entries for each slot of the directory. Fewer make it larger; more make a search longer.
 const ENTRIES_PER_SLOT: usize = 16;
+/// More tasks share uneven sets better, and each writes to a thousand places of its own.
+const TASKS_PER_THREAD: usize = 4;
+/// The entries in a cache line.
+const FETCHED_AHEAD: usize = 8;
 
 /// An element is known by a 32-bit key, so a list can name sets that lack the element, but never leaves one out.
 #[derive(Debug)]
@@ -37,14 +43,9 @@ impl Postings {
 
     /// Adds sets that are numbered from `first` on.
     pub fn insert(&mut self, first: usize, sets: &[&[u64]]) -> store::Result<()> {
-        let mut entries = std::mem::take(self.entries.to_mut()?);
-        let before = entries.len();
-        entries.reserve_exact(sets.iter().map(|set| set.len()).sum());
-        for (item, set) in (first as u64..).zip(sets) {
-            entries.extend(set.iter().map(|&element| key(element) << 32 | item));
-        }
-        entries[before..].par_sort_unstable();
-        if before > 0 {
+        let (mut entries, before) = (sorted_entries(first, sets), self.entries.all()?);
+        if !before.is_empty() {
+            entries = [before, &entries].concat();
             // The stable sort finds the two sorted runs and merges them.
             entries.sort();
         }
@@ -59,22 +60,16 @@ impl Postings {
         Ok(())
     }
 
-    /// The entries for an element; [`item`] tells their sets.
-    #[inline]
-    pub fn list(&self, element: u64) -> store::Result<&[u64]> {
-        let key = key(element);
-        let slot = slot(key, self.directory.len() - 1);
-        let span = self.directory.get(slot..slot + 2)?;
-        let near = self.entries.get(span[0] as usize..span[1] as usize)?;
-        let from_key = &near[near.partition_point(|entry| entry >> 32 < key)..];
-        Ok(&from_key[..from_key.partition_point(|entry| entry >> 32 == key)])
+    /// The entries for each element; [`item`] tells their sets.
+    pub fn lists(&self, elements: impl Iterator<Item = u64>) -> store::Result<Vec<&[u64]>> {
+        look_up(&self.entries, &self.directory, &Vec::from_iter(elements.map(key)))
     }
 
     fn from_entries(entries: Vec<u64>) -> Self {
         let slots = (entries.len() / ENTRIES_PER_SLOT + 1).min(u32::MAX as usize);
         let mut directory = vec![0; slots + 1];
-        entries.iter().for_each(|entry| directory[slot(entry >> 32, slots) + 1] += 1);
-        (0..slots).for_each(|slot| directory[slot + 1] += directory[slot]);
+        entries.iter().zip(1..).for_each(|(&entry, end)| directory[slot_of(entry, slots) + 1] = end);
+        (0..slots).for_each(|slot| directory[slot + 1] = directory[slot + 1].max(directory[slot]));
         Self { entries: entries.into(), directory: directory.into() }
     }
 }
@@ -85,11 +80,42 @@ pub fn item(entry: u64) -> usize {
 }
 
 #[inline]
-fn key(element: u64) -> u64 {
-    mix(element) >> 32
+fn key(element: u64) -> u32 {
+    (mix(element) >> 32) as u32
 }
 
-#[inline]
-fn slot(key: u64, slots: usize) -> usize {
-    (key.wrapping_mul(slots as u64) >> 32) as usize
+/// The entries of sets that are numbered from `first` on. Each is made in the part that it is then sorted in.
+fn sorted_entries(first: usize, sets: &[&[u64]]) -> Vec<u64> {
+    let per_task = sets.len().div_ceil(TASKS_PER_THREAD * rayon::current_num_threads()).max(1);
+    let count = |sets: &[&[u64]]| {
+        let mut sizes = [0; PARTS];
+        sets.iter().copied().flatten().for_each(|&element| sizes[part_of(entry(key(element), 0))] += 1);
+        sizes
+    };
+    let sizes: Vec<[usize; PARTS]> = sets.par_chunks(per_task).map(count).collect();
+    let mut entries = vec![0; sizes.as_flattened().iter().sum()];
+
+    let (mut rooms, mut rest) = (Vec::from_iter(sizes.iter().map(|_| Vec::new())), &mut entries[..]);
+    for part in 0..PARTS {
+        for (rooms, sizes) in rooms.iter_mut().zip(&sizes) {
+            rooms.push(rest.split_off_mut(..sizes[part]).expect("the sizes add up").iter_mut());
+        }
+    }
+    sets.par_chunks(per_task).zip(rooms).enumerate().for_each(|(task, (sets, mut rooms))| {
+        for (item, set) in (first + task * per_task..).zip(sets) {
+            for entry in set.iter().map(|&element| entry(key(element), item as u32)) {
+                let room = &mut rooms[part_of(entry)];
+                *room.next().expect("it was counted") = entry;
+                // The hardware does not follow a thousand streams.
+                room.as_slice().get(FETCHED_AHEAD).inspect(|later| prefetch(bytemuck::bytes_of(*later)));
+            }
+        }
+    });
+
+    let (mut parts, mut rest) = (Vec::new(), &mut entries[..]);
+    for part in 0..PARTS {
+        parts.extend(rest.split_off_mut(..sizes.iter().map(|sizes| sizes[part]).sum()));
+    }
+    parts.into_par_iter().for_each_init(Vec::new, |spare, part| sort_part(part, spare));
+    entries
 }

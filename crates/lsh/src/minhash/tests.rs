@@ -58,7 +58,7 @@ fn hashes_collide_as_the_similarity_says_and_bands_as_if_they_were_independent()
 #[test]
 fn every_instruction_set_gives_the_same_hashes() {
     let elements: Vec<u64> = (0..1100).map(|element| element * element).collect();
-    for (count, length) in [(1, 0), (1, 9), (63, 1), (125, 193), (200, 1100)] {
+    for (count, length) in [(1, 0), (1, 9), (63, 1), (125, 321), (200, 1100)] {
         let sketch = |arch| Permutations::new(count, 7).with_arch(arch).sketch(&elements[..length]);
         assert!(
             lp_core::simd::available().into_iter().all(|arch| sketch(arch) == sketch(pulp::Arch::Scalar))
@@ -78,7 +78,7 @@ fn hashes_never_change() {
 #[test]
 fn a_long_set_has_the_sketch_of_its_short_parts() {
     let (permutations, elements) = (Permutations::new(200, 1), (0..9000).collect::<Vec<_>>());
-    for length in [193, 256, 700, 4097, 8193, 9000] {
+    for length in [321, 384, 700, 4097, 8193, 9000] {
         let mut parts = permutations.sketch(&[]);
         elements[..length].chunks(99).for_each(|part| parts.extend(&permutations, part).unwrap());
         assert_eq!(parts, permutations.sketch(&elements[..length]));
@@ -165,6 +165,27 @@ fn every_search_finds_what_a_plain_comparison_does_after_changes_and_storing() {
             }
         }
     }
+}
+
+#[test]
+fn the_lists_that_are_left_out_hide_no_set_within_the_radius() {
+    let mut random = stream(0, "revisions", 0);
+    // Revisions of forty texts, which all have the same first thirty elements.
+    let mut revision = |number: u64| {
+        let (own, chance) = (1000 * (1 + number % 40), random.random_range(0.0..0.3));
+        (0..30)
+            .chain(own..own + 270)
+            .map(|element| if random.random_bool(chance) { random.random() } else { element })
+            .collect()
+    };
+    let all: Vec<Vec<u64>> = (0..1620).map(&mut revision).collect();
+    let all: Vec<&[u64]> = all.iter().map(Vec::as_slice).collect();
+    let [inverted, scan] = [Search::Inverted, Search::Scan].map(|search| {
+        let mut index = SetIndex::new(search);
+        index.insert(&all[20..]).unwrap();
+        [0.1, 0.25, 0.4, 0.96].map(|radius| index.query(&all[..20], &Wanted::within(radius)).unwrap())
+    });
+    assert!(inverted == scan && scan[1].iter().any(|found| !found.is_empty()));
 }
 
 #[test]

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::postings::{Batch, Posting, Postings, cell_of, posting};
+use super::postings::{Batch, Posting, Postings, cell_of};
 use super::prose::Reader;
 use super::winnow::Winnower;
 use super::{Error, Result, refuse_long_texts};
+use crate::entries::entry;
 use crate::store::{self, Builder, Section, Store, ensure};
 
 /// The most bytes of text in an archive, each text counting 16 more. Cells are numbered in 32 bits.
@@ -203,7 +204,7 @@ impl Fingerprinter {
             let first = first_cell(starts, source);
             let chosen = winnower.chosen().iter().map(|&word| word as usize);
             let cells = reader.starts(chosen.clone()).map(|byte| first + (byte / CELL) as u32);
-            postings.extend(chosen.zip(cells).map(|(word, cell)| posting(winnower.key(word), cell)));
+            postings.extend(chosen.zip(cells).map(|(word, cell)| entry(winnower.key(word), cell)));
         }
         Batch::new(postings)
     }

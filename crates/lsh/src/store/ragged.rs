@@ -49,6 +49,11 @@ impl<T: Pod> Ragged<T> {
         self.values.get(start as usize..self.ends.at(list)? as usize)
     }
 
+    /// Makes room for so many more values, which saves moving the others as they come.
+    pub(crate) fn reserve(&mut self, values: usize) -> Result<()> {
+        self.values.to_mut().map(|all| all.reserve(values))
+    }
+
     /// Appends a list.
     pub fn push(&mut self, list: &[T]) -> Result<()> {
         let values = self.values.to_mut()?;
