@@ -4,6 +4,7 @@
 //! a pool of its own, so calls from several Python threads do not queue behind each other.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -24,6 +25,8 @@ const POLL: Duration = Duration::from_millis(50);
 const MOST_THREADS: i64 = 4096;
 /// Pools that are kept between calls. Starting one costs as much as a small call.
 const MOST_IDLE_POOLS: usize = 8;
+/// Callers' threads that may become pools of one. rayon never frees the few kilobytes that each takes.
+const MOST_OWN_POOLS: usize = 1024;
 /// As much as the main thread of the command line has.
 const STACK_SIZE: usize = 8 << 20;
 
@@ -99,6 +102,16 @@ impl Call {
         outcome
     }
 
+    /// As [`run`](Self::run), for work of microseconds, which handing it to another thread would take longer than.
+    /// It runs on this thread alone if that can be, and Ctrl-C waits for it.
+    pub fn run_briefly<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        if is_own_pool() { py.detach(|| contained(work, &mut self.context())) } else { self.run(py, work) }
+    }
+
     /// Runs `work` that uses no threads on this one, with the lock held. It may end by unwinding with a `PyErr`.
     pub fn run_here<T>(
         &self,
@@ -127,9 +140,8 @@ impl Call {
         let (pool, mut context) = (Pool::borrow(py, self.threads)?, self.context());
         let (control, (sender, receiver)) = (context.control.clone(), mpsc::channel());
         pool.threads.spawn(move || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut context).map_err(raise)));
             // The send fails only if the caller has left.
-            let _ = sender.send(outcome.unwrap_or_else(|payload| Err(of_panic(payload))));
+            let _ = sender.send(contained(work, &mut context));
         });
         Ok(Running { pool, control, receiver })
     }
@@ -155,6 +167,21 @@ impl Context {
     ) -> Report {
         jobs::Report::new(body, self.seconds()).with_notices(notices).into()
     }
+}
+
+/// The outcome of `work`, with a panic as an exception.
+fn contained<T>(work: impl FnOnce(&mut Context) -> jobs::Result<T>, context: &mut Context) -> PyResult<T> {
+    catch_unwind(AssertUnwindSafe(|| work(context))).map_err(of_panic)?.map_err(raise)
+}
+
+/// Makes this thread a pool of one, in which parallel work runs in turn. False if too many have become one.
+fn is_own_pool() -> bool {
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    thread_local! {
+        static IS_POOL: bool = MADE.fetch_add(1, Ordering::Relaxed) < MOST_OWN_POOLS
+            && ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().map(std::mem::forget).is_ok();
+    }
+    IS_POOL.with(|&is_pool| is_pool)
 }
 
 /// Ctrl-C as `nearopt.Interrupted`. What another signal's handler raised stays as it is.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use formats::Output;
 use formats::documents::{Corpus, Document, Format, Options};
+use jobs::plagiarism::Held;
 use jobs::{Error, Result};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -32,14 +33,46 @@ impl FromPyObject<'_, '_> for Documents {
     }
 }
 
-/// Copies of texts, for the commands that own their documents. Those with no ids go by their places from 0.
-pub fn owned(texts: &Texts, ids: Option<Vec<String>>) -> Result<Vec<Document>> {
-    let texts = texts.all()?;
-    let ids = ids.unwrap_or_else(|| (0..texts.len()).map(|place| place.to_string()).collect());
-    if ids.len() != texts.len() {
-        return Err(Error::invalid(format!("there are {} ids for {} texts", ids.len(), texts.len())));
+/// Texts in memory with their ids.
+pub struct Named {
+    texts: Texts,
+    ids: Option<Vec<String>>,
+    /// Without ids, texts go by their places from 0: as `list[3]` if their list has a name.
+    list: Option<&'static str>,
+}
+
+impl Named {
+    /// Fails unless there is an id for each text, or none at all.
+    pub fn new(texts: Texts, ids: Option<Vec<String>>, list: Option<&'static str>) -> Result<Self> {
+        match ids.as_ref().map(Vec::len).filter(|&ids| ids != texts.count()) {
+            Some(ids) => Err(Error::invalid(format!("there are {ids} ids for {} texts", texts.count()))),
+            None => Ok(Self { texts, ids, list }),
+        }
     }
-    Ok(ids.into_par_iter().zip(texts).map(|(id, text)| Document { id, text: text.into() }).collect())
+
+    /// Copies, for the commands that own their documents.
+    pub fn copied(&self) -> Result<Vec<Document>> {
+        let texts = self.texts()?.into_par_iter().enumerate();
+        Ok(texts.map(|(place, text)| Document { id: self.id(place), text: text.into() }).collect())
+    }
+}
+
+impl Held for Named {
+    fn count(&self) -> usize {
+        self.texts.count()
+    }
+
+    fn texts(&self) -> Result<Vec<&str>> {
+        self.texts.all()
+    }
+
+    fn id(&self, place: usize) -> String {
+        match (&self.ids, self.list) {
+            (Some(ids), _) => ids[place].clone(),
+            (None, Some(list)) => format!("{list}[{place}]"),
+            (None, None) => place.to_string(),
+        }
+    }
 }
 
 /// Opens an output, unless it is one of the files that the inputs name.

@@ -5,7 +5,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple};
 
-use crate::arrays::bytes_of;
+use crate::arrays::{Array, bytes_of};
 use crate::error::invalid;
 
 /// Whole numbers below this are looked up in an array, several times faster than in a dict.
@@ -19,15 +19,19 @@ type Numbered<'py> = (Bound<'py, PyByteArray>, Bound<'py, PyByteArray>, Vec<Boun
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(number_sets, module)?)?;
+    module.add_function(wrap_pyfunction!(number_integers, module)?)?;
     module.add_function(wrap_pyfunction!(number_edges, module)?)
 }
 
-/// The names that Python gives: a list, or a count of things that go by their numbers from 1.
+/// The names that Python gives: a list of strings, an array of numbers, or a count of things that go by their
+/// numbers from 1.
 pub fn names_of(names: &Bound<'_, PyAny>) -> PyResult<Names> {
     if names.is_instance_of::<PyInt>() {
         names.extract().map(Names::Numbered)
-    } else {
+    } else if names.is_instance_of::<PyList>() {
         names.extract().map(Names::Given)
+    } else {
+        Ok(Names::Decimal(names.extract::<Array<u32>>()?.to_vec()))
     }
 }
 
@@ -128,16 +132,29 @@ fn sort_sets(members: &mut [u32], spans: Vec<std::ops::Range<usize>>, sorted: &[
     (0..).zip(sorted).for_each(|(rank, &number)| ranks[number as usize] = rank);
     members.iter_mut().for_each(|member| *member = ranks[*member as usize]);
     spans.into_iter().for_each(|span| members[span].sort_unstable());
-    let (mut numbers, mut former) = (vec![UNSEEN; sorted.len()], Vec::new());
-    for member in members {
-        let rank = *member as usize;
-        if numbers[rank] == UNSEEN {
-            numbers[rank] = former.len() as u32;
-            former.push(sorted[rank]);
+    renumber(members, sorted.len()).into_iter().map(|rank| sorted[rank as usize]).collect()
+}
+
+/// Numbers values below `range` from 0, in the order in which they first appear. Gives each one's former value.
+fn renumber(values: &mut [u32], range: usize) -> Vec<u32> {
+    let (mut numbers, mut former) = (vec![UNSEEN; range], Vec::new());
+    for value in values {
+        let number = &mut numbers[*value as usize];
+        if *number == UNSEEN {
+            *number = former.len() as u32;
+            former.push(*value);
         }
-        *member = numbers[rank];
+        *value = *number;
     }
     former
+}
+
+/// The numbers of an array's small whole numbers, and the distinct ones in the order of their numbers.
+#[pyfunction]
+fn number_integers<'py>(py: Python<'py>, keys: Array<u32>) -> [Bound<'py, PyByteArray>; 2] {
+    let mut numbers = keys.to_vec();
+    let distinct = renumber(&mut numbers, keys.iter().max().map_or(0, |&largest| largest as usize + 1));
+    [bytes_of(py, &numbers), bytes_of(py, &distinct)]
 }
 
 /// The ends and the weights of edges `(u, v)` or `(u, v, weight)`, and the vertices, of which `first` come first.

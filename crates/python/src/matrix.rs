@@ -13,6 +13,7 @@ use jobs::{Error, Result};
 use lp_core::{Dense, Element, Matrix, Sparse};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use rayon::prelude::*;
 
 use crate::arrays::Array;
 use crate::arrow::Chunks;
@@ -63,7 +64,7 @@ impl FromPyObject<'_, '_> for Numbers {
     }
 }
 
-/// A matrix with its names, as `nearopt._tables.Table` holds it.
+/// A matrix with its names, as `nearopt._tables.Table` holds it, or the bare numbers of an array.
 pub struct Rows {
     numbers: Numbers,
     /// How a file or an Arrow table is read.
@@ -77,6 +78,10 @@ impl FromPyObject<'_, '_> for Rows {
 
     // Not derived, since that would turn every exception into a `TypeError`.
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if object.is_instance_of::<PyTuple>() {
+            let (numbers, layout) = (object.extract()?, Options::default());
+            return Ok(Self { numbers, layout, row_names: None, column_names: None });
+        }
         let (numbers, Parsed(layout), row_names, column_names) = object.call_method0("parts")?.extract()?;
         Ok(Self { numbers, layout, row_names, column_names })
     }
@@ -118,6 +123,11 @@ impl Rows {
         })
     }
 
+    /// Whether this is an array of one row.
+    pub fn is_one_row(&self) -> bool {
+        matches!(self.numbers, Numbers::Dense(_, (1, _), _))
+    }
+
     /// The path, if this is a file.
     pub fn path(&self) -> Option<&PathBuf> {
         if let Numbers::File(path, _) = &self.numbers { Some(path) } else { None }
@@ -146,11 +156,25 @@ fn dense<T: Element>(
     (rows, columns): (usize, usize),
     is_transposed: bool,
 ) -> Result<Dense<'_, T>> {
-    let matrix = match is_transposed {
-        true => Dense::new(columns, rows, entries).map(|matrix| matrix.transposed()),
-        false => Dense::new(rows, columns, entries),
-    };
-    matrix.map_err(Error::invalid)
+    /// The rows of one task. More read longer runs of each column, but must stay in cache as they fill.
+    const BAND: usize = 32;
+    /// The columns that are read side by side, so that each cache line that is written is filled at once.
+    const STRIP: usize = 16;
+    let matrix = Dense::new(rows, columns, entries).map_err(Error::invalid)?;
+    if !is_transposed || entries.is_empty() {
+        return Ok(matrix);
+    }
+    // pandas keeps every frame column after column, and `Dense::transposed` would take as long as a PCA.
+    let mut turned = Dense::zeros(rows, columns);
+    turned.values_mut().par_chunks_mut(BAND * columns).enumerate().for_each(|(band, out)| {
+        for (strip, given) in entries.chunks(STRIP * rows).enumerate() {
+            for (row, out) in (band * BAND..).zip(out.chunks_exact_mut(columns)) {
+                let cells = out[strip * STRIP..].iter_mut().zip(given[row..].iter().step_by(rows));
+                cells.for_each(|(cell, &entry)| *cell = entry);
+            }
+        }
+    });
+    Ok(turned)
 }
 
 impl Chunks {

@@ -4,7 +4,6 @@
 use std::fmt;
 use std::ops::Deref;
 
-use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyMapping, PyString};
@@ -140,7 +139,7 @@ impl<'py> Object<'py> {
         let object = &self.object;
         Ok(object.is_instance_of::<PyDict>()
             || object.is_instance_of::<PyMapping>()
-            || object.hasattr("to_frame")?)
+            || object.hasattr("items")?)
     }
 
     /// Anything but None, a string, and Python's own numbers.
@@ -173,9 +172,14 @@ impl<'py> Object<'py> {
         if !"iuf".contains(kind) || array.getattr("ndim")?.eq(0)? {
             return self.inner(array.call_method0("tolist")?)?.deserialize_any(visitor);
         }
-        let array = numpy.call_method1("require", (array, "=f8", "CA"))?;
-        let (entries, buffer): (Array<f64>, _) = (array.extract()?, PyUntypedBuffer::get(&array)?);
-        Block { entries: &entries, shape: buffer.shape() }.deserialize_any(visitor)
+        let plain = self.object.py().import("nearopt._tables")?.getattr("plain")?;
+        let shape: &[usize] = &array.getattr("shape")?.extract::<Vec<_>>()?;
+        if kind == 'i' {
+            let entries: Array<i64> = plain.call1((array, "i8"))?.extract()?;
+            return Block { entries: &entries, shape }.deserialize_any(visitor);
+        }
+        let entries: Array<f64> = plain.call1((array, "f8"))?.extract()?;
+        Block { entries: &entries, shape }.deserialize_any(visitor)
     }
 }
 
@@ -198,7 +202,7 @@ impl Deserializer<'static> for Object<'_> {
                 Err(_) => visitor.visit_f64(object.extract()?),
             }
         } else if let Ok(number) = object.cast::<PyFloat>() {
-            Number(number.value()).deserialize_any(visitor)
+            number.value().visit(visitor)
         } else if object.is_none() {
             visitor.visit_none()
         } else {
@@ -256,12 +260,12 @@ impl MapAccess<'static> for Members<'_> {
 }
 
 /// A part of an array that has at least one dimension.
-struct Block<'a> {
-    entries: &'a [f64],
+struct Block<'a, T> {
+    entries: &'a [T],
     shape: &'a [usize],
 }
 
-impl Deserializer<'static> for Block<'_> {
+impl<T: Entry> Deserializer<'static> for Block<'_, T> {
     type Error = Fault;
 
     #[inline]
@@ -286,19 +290,37 @@ impl Deserializer<'static> for Block<'_> {
     }
 }
 
-/// A float. A whole one can stand for an item, as it must in an array of edges and weights.
-struct Number(f64);
+/// A number. A whole float can stand for an item, as it must in an array of edges and weights.
+trait Entry: Copy {
+    fn visit<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault>;
+}
 
-impl Deserializer<'static> for Number {
-    type Error = Fault;
-
+impl Entry for i64 {
     #[inline]
-    fn deserialize_any<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.0 {
+    fn visit<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if self < 0 { visitor.visit_i64(self) } else { visitor.visit_u64(self as u64) }
+    }
+}
+
+impl Entry for f64 {
+    #[inline]
+    fn visit<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self {
             whole @ 0.0..EXACT if whole as i64 as f64 == whole => visitor.visit_u64(whole as i64 as u64),
             number if number.is_finite() => visitor.visit_f64(number),
             other => Err(Fault::custom(format!("expected a finite number, and found {other}"))),
         }
+    }
+}
+
+struct Number<T>(T);
+
+impl<T: Entry> Deserializer<'static> for Number<T> {
+    type Error = Fault;
+
+    #[inline]
+    fn deserialize_any<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.0.visit(visitor)
     }
 
     forward_to_deserialize_any! {
@@ -309,8 +331,8 @@ impl Deserializer<'static> for Number {
 }
 
 macro_rules! is_its_own_deserializer {
-    ($($kind:ty),*) => {$(
-        impl IntoDeserializer<'static, Fault> for $kind {
+    ($([$($generics:tt)*] $kind:ty),*) => {$(
+        impl<$($generics)*> IntoDeserializer<'static, Fault> for $kind {
             type Deserializer = Self;
 
             fn into_deserializer(self) -> Self {
@@ -320,4 +342,4 @@ macro_rules! is_its_own_deserializer {
     )*};
 }
 
-is_its_own_deserializer!(Object<'_>, Block<'_>, Number);
+is_its_own_deserializer!([] Object<'_>, [T: Entry] Block<'_, T>, [T: Entry] Number<T>);

@@ -63,6 +63,14 @@ pub fn without_surrogates(string: &Bound<'_, PyString>) -> PyResult<String> {
 }
 
 impl Texts {
+    /// Their number.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Strings(strings) => strings.texts.len(),
+            Self::Arrow(Chunks(chunks)) => chunks.iter().map(|chunk| chunk.len()).sum(),
+        }
+    }
+
     /// Each text, or `None` where it is missing.
     pub fn each(&self) -> Result<Vec<Option<&str>>> {
         match self {
@@ -71,7 +79,7 @@ impl Texts {
                 Ok(strings.texts.iter().map(|text| text.map(|text| unsafe { text.as_ref() })).collect())
             }
             Self::Arrow(Chunks(chunks)) => {
-                let mut texts = Vec::with_capacity(chunks.iter().map(|chunk| chunk.len()).sum());
+                let mut texts = Vec::with_capacity(self.count());
                 chunks.iter().try_for_each(|chunk| append(chunk, &mut texts))?;
                 Ok(texts)
             }

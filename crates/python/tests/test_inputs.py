@@ -1,5 +1,6 @@
 """Every way to hold the same data gives the same answer, and what cannot be used is refused by name."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -64,6 +65,14 @@ def test_every_form_of_a_matrix(form):
     )
     picks = nearopt.select(MATRICES[form](ROWS), 1).selected
     assert picks == [((ROWS - ROWS.mean(0)) ** 2).sum(1).argmin()]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 33), (33, 2), (70, 50)])
+def test_an_array_in_fortran_order_keeps_every_entry(rng, shape):
+    rows = rng.random(shape)
+    assert pickle.dumps(nearopt.Index(np.asfortranarray(rows), "l2")) == pickle.dumps(
+        nearopt.Index(rows, "l2")
+    )
 
 
 def test_booleans_are_zeros_and_ones():
@@ -144,6 +153,7 @@ REFUSED = [
     (TypeError, "found the string", lambda: nearopt.set_cover({"a": "xyz"})),
     (TypeError, "not one string", lambda: nearopt.set_cover({"ab": [1]}, require="ab")),
     (TypeError, "found the string", lambda: nearopt.MinHash("word")),
+    (TypeError, "a table is not", lambda: nearopt.set_cover(pa.table({"a": [0, 1]}))),
     (TypeError, "unhashable", lambda: nearopt.set_cover([[[1]]])),
     (TypeError, "'metod'", lambda: nearopt.set_cover([[1]], metod="greedy")),
     (TypeError, "'treshold'", lambda: nearopt.dedup(["a"], treshold=0.5)),

@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.io
 import scipy.sparse
@@ -46,6 +47,7 @@ def test_every_form_of_sets_is_one_problem():
         (iter(set_) for set_ in sets),
         map(np.array, sets),
         pd.Series(sets),
+        pa.array(sets),
         matrix,
         with_stored_zero,
     ]

@@ -98,6 +98,12 @@ def test_cut(agree, rng, tmp_path, method):
     agree(nearopt.max_cut(edges, method=method, seed=2), edges, path, "cut", "--method", method, "--seed", 2)
 
 
+def test_cut_of_an_array_of_edges(agree, rng, tmp_path):
+    np.savetxt(path := tmp_path / "edges.txt", edges := rng.integers(1, 24, size=(70, 3)), "%d")
+    for data in (edges, edges.astype(float), edges.tolist()):
+        agree(nearopt.max_cut(data), data, path, "cut")
+
+
 def test_cut_of_an_adjacency_matrix(agree, rng, tmp_path):
     lower = np.tril(rng.random((20, 20)) < 0.3, -1).astype(float)
     matrix = scipy.sparse.csr_array(lower + lower.T)

@@ -141,13 +141,14 @@ def test_a_callable_runs_on_the_callers_thread_and_may_call_nearopt():
 
 def work(threads):
     texts = [f"text number {place % 700}" for place in range(3000)]
-    found = nearopt.Index(ROWS, "cosine", threads=threads).query(ROWS[:300], threads=threads)
+    index = nearopt.Index(ROWS, "cosine", threads=threads)
     return (
         nearopt.select(ROWS, 5, method="greedy", threads=threads).selected,
         nearopt.dedup(texts, threads=threads).kept,
         nearopt.pca(ROWS, 2, threads=threads).transform(ROWS).tolist(),
         nearopt.maximize(lambda chosen: len(chosen) ** 0.5 - 0.3 * len(chosen), 6).value,
-        found.ids.tolist(),
+        [index.query(row).ids.tolist() for row in ROWS[:20]],
+        index.query(ROWS[:300], threads=threads).ids.tolist(),
     )
 
 

@@ -17,7 +17,9 @@ def test_neighbours_are_those_of_a_scan(rng):
     found = index.query(queries, 3)
     assert found.ids.tolist() == distances.argsort(1)[:, :3].tolist()
     assert found.distances == pytest.approx(np.sort(distances)[:, :3])
-    assert index.query(queries[4], 3).ids.tolist() == found.ids[4:5].tolist()
+    # After the first, single queries are likely to stay on this thread.
+    for form in (np.array, list, pd.Series, lambda query: query.astype(">f8"), lambda query: query[None]):
+        assert [index.query(form(query), 3).ids.tolist() for query in queries] == found.ids[:, None].tolist()
 
     within = index.query(queries, radius=1.5)
     assert within.counts.tolist() == (distances <= 1.5).sum(1).tolist() and len(set(within.counts)) > 1

@@ -125,6 +125,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Edges<'a> {
                         FIRST_NAMED + names.len() as u32 - 1
                     }),
                 };
+                coded.reserve(list.size_hint().unwrap_or(0));
                 while let Some(Edge(u, v, weight)) = list.next_element()? {
                     coded.push((code(u), code(v), weight));
                 }

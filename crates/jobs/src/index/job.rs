@@ -208,8 +208,10 @@ impl<'a> Index<'a> {
 
     /// What [`save`](Self::save) would write.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.builder()?.write_to(&mut bytes).map_err(Error::invalid)?;
+        let builder = self.builder()?;
+        // With room for the header and the checksums. Growing would move the bytes off their huge pages.
+        let mut bytes = Vec::with_capacity(builder.sections_size() * 65 / 64 + (1 << 16));
+        builder.write_to(&mut bytes).map_err(Error::invalid)?;
         Ok(bytes)
     }
 

@@ -80,7 +80,7 @@ impl Options {
 }
 
 /// Which neighbours to return. With neither field, it is the ten nearest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Query {
     /// The most neighbours for each query.
     pub k: Option<usize>,

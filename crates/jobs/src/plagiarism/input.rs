@@ -31,6 +31,20 @@ pub enum Sources {
     Documents(Vec<Document>),
     /// A saved index of passages.
     Index(Box<IndexFile>),
+    /// Texts that stay where the caller has them. A copy would take half as long as the check.
+    Held(Box<dyn Held>),
+}
+
+/// Texts with ids, in the caller's own form.
+pub trait Held: Send + Sync {
+    /// Their number.
+    fn count(&self) -> usize;
+
+    /// The texts in order.
+    fn texts(&self) -> Result<Vec<&str>>;
+
+    /// The id of the one at this place, from 0.
+    fn id(&self, place: usize) -> String;
 }
 
 /// A file or record that gave no text. Nothing is known of its overlap.
@@ -159,6 +173,7 @@ impl Input {
             Sources::EachOther => self.submissions[source].id.clone(),
             Sources::Documents(documents) => documents[source].id.clone(),
             Sources::Index(index) => index.id(source as u32)?.to_string(),
+            Sources::Held(held) => held.id(source),
         })
     }
 }
@@ -169,6 +184,7 @@ impl Sources {
             Self::EachOther => None,
             Self::Documents(documents) => Some(documents.len()),
             Self::Index(index) => Some(index.items()),
+            Self::Held(held) => Some(held.count()),
         }
     }
 
@@ -176,6 +192,7 @@ impl Sources {
         Ok(Some(match self {
             Self::EachOther => return Ok(None),
             Self::Documents(documents) => Archive::of(&texts(documents))?,
+            Self::Held(held) => Archive::of(&held.texts()?)?,
             Self::Index(index) => {
                 index.expect_metric(Metric::Passages)?;
                 let archive = Archive::open(index.store()).map_err(|error| index.error(error))?;

@@ -48,6 +48,11 @@ impl<'a> Builder<'a> {
         self.sections_size += size.next_multiple_of(ALIGNMENT);
     }
 
+    /// The bytes of the sections so far, which are nearly all of a large store.
+    pub fn sections_size(&self) -> usize {
+        self.sections_size
+    }
+
     /// Writes the whole store, and returns its size in bytes.
     pub fn write_to(self, out: &mut dyn Write) -> io::Result<u64> {
         let header = encode(&self.header);

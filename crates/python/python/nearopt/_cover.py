@@ -13,13 +13,16 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import (
     FilePath,
+    column_names,
     existing,
+    is_arrow,
     is_keyed,
     is_pandas,
     is_path,
     is_sparse,
     known_options,
     listed,
+    values_of,
 )
 from ._errors import Error, InputError
 from ._keys import Keys, in_order, sorted_places
@@ -215,7 +218,11 @@ _Lists: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
 
 def _of_sets(sets: Any, elements: Iterable[Hashable] | None) -> tuple[_Lists, Keys, Keys]:
     labels = Keys.of_axis(sets.index).labels if is_pandas(sets, "Series") else None
-    if isinstance(sets, Mapping):
+    if column_names(sets) is not None:
+        raise TypeError("a table is not a list of sets; give its column of sets, or its numbers as an array")
+    if is_arrow(sets):
+        sets = values_of(sets)
+    elif isinstance(sets, Mapping):
         labels, sets = list(sets), sets.values()
     elif isinstance(sets, set | frozenset):
         # Sets in a set have no places, and are their own keys.
@@ -230,11 +237,12 @@ def _of_sets(sets: Any, elements: Iterable[Hashable] | None) -> tuple[_Lists, Ke
 def _of_matrix(matrix: Any) -> tuple[_Lists, bool, Keys, Keys]:
     if is_sparse(matrix):
         is_by_row = matrix.format != "csc"
-        lists = compressed(matrix, "csr" if is_by_row else "csc")
-        # An entry that is listed twice arrives as 2.
+        # Neither order nor repeats within a row change anything, so the usual matrix is taken as it is.
+        lists = compressed(matrix, "csr" if is_by_row else "csc", is_tidy=not is_by_row)
         if not (lists.data == 1).all():
+            lists = compressed(lists.copy(), lists.format)
+            # An entry that is listed twice arrives as 2.
             _require_counts(real(lists.data))
-            lists = lists.copy()
             lists.eliminate_zeros()
         return (
             (indices(lists.indptr), indices(lists.indices)),

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import column_names, existing, is_pandas, is_path, is_sparse, known_options, values_of
 from ._errors import InputError
-from ._keys import Keys, in_order
+from ._keys import Integers, Keys, in_order
 from ._result import Answer, solved
 from ._tables import compressed, frame_values, plain, real
 
 #: Edges in a list, dict, array or table; an adjacency matrix; a NetworkX graph; or a path.
 Graph: TypeAlias = Any
 
+#: Whole numbers below this name vertices with no string for each, as they do in files.
+_SMALL = 10**7
 _BOTH_SIDES = (
     "the matrix is not symmetric, so each entry is an edge, and those on both sides of the diagonal add up"
 )
@@ -32,7 +34,7 @@ class Cut(Answer):
     edges: int
     guarantee: float | None
 
-    def __init__(self, report: _native.Report, vertices: Keys | None) -> None:
+    def __init__(self, report: _native.Report, vertices: Keys | Integers | None) -> None:
         super().__init__(report)
         self._vertices = vertices
 
@@ -74,7 +76,7 @@ def max_cut(
     return solved(lambda: _native.cut(call, edges, options), lambda report: Cut(report, vertices))
 
 
-def network(graph: Graph, *, directed: bool) -> tuple[Any, Keys | None]:
+def network(graph: Graph, *, directed: bool) -> tuple[Any, Keys | Integers | None]:
     """The graph as the native module takes it, and its vertices unless it is a file."""
     if is_path(graph):
         return existing(graph), None
@@ -85,7 +87,7 @@ def network(graph: Graph, *, directed: bool) -> tuple[Any, Keys | None]:
     if isinstance(graph, np.ndarray):
         if _is_adjacency(graph):
             return _of_adjacency(real(graph), Keys(len(graph)), directed)
-        return _of_edges(_rows_of(graph), ())
+        return _of_array(graph)
     if hasattr(graph, "is_directed"):
         edges = list(graph.edges(data="weight", default=1))
         arcs_back = [(v, u, weight) for u, v, weight in edges] if directed and not graph.is_directed() else []
@@ -119,14 +121,20 @@ def _is_adjacency(matrix: Any) -> bool:
     )
 
 
-def _rows_of(edges: NDArray[Any]) -> Any:
-    """The rows of an array of edges. Whole numbers stay whole beside weights that are not."""
+def _of_array(edges: NDArray[Any]) -> tuple[Any, Keys | Integers]:
+    """Edges in an array. Whole numbers stay whole beside weights that are not."""
     if edges.ndim != 2 or edges.shape[1] not in (2, 3):
         raise InputError(f"an array of shape {edges.shape} is neither square nor a list of edges")
     ends = edges[:, :2]
     if ends.dtype.kind == "f" and ((ends == np.floor(ends)) & (abs(ends) < 2.0**53)).all():
         ends = ends.astype(np.int64)
-    return zip(*ends.T.tolist(), *edges[:, 2:].T.tolist(), strict=True)
+    if ends.dtype.kind not in "iu" or ends.min(initial=0) < 0 or ends.max(initial=0) >= _SMALL:
+        return _of_edges(zip(*ends.T.tolist(), *edges[:, 2:].T.tolist(), strict=True), ())
+    numbers, names = (
+        np.frombuffer(part, np.uint32) for part in _native.number_integers(plain(ends, np.uint32))
+    )
+    weights = plain(edges[:, 2], np.float64) if edges.shape[1] == 3 else np.ones(len(edges))
+    return (names, numbers, weights, []), Integers()
 
 
 def _of_edges(edges: Any, first: Any) -> tuple[Any, Keys]:

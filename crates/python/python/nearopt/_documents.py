@@ -19,7 +19,7 @@ from ._arguments import (
     values_of,
 )
 from ._errors import InputError
-from ._keys import Keys
+from ._keys import Keys, in_order
 
 #: Strings in any iterable, dict or column; a table or records with a text field; or `Path`s of files and folders.
 Texts: TypeAlias = Any
@@ -53,7 +53,7 @@ def documents(data: Texts, layout: Mapping[str, Any]) -> Documents:
         return Documents(_texts_of(data), Keys.of_axis(data.index))
     if is_arrow(data):
         return Documents(data, Keys(len(data)))
-    items = (data,) if isinstance(data, os.PathLike) else tuple(data)
+    items = (data,) if isinstance(data, os.PathLike) else tuple(in_order(data))
     if items and all(isinstance(item, os.PathLike) for item in items):
         how = tuple(map(options.get, ("format", "text_field", "id_field")))
         return Documents(paths=[existing(path) for path in items], layout=how)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Literal, SupportsFloat, TypeAlias
@@ -58,10 +59,10 @@ class _Items:
     """Items have keys; or they are numbers from 0; or they are a file's, and stay strings."""
 
     def __init__(self, keys: Keys | None, *, are_numbers: bool) -> None:
-        self._keys, self._are_numbers = keys, are_numbers
+        self._keys, self.are_numbers = keys, are_numbers
 
     def find(self, names: list[str]) -> list[Any]:
-        return self._keys.find(names) if self._keys else list(map(int, names)) if self._are_numbers else names
+        return self._keys.find(names) if self._keys else list(map(int, names)) if self.are_numbers else names
 
     def name(self, key: Hashable) -> str:
         return self._keys.name(key, "item") if self._keys else str(key)
@@ -96,6 +97,10 @@ class Optimum(_OfItems, Answer):
     @cached_property
     def selected(self) -> list[Any]:
         """The items in the set."""
+        if self._items.are_numbers:
+            # The pixels of an image would take as long to become strings as to be found.
+            numbers: list[int] = json.loads((self._report.field("selected") or "").replace('"', ""))
+            return numbers
         return self._items.find(self._field("selected"))
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import FilePath, Layout, existing, is_arrow, listed
+from ._arguments import FilePath, Layout, existing, is_arrow, is_sparse, listed
 from ._documents import Documents, Texts, documents
 from ._errors import InputError
 from ._keys import Keys
 from ._result import Record, Result, announce
-from ._tables import Matrix, Table, table
+from ._tables import Matrix, Table, bare, table
 
 
 @dataclass(frozen=True)
@@ -39,46 +39,55 @@ class Neighbours(Result):
     k: int | None
     radius: float | None
 
-    def __init__(self, report: _native.Report, arrays: list[bytearray], found: Any, ids: _Ids) -> None:
+    def __init__(self, report: _native.Report, hits: tuple[Any, ...], ids: _Ids) -> None:
         super().__init__(report)
-        #: The number of neighbours of each query.
-        self.counts: NDArray[np.int64] = np.frombuffer(arrays[0], np.int64)
-        self._distances = np.frombuffer(arrays[1], np.float64)
-        if ids.are_named:
-            self._found = np.fromiter(map(ids.key, found) if ids.keys else found, object, len(found))
-        else:
-            self._found = np.frombuffer(found, np.int64)
+        self._shape, self._counts, self._distances, found = hits
+        self._found = list(map(ids.key, found)) if ids.keys else found
 
-    @cached_property
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """The number of neighbours of each query."""
+        return np.frombuffer(self._counts, np.int64)
+
+    @property
     def ids(self) -> NDArray[Any]:
         """A row for each query. One with fewer neighbours than another is filled with -1, or among names None."""
-        return self._rows(self._found, None if self._found.dtype == object else -1)
+        if isinstance(self._found, list):
+            return self._named_ids
+        return self._rows("ids", np.frombuffer(self._found, np.int64), -1)
 
-    @cached_property
+    @property
     def distances(self) -> NDArray[np.float64]:
         """The distance of each entry of `ids`, and infinity where that is filled."""
-        return self._rows(self._distances, np.inf)
+        return self._rows("distances", np.frombuffer(self._distances), np.inf)
 
     @cached_property
     def neighbours(self) -> list[list[Record]]:
         """For each query, a list of `id` and `distance`."""
-        pairs = zip(self._found.tolist(), self._distances.tolist(), strict=True)
-        hits, ends = (
-            [Record(id=key, distance=distance) for key, distance in pairs],
-            self.counts.cumsum().tolist(),
+        found = (
+            self._found if isinstance(self._found, list) else np.frombuffer(self._found, np.int64).tolist()
         )
+        pairs = zip(found, np.frombuffer(self._distances).tolist(), strict=True)
+        hits = [Record(id=key, distance=distance) for key, distance in pairs]
+        ends = self.counts.cumsum().tolist()
         return [hits[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
     def __repr__(self) -> str:
-        return f"Neighbours(queries={len(self.counts)}, found={self.counts.sum()}, metric={self.metric!r})"
+        return f"Neighbours(queries={self._shape[0]}, found={self.counts.sum()}, metric={self.metric!r})"
 
-    def _rows(self, values: NDArray[Any], filling: Any) -> NDArray[Any]:
-        shape = (len(self.counts), int(self.counts.max(initial=0)))
-        if values.size == shape[0] * shape[1]:
-            return values.reshape(shape)
-        rows = np.full(shape, filling, values.dtype)
-        rows[np.arange(shape[1]) < self.counts[:, None]] = values
-        return rows
+    @cached_property
+    def _named_ids(self) -> NDArray[Any]:
+        return self._rows("ids", np.fromiter(self._found, object, len(self._found)), None)
+
+    def _rows(self, name: str, values: NDArray[Any], filling: Any) -> NDArray[Any]:
+        """A view where all rows are full, which costs less than caching it would."""
+        if values.size == self._shape[0] * self._shape[1]:
+            return values.reshape(self._shape)
+        filled: dict[str, NDArray[Any]] = self.__dict__.setdefault("_filled", {})
+        if name not in filled:
+            filled[name] = np.full(self._shape, filling, values.dtype)
+            filled[name][np.arange(self._shape[1]) < self.counts[:, None]] = values
+        return filled[name]
 
 
 class Description(Result):
@@ -154,10 +163,12 @@ class Index:
     ) -> Neighbours:
         """The `k` nearest items to each query: by default 10, or all within `radius`. One vector is one query."""
         call, (native, ids) = _native.Call(threads), self._state
-        items = _items(queries, native.metric, layout, skip_invalid)
-        if isinstance(items, Documents) and items.keys:
-            items.names = items.keys.strings()
-        return Neighbours(*native.query(call, items, {"k": k, "radius": radius}), ids)._announced()
+        items: Any = None if layout or skip_invalid else bare(queries)
+        if items is None:
+            items = _items(_as_rows(queries), native.metric, layout, skip_invalid)
+            if isinstance(items, Documents) and items.keys:
+                items.names = items.keys.strings()
+        return Neighbours(*native.query(call, items, k, radius), ids)._announced()
 
     def add(
         self,
@@ -170,7 +181,7 @@ class Index:
     ) -> None:
         """Appends items. That takes time for the whole index, so add many at once. If it fails, nothing changes."""
         call = _native.Call(threads)
-        items = _items(data, self.metric, layout, skip_invalid)
+        items = _items(_as_rows(data), self.metric, layout, skip_invalid)
         with self._changing:
             keys = _name(items, ids, self._opened.next_number)
             native, notices = self._opened.add(call, items)
@@ -216,6 +227,12 @@ class Index:
     @property
     def _ids(self) -> _Ids:
         return self._state[1]
+
+
+def _as_rows(data: Any) -> Any:
+    """One vector as one row. A matrix with one dimension is otherwise a column."""
+    is_vector = getattr(data, "ndim", 0) == 1 and data.dtype.kind in "biuf"
+    return data if not is_vector else data.reshape(1, -1) if is_sparse(data) else np.asanyarray(data)[None]
 
 
 def _items(data: Any, metric: str, layout: Mapping[str, Any], skip_invalid: bool) -> Table | Documents:

@@ -79,6 +79,13 @@ class Keys:
         return {key: place for place, key in enumerate(self.all())}
 
 
+class Integers:
+    """Keys that are the whole numbers that name them, and so need no table."""
+
+    def find(self, names: Iterable[str]) -> list[Any]:
+        return list(map(int, names))
+
+
 def name_of(key: object) -> str:
     return _spelling(key) if isinstance(key, frozenset | tuple) else str(key)
 

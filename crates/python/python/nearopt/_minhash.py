@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._arguments import is_arrow, values_of
 from ._documents import Texts, documents
 
 #: A string stands for the same element as its UTF-8 bytes, and a negative number for its 64 bits.
@@ -37,7 +38,7 @@ class MinHash:
         threads: int | None = None,
     ) -> list[Self]:
         """The sketch of each set, on all threads."""
-        sets = sets.values() if isinstance(sets, Mapping) else sets
+        sets = sets.values() if isinstance(sets, Mapping) else values_of(sets) if is_arrow(sets) else sets
         return list(map(cls._of, _native.Sketch.of_sets(_native.Call(threads), (hashes, seed), sets)))
 
     @classmethod

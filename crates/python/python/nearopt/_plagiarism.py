@@ -107,10 +107,14 @@ def _named(texts: Texts, layout: Mapping[str, Any], role: str) -> tuple[Document
     given = documents(texts, layout)
     if given.keys is None:
         return given, str
-    keys = given.keys.all()
-    names = given.keys.names or map(str, keys)
-    # A source with a submission's id is taken for its own entry. That must not happen to two numbered lists.
-    given.names = [
-        name if isinstance(key, str) else f"{role}[{name}]" for key, name in zip(keys, names, strict=True)
-    ]
-    return given, dict(zip(given.names, keys, strict=True)).__getitem__
+    # A source with a submission's id is taken for its own entry, which must not happen to two numbered lists.
+    # So what is not a string goes by `role[key]`, and the native module names places in the same way.
+    if given.keys.labels is None or given.keys.names is None:
+        return given, _place_in
+    pairs = zip(given.keys.labels, given.keys.names, strict=True)
+    given.names = [name if isinstance(key, str) else f"{role}[{name}]" for key, name in pairs]
+    return given, dict(zip(given.names, given.keys.labels, strict=True)).__getitem__
+
+
+def _place_in(name: str) -> int:
+    return int(name[name.index("[") + 1 : -1])

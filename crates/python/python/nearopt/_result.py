@@ -82,7 +82,8 @@ class Result:
         _native.write_file(path, self._report.json() + b"\n")
 
     def _announced(self) -> Self:
-        announce(self.notices)
+        if self.notices:
+            announce(self.notices)
         return self
 
 

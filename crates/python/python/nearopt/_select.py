@@ -35,12 +35,19 @@ class Selection(Answer):
     columns: int
     #: The places of the picked rows, from 0.
     selected: list[int]
-    #: More about each: `row`, `gain`, `value`, and where they apply `name`, `represents`, `cost` and `group`.
-    picks: list[Record]
 
     def __init__(self, report: _native.Report, rows: Keys | None) -> None:
         super().__init__(report)
         self._labels = None if rows is None else [rows[row] for row in self.selected]
+
+    @cached_property
+    def picks(self) -> list[Record]:
+        """Each one's `row`, `gain` and `value`, and where they apply `name`, `represents`, `cost` and `group`."""
+        picks: list[Record] = self._field("picks")
+        for pick, label in zip(picks, self._labels or (), strict=False):
+            if "name" in pick:
+                pick["name"] = label
+        return picks
 
     @cached_property
     def labels(self) -> list[Any]:

@@ -27,6 +27,8 @@ from ._keys import Keys
 Matrix: TypeAlias = Any
 
 _CHOICES = ("columns", "exclude")
+#: By identity, since an equal type may spell out its byte order, which the native module refuses.
+_FLOATS = id(np.dtype(np.float32)), id(np.dtype(np.float64))
 _MOST_ENTRIES = 2**32 - 1
 
 
@@ -68,6 +70,18 @@ def table(data: Matrix, layout: Mapping[str, Any]) -> Table:
     has_labels = is_pandas(data, "Series") and array.ndim > 1
     dense = _dense(array)
     return Table(dense, {}, Keys.of_axis(data.index) if has_labels else Keys(dense[1][0]), Keys(dense[1][1]))
+
+
+def bare(data: Matrix) -> tuple[Any, ...] | None:
+    """The quick way for an array of floats that needs no conversion, where one dimension is one row."""
+    if (
+        type(data) is not np.ndarray
+        or id(data.dtype) not in _FLOATS
+        or not data.flags.carray
+        or not data.size
+    ):
+        return None
+    return (data, data.shape if data.ndim == 2 else (1, data.size), False) if data.ndim in (1, 2) else None
 
 
 def _of_frame(frame: Any, choices: dict[str, Any]) -> Table:
@@ -121,14 +135,14 @@ def indices(array: NDArray[Any]) -> NDArray[Any]:
     return plain(array.view(np.uint32) if array.dtype == np.int32 else array, np.uint32)
 
 
-def compressed(matrix: Any, form: str) -> Any:
-    """A SciPy matrix as `csr` or `csc`, with entries in order and repeated ones added up. The caller's is untouched."""
+def compressed(matrix: Any, form: str, *, is_tidy: bool = True) -> Any:
+    """A SciPy matrix as `csr` or `csc`; if tidy, sorted and with repeats added up. The caller's is unchanged."""
     if len(matrix.shape) != 2:
         raise InputError(f"a sparse matrix must have two dimensions, not {len(matrix.shape)}")
     if max(*matrix.shape, matrix.nnz) > _MOST_ENTRIES:
         raise InputError(f"a sparse matrix may have {_MOST_ENTRIES} rows, columns and entries at most")
     result = matrix.asformat(form)
-    if not result.has_canonical_format:
+    if is_tidy and not result.has_canonical_format:
         result = result.copy() if result is matrix else result
         result.sum_duplicates()
     return result

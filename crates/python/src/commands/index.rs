@@ -5,21 +5,25 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use formats::{Content, Output};
 use jobs::Result;
 use jobs::index::{self, Action, Data, Found, Id, IndexFile, Lock, Metric, Options, Query};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes};
+use pyo3::types::{PyByteArray, PyBytes, PyTuple};
 
 use crate::arrays::bytes_of;
-use crate::call::Call;
+use crate::call::{Call, Context};
 use crate::documents::Documents;
 use crate::error::with_keywords;
 use crate::matrix::Rows;
 use crate::objects::Parsed;
 use crate::report::Report;
+
+/// Seconds within which a query gains nothing from other threads: waking them takes a good part of it.
+const QUICK: f64 = 2e-4;
 
 /// Vectors or documents.
 enum Items {
@@ -32,7 +36,9 @@ impl FromPyObject<'_, '_> for Items {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        Ok(match object.getattr_opt("skip_invalid")? {
+        let skip_invalid =
+            if object.is_instance_of::<PyTuple>() { None } else { object.getattr_opt("skip_invalid")? };
+        Ok(match skip_invalid {
             Some(skip_invalid) => Self::Documents(object.extract()?, skip_invalid.is_truthy()?),
             None => Self::Vectors(Box::new(object.extract()?)),
         })
@@ -40,6 +46,16 @@ impl FromPyObject<'_, '_> for Items {
 }
 
 impl Items {
+    /// Whether this is one vector or one text, in memory.
+    fn is_single(&self) -> bool {
+        match self {
+            Self::Vectors(rows) => rows.is_one_row(),
+            Self::Documents(documents, _) => {
+                matches!(documents, Documents::Memory(texts, _) if texts.count() == 1)
+            }
+        }
+    }
+
     /// Gives `work` the data, and the notices of reading it.
     fn with<T>(&self, work: impl FnOnce(Data<'_>, &[String]) -> Result<T>) -> Result<T> {
         match self {
@@ -65,6 +81,44 @@ pub struct Index(Arc<Opened>);
 struct Opened {
     file: IndexFile,
     index: index::Index<'static>,
+    /// Whether the last single query was quick, as the next one then will be.
+    is_quick: AtomicBool,
+}
+
+impl Opened {
+    fn query(
+        &self,
+        data: Data<'_>,
+        query: &Query,
+        notices: &[String],
+        context: &mut Context,
+    ) -> Result<Report> {
+        self.index.check(query)?;
+        self.index.read_ahead(&self.file, data, query)?;
+        context.has_read();
+        let found = self.index.query(data, query, &context.control)?;
+        let own = [self.index.notice(data), found.notice.clone()];
+        Ok(context.report(found, own.into_iter().flatten().chain(notices.iter().cloned())))
+    }
+}
+
+/// The number of queries with the most neighbours of one; as bytes the number of each and all their distances;
+/// and all their ids, as bytes if they are numbers.
+type Hits<'py> = ((usize, usize), Bound<'py, PyByteArray>, Bound<'py, PyByteArray>, Py<PyAny>);
+
+fn hits<'py>(py: Python<'py>, Found { neighbours, .. }: &Found, are_named: bool) -> PyResult<Hits<'py>> {
+    let counts: Vec<i64> = neighbours.iter().map(|hits| hits.len() as i64).collect();
+    let (mut distances, mut numbers, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    for hit in neighbours.iter().flatten() {
+        distances.push(hit.distance);
+        match &hit.id {
+            Id::Number(number) => numbers.push(*number),
+            Id::Name(name) => names.push(name),
+        }
+    }
+    let ids = if are_named { names.into_py_any(py) } else { bytes_of(py, &numbers).into_py_any(py) }?;
+    let shape = (counts.len(), neighbours.iter().map(Vec::len).max().unwrap_or(0));
+    Ok((shape, bytes_of(py, &counts), bytes_of(py, &distances), ids))
 }
 
 /// A new index, and the notices of making it.
@@ -72,7 +126,7 @@ type Changed = (Index, Vec<String>);
 
 impl Index {
     fn open(file: IndexFile) -> Result<Self> {
-        Ok(Self(Arc::new(Opened { index: index::Index::open(&file)?, file })))
+        Ok(Self(Arc::new(Opened { index: index::Index::open(&file)?, file, is_quick: false.into() })))
     }
 
     fn of_bytes(bytes: Vec<u8>) -> Result<Self> {
@@ -151,44 +205,27 @@ impl Index {
         })
     }
 
-    /// The report; as bytes the number of neighbours of each query and all their distances; and all their ids, as
-    /// bytes if they are numbers.
     fn query<'py>(
         &self,
         py: Python<'py>,
         call: &Call,
         items: Items,
-        query: Parsed<Query>,
-    ) -> PyResult<(Report, [Bound<'py, PyByteArray>; 2], Py<PyAny>)> {
-        let opened = self.0.clone();
-        let report = call.run(py, move |context| {
-            let Opened { file, index } = &*opened;
-            index.check(&query)?;
-            items.with(|data, notices| {
-                index.read_ahead(file, data, &query)?;
-                context.has_read();
-                let found = index.query(data, &query, &context.control)?;
-                let notices =
-                    [index.notice(data), found.notice.clone()].into_iter().flatten().chain(notices.to_vec());
-                Ok(context.report(found, notices))
-            })
-        })?;
-        let lists = &report.body::<Found>().expect("it is the report of a query").neighbours;
-        let counts: Vec<i64> = lists.iter().map(|hits| hits.len() as i64).collect();
-        let (mut distances, mut numbers, mut names) = (Vec::new(), Vec::new(), Vec::new());
-        for hit in lists.iter().flatten() {
-            distances.push(hit.distance);
-            match &hit.id {
-                Id::Number(number) => numbers.push(*number),
-                Id::Name(name) => names.push(name),
+        k: Parsed<Option<usize>>,
+        radius: Parsed<Option<f64>>,
+    ) -> PyResult<(Report, Hits<'py>)> {
+        let (opened, query, is_single) =
+            (self.0.clone(), Query { k: k.0, radius: radius.0 }, items.is_single());
+        let work = move |context: &mut Context| {
+            let found = items.with(|data, notices| opened.query(data, &query, notices, context));
+            if is_single {
+                opened.is_quick.store(found.is_ok() && context.seconds().solve < QUICK, Ordering::Relaxed);
             }
-        }
-        let ids = if self.next_number().is_none() {
-            names.into_py_any(py)
-        } else {
-            bytes_of(py, &numbers).into_py_any(py)
-        }?;
-        Ok((report, [bytes_of(py, &counts), bytes_of(py, &distances)], ids))
+            found
+        };
+        let is_quick = is_single && self.0.is_quick.load(Ordering::Relaxed);
+        let report = if is_quick { call.run_briefly(py, work) } else { call.run(py, work) }?;
+        let found = report.body().expect("it is the report of a query");
+        hits(py, found, self.next_number().is_none()).map(|hits| (report, hits))
     }
 
     fn info(&self, py: Python<'_>, call: &Call, check: bool) -> PyResult<Report> {

@@ -12,7 +12,7 @@ use pyo3::types::PyByteArray;
 
 use crate::arrays::bytes_of;
 use crate::call::{Call, Context};
-use crate::documents::{self, Documents};
+use crate::documents::{self, Documents, Named};
 use crate::error::raise;
 use crate::matrix::Rows;
 use crate::objects::Parsed;
@@ -75,7 +75,7 @@ pub fn topics(
             }
             (Some(Documents::Memory(texts, ids)), _) => {
                 let mut collection = Collection::default();
-                collection.documents = documents::owned(&texts, ids)?;
+                collection.documents = Named::new(texts, ids, None)?.copied()?;
                 Library::Documents(collection)
             }
             (None, Some(counts)) => Library::of_counts(counts.table()?, names.as_deref())?,

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use super::index::Index;
 use crate::call::Call;
-use crate::documents::{Documents, output_beside, owned};
+use crate::documents::{Documents, Named, output_beside};
 use crate::error::raise;
 use crate::objects::Parsed;
 use crate::report::Report;
@@ -30,18 +30,22 @@ pub fn plagiarism(
             (Vec::from_iter(given.flat_map(Documents::paths).cloned()), Input::new(Vec::new()));
         match templates {
             Some(Documents::Files(paths, layout)) => input.read_templates(&paths, &layout)?,
-            Some(Documents::Memory(texts, ids)) => input.templates = owned(&texts, ids)?,
+            Some(Documents::Memory(texts, ids)) => {
+                input.templates = Named::new(texts, ids, Some("template"))?.copied()?
+            }
             None => {}
         }
         match submissions {
             Documents::Files(paths, layout) => input.read_submissions(&paths, &layout)?,
-            Documents::Memory(texts, ids) => input.submissions = owned(&texts, ids)?,
+            Documents::Memory(texts, ids) => {
+                input.submissions = Named::new(texts, ids, Some("submissions"))?.copied()?
+            }
         }
         match (sources, archive) {
             (_, Some(file)) => input.sources = Sources::Index(Box::new(file?)),
             (Some(Documents::Files(paths, layout)), _) => input.read_sources(&paths, &layout)?,
             (Some(Documents::Memory(texts, ids)), _) => {
-                input.sources = Sources::Documents(owned(&texts, ids)?)
+                input.sources = Sources::Held(Box::new(Named::new(texts, ids, Some("sources"))?))
             }
             (None, None) => {}
         }
