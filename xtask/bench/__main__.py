@@ -13,7 +13,7 @@ from pathlib import Path
 
 from . import inputs, tables
 from .areas import AREAS
-from .case import SCALES
+from .case import SCALES, Task
 from .contest import INTERFACES, Contest, Row
 
 EXAMPLE = "example: cargo xtask bench --area cut select --size large --markdown docs/benchmarks.md"
@@ -41,7 +41,7 @@ def parse() -> argparse.Namespace:
     add("--public", type=Path, metavar="FOLDER", help="also run the instances in this folder")
     add("--spark", action="store_true", help="also compare nearopt.spark with MLlib, which needs Java")
     add("--threads", type=int, default=1, help="for nearopt and the peers alike (default: 1)")
-    add("--cap", type=float, default=20, metavar="SECONDS", help="stop any run after this long (default: 20)")
+    add("--cap", type=float, default=15, metavar="SECONDS", help="stop any run after this long (default: 15)")
     add("--markdown", type=Path, metavar="FILE", help="replace the tables of the areas that ran in this file")
     add("--json", type=Path, metavar="FILE", help="write every measurement here")
     add(
@@ -67,21 +67,25 @@ def equalise(threads: int) -> None:
         os.environ.pop(name, None)
 
 
+def run_case(area: str, task: Task, size: str, options: argparse.Namespace) -> Row:
+    """A public file that is not what its name suggests fails alone."""
+    start = time.perf_counter()
+    try:
+        case = task.case(SCALES.get(size, 1))
+    except (OSError, KeyError, ValueError, IndexError) as error:
+        return Row(area, task.name, size, "unreadable", False, failures=[f"input: {error!r}"])
+    row = Row(area, task.name, size, case.input, case.race)
+    Contest(case, row, options).run()
+    print(f"{time.perf_counter() - start:5.1f} s  {area}: {task.name}, {case.input}", file=sys.stderr)
+    return row
+
+
 def run_area(area: str, options: argparse.Namespace) -> Iterator[Row]:
     """Measures the area's cases that the options ask for."""
     files = sorted(path for path in options.public.rglob("*") if path.is_file()) if options.public else []
     for task in AREAS[area](files):
-        for size in task.sizes:
-            if size in options.size and any(text in task.name for text in options.task):
-                start = time.perf_counter()
-                case = task.case(SCALES.get(size, 1))
-                row = Row(area, task.name, size, case.input, case.race)
-                Contest(case, row, options).run()
-                print(
-                    f"{time.perf_counter() - start:5.1f} s  {area}: {task.name}, {case.input}",
-                    file=sys.stderr,
-                )
-                yield row
+        if any(text in task.name for text in options.task):
+            yield from (run_case(area, task, size, options) for size in task.sizes if size in options.size)
 
 
 def main() -> int:

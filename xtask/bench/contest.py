@@ -11,6 +11,8 @@ from .case import Case, WrongAnswerError
 from .measure import FailureError, Run, Timing
 
 INTERFACES = ("command", "crate", "python", "avx2")
+# Runs are repeated for this long, and three times as long at ten times the size. Longer gives less noise.
+ENOUGH_SECONDS = 0.4
 # A race starts at this share of the peer's time, and each further limit is longer by the step. Finer steps
 # give truer ratios and take longer. It is lost at twice the peer's time, or at the patience if that is later.
 RACE_START, RACE_STEP, RACE_PATIENCE = 0.005, 1.4, 0.3
@@ -43,7 +45,7 @@ class Contest:
 
     def __init__(self, case: Case, row: Row, options: Namespace) -> None:
         self.case, self.row, self.options = case, row, options
-        self.runs = 1 if row.size == "tenfold" else measure.MOST_RUNS
+        self.enough = ENOUGH_SECONDS * (3 if row.size == "tenfold" else 1)
 
     def run(self) -> None:
         """At ten times the usual size only the command runs, since most peers would take minutes."""
@@ -83,7 +85,7 @@ class Contest:
         if self.case.needs and not self.case.needs[0].exists():
             path, command = self.case.needs
             _, report = measure.process(
-                [self.options.binary, *command, "--json"], 10 * self.options.cap, 1, {}
+                [self.options.binary, *command, "--json"], 10 * self.options.cap, 0, {}
             )
             if not path.exists():
                 path.write_text(json.dumps(report))
@@ -92,7 +94,7 @@ class Contest:
         """Keeps the fastest of the peers that have the best quality."""
 
         def run(name: str) -> Timing:
-            return self._judged(measure.call(self.case.peers[name], self.options.cap, self.runs))
+            return self._judged(measure.call(self.case.peers[name], self.options.cap, self.enough))
 
         done = {
             name: timing for name in self.case.peers if (timing := self._attempt(name, partial(run, name)))
@@ -126,7 +128,7 @@ class Contest:
 
     def _process(self, command: Sequence[object], limit: float | None, variables: Mapping[str, str]) -> Run:
         command = [*command, "--threads", self.options.threads, *(["--time-limit", limit] if limit else [])]
-        return measure.process(command, self.options.cap, 1 if limit else self.runs, variables)
+        return measure.process(command, self.options.cap, 0 if limit else self.enough, variables)
 
     def _command(self, limit: float | None = None, variables: Mapping[str, str] | None = None) -> Timing:
         command = [self.options.binary, *(self.case.command or []), "--json"]
@@ -139,4 +141,4 @@ class Contest:
     def _python(self, limit: float | None = None) -> Timing:
         assert self.case.python
         contestant = partial(self.case.python, time_limit=limit) if limit else self.case.python
-        return self._judged(measure.call(contestant, self.options.cap, 1 if limit else self.runs))
+        return self._judged(measure.call(contestant, self.options.cap, 0 if limit else self.enough))

@@ -18,9 +18,8 @@ from pathlib import Path
 from .case import Answer, Contestant, Quality
 from .inputs import scratch
 
-# A time is the best of several runs, which end at either of these. More of each gives less noise.
+# A time is the best of at most this many runs.
 MOST_RUNS = 5
-ENOUGH_SECONDS = 0.4
 # The unit of `ru_maxrss`, in megabytes.
 RSS_UNIT = 1e-6 if sys.platform == "darwin" else 1024e-6
 
@@ -79,19 +78,19 @@ def _peak() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def _best(once: Callable[[], Run], runs: int) -> Run:
-    """The least times, with the memory and the answer of the first run."""
+def _best(once: Callable[[], Run], enough: float) -> Run:
+    """The least times of the runs that start within `enough` seconds, with the first's memory and answer."""
     start = time.perf_counter()
     best, answer = once()
-    for _ in range(runs - 1):
-        if time.perf_counter() - start > ENOUGH_SECONDS:
+    for _ in range(MOST_RUNS - 1):
+        if time.perf_counter() - start > enough:
             break
         later, _ = once()
         best = replace(best, whole=min(best.whole, later.whole), solve=min(best.solve, later.solve))
     return best, answer
 
 
-def process(command: Sequence[object], cap: float, runs: int, variables: Mapping[str, str]) -> Run:
+def process(command: Sequence[object], cap: float, enough: float, variables: Mapping[str, str]) -> Run:
     """Runs a program that prints a report."""
     output = scratch("report.json")
     launch = [sys.executable, "-IS", Path(__file__).with_name("launch.py"), cap, output, *command]
@@ -114,13 +113,13 @@ def process(command: Sequence[object], cap: float, runs: int, variables: Mapping
         report = json.loads(output.read_bytes())
         return Timing(seconds, report["seconds"]["solve"], peak * RSS_UNIT), report
 
-    return _best(once, runs)
+    return _best(once, enough)
 
 
-def call(contestant: Contestant, cap: float, runs: int) -> Run:
+def call(contestant: Contestant, cap: float, enough: float) -> Run:
     """Calls a function in a new process. Its memory is counted from where the imports left it."""
     receiver, sender = _processes.Pipe(duplex=False)
-    child = _processes.Process(target=_serve, args=(contestant, cap, runs, sender))
+    child = _processes.Process(target=_serve, args=(contestant, cap, enough, sender))
     child.start()
     sender.close()
     try:
@@ -135,7 +134,7 @@ def call(contestant: Contestant, cap: float, runs: int) -> Run:
     return result
 
 
-def _serve(contestant: Contestant, cap: float, runs: int, sender: Connection) -> None:
+def _serve(contestant: Contestant, cap: float, enough: float, sender: Connection) -> None:
     def once() -> Run:
         clock = Clock(cap)
         answer = contestant(clock)
@@ -145,6 +144,6 @@ def _serve(contestant: Contestant, cap: float, runs: int, sender: Connection) ->
     # Collections would slow the peers that make many Python objects.
     gc.disable()
     try:
-        sender.send(_best(once, runs))
+        sender.send(_best(once, enough))
     except ImportError as error:
         sender.send(FailureError(str(error)))

@@ -10,6 +10,7 @@ from .measure import Timing
 
 NOTHING = "–"
 WORST_SHOWN = 5
+COMPARED = ("command", "crate", "python")
 
 
 def _number(value: float) -> str:
@@ -55,15 +56,15 @@ def _table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
 
 
 def _comparison(row: Row) -> list[str]:
-    peer, interfaces = row.timings.get("peer"), ("command", "crate", "python")
-    ours = next((row.timings[name] for name in interfaces if name in row.timings), None)
+    peer = row.timings.get("peer")
+    ours = next((row.timings[name] for name in COMPARED if name in row.timings), None)
     return [
         row.task + ", to equal quality" * (row.race and peer is not None),
         row.input,
         f"{row.peer}: {_time(peer)} ({_time(peer, 'solve')})" if peer else NOTHING,
-        *(_against_peer(row, name) for name in interfaces),
+        *(_against_peer(row, name) for name in COMPARED),
         f"{_quality(ours)} / {_quality(peer)}",
-        f"{' '.join(_memory(row.timings.get(name)) for name in interfaces)} / {_memory(peer)}",
+        f"{' '.join(_memory(row.timings.get(name)) for name in COMPARED)} / {_memory(peer)}",
     ]
 
 
@@ -81,14 +82,24 @@ def _exponent(usual: Row, tenfold: Row) -> float:
     return math.log10(tenfold.timings["default"].whole / usual.timings["default"].whole)
 
 
+def _growth_cell(usual: Row, tenfold: Row) -> str:
+    return "> " * tenfold.timings["default"].capped + f"{_exponent(usual, tenfold):.2f}"
+
+
 def _growth(usual: Row, tenfold: Row | None) -> list[str]:
     default, narrow = usual.timings["default"], usual.timings.get("avx2")
     cells = [usual.task, _time(default), f"{narrow.whole / default.whole:.2f}" if narrow else NOTHING]
     if not tenfold:
         return cells + [NOTHING] * 5
     large = tenfold.timings["default"]
-    exponent = "> " * large.capped + f"{_exponent(usual, tenfold):.2f}"
-    return [*cells, tenfold.input, _time(large), exponent, _quality(large), _memory(large)]
+    return [
+        *cells,
+        tenfold.input,
+        _time(large),
+        _growth_cell(usual, tenfold),
+        _quality(large),
+        _memory(large),
+    ]
 
 
 def of_area(rows: Sequence[Row]) -> str:
@@ -113,29 +124,27 @@ def of_area(rows: Sequence[Row]) -> str:
     return "\n\n".join(filter(None, [comparisons, growth]))
 
 
+def _lowest_ratios(rows: Sequence[Row]) -> str:
+    """Each case once, by its slowest interface: all that the peer wins, and at least a few."""
+    lowest = []
+    for row in rows:
+        if ratios := [(ratio, name) for name in COMPARED if (ratio := row.ratio(name))]:
+            lowest.append((*min(ratios), row))
+    lowest.sort(key=lambda entry: entry[0])
+    lines = [
+        [f"{row.area}: {row.task}", row.input, str(row.peer), name, _against_peer(row, name)]
+        for place, (ratio, name, row) in enumerate(lowest)
+        if ratio < 1 or place < WORST_SHOWN
+    ]
+    return _table(["Lowest ratios", "Input", "Peer", "Interface", "nearopt"], lines)
+
+
 def worst(rows: Sequence[Row]) -> str:
-    """The lowest ratios, each task once, and the steepest growth."""
-    ratios = [
-        (ratio, row, name)
-        for row in rows
-        for name in ("command", "crate", "python")
-        if (ratio := row.ratio(name))
-    ]
-    lowest: dict[tuple[str, str], list[str]] = {}
-    for _, row, name in sorted(ratios, key=lambda entry: entry[0]):
-        line = [f"{row.area}: {row.task}", row.input, name, str(row.peer), _against_peer(row, name)]
-        lowest.setdefault((row.area, row.task), line)
-    exponents = sorted(((_exponent(a, b), f"{a.area}: {a.task}") for a, b in _grown(rows) if b), reverse=True)
-    tables = [
-        _table(
-            ["Lowest ratios", "Input", "Interface", "Peer", "nearopt"], list(lowest.values())[:WORST_SHOWN]
-        ),
-        _table(
-            ["Steepest growth", "Exponent"],
-            [[task, f"{power:.2f}"] for power, task in exponents[:WORST_SHOWN]],
-        ),
-    ]
-    return "\n\n".join(filter(None, tables))
+    """The lowest ratios beyond the small size, where fixed costs decide, and the steepest growth."""
+    grown = sorted(((a, b) for a, b in _grown(rows) if b), key=lambda pair: -_exponent(*pair))
+    steepest = [[f"{a.area}: {a.task}", _growth_cell(a, b)] for a, b in grown[:WORST_SHOWN]]
+    ratios = _lowest_ratios([row for row in rows if row.size != "small"])
+    return "\n\n".join(filter(None, [ratios, _table(["Steepest growth", "Exponent"], steepest)]))
 
 
 def update(path: Path, sections: dict[str, str]) -> None:

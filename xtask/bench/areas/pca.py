@@ -83,8 +83,8 @@ def python_plain(path: Path, clock: Clock) -> Answer:
     with clock.reading():
         records = matrix(path)
     with clock.solving():
-        result = nearopt.pca(records, components=COMPONENTS, tfidf=path.suffix == ".mtx")
-    return {"components": [{"indices": c["indices"], "loadings": c["loadings"]} for c in result.components]}
+        loadings = nearopt.pca(records, components=COMPONENTS, tfidf=path.suffix == ".mtx").loadings
+    return _answer(loadings)
 
 
 def _judge(records: np.ndarray, most_nonzeros: float, answer: Answer) -> Quality:

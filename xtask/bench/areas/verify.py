@@ -41,11 +41,15 @@ def facility_bound(report: Path, path: Path, clock: Clock) -> Answer:
 
 
 def python(report: Path, path: Path, clock: Clock) -> Answer:
-    """From the same files."""
+    """Against the input in memory. Only a graph, which has no peer, stays a file."""
     import nearopt
 
+    with clock.reading():
+        claims, data, further = report.read_text(), np.load(path) if path.suffix == ".npy" else path, {}
+        if path.suffix == ".rail":
+            data, further["costs"] = set_systems.read(path, "rail")
     with clock.solving():
-        nearopt.verify(report, path)
+        nearopt.verify(claims, data, **further)
     return {}
 
 
