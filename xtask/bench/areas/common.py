@@ -1,5 +1,6 @@
 """What several areas share."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from ..case import Answer, Quality, WrongAnswerError
+from ..inputs import texts
 from ..measure import Clock
 
 
@@ -59,6 +61,18 @@ def valued(value: float, sense: int, answer: Answer) -> Quality:
         require(gap > -1e-6, f"the value {value} beats the bound {bound}")
         text += ", optimal" if gap <= 1e-6 else f", gap {gap:.1%}"
     return Quality(float(sense * value), text)
+
+
+def pickled_index(build: Callable[[list[str]], object], path: Path, saved: Path, clock: Clock) -> Answer:
+    """A peer's index of documents, where it has no format of its own. The empty one does its imports."""
+    build([])
+    with clock.reading():
+        documents = texts.read_texts(path)
+    with clock.solving():
+        index = build(documents)
+    with clock.reading():
+        saved.write_bytes(pickle.dumps(index))
+    return {}
 
 
 def optimiser(name: str, read: Callable[[], Any], clock: Clock, **options: object) -> Answer:

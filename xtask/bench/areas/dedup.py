@@ -14,7 +14,7 @@ import numpy as np
 from ..case import Answer, Case, Quality, Task, public_task
 from ..inputs import scratch, texts, unpacked
 from ..measure import Clock
-from .common import megabytes, named
+from .common import megabytes, named, pickled_index
 from .index import python_build, python_query
 
 THRESHOLD = 0.8
@@ -52,6 +52,7 @@ def _indexed(documents: Sequence[str]) -> tuple[Any, list[Any]]:
 
 def rensa_dedup(path: Path, clock: Clock) -> Answer:
     """It goes by the sketches' estimate, and verifies nothing."""
+    _indexed([])
     with clock.reading():
         documents = texts.read_texts(path)
     with clock.solving():
@@ -64,21 +65,11 @@ def rensa_dedup(path: Path, clock: Clock) -> Answer:
     return {"pairs": list(removed.items())}
 
 
-def rensa_build(path: Path, saved: Path, clock: Clock) -> Answer:
-    """The tables and the sketches, pickled."""
-    with clock.reading():
-        documents = texts.read_texts(path)
-    with clock.solving():
-        index = _indexed(documents)
-    with clock.reading():
-        saved.write_bytes(pickle.dumps(index))
-    return {}
-
-
 def rensa_query(path: Path, saved: Path, queries: Path, clock: Clock) -> Answer:
-    """Against what `rensa_build` saves."""
+    """Against what `pickled_index` saves."""
+    _indexed([])
     if not saved.exists():
-        rensa_build(path, saved, Clock(clock.cap))
+        pickled_index(_indexed, path, saved, Clock(clock.cap))
     with clock.reading():
         (tables, held), documents = pickle.loads(saved.read_bytes()), texts.read_texts(queries)
     with clock.solving():
@@ -166,7 +157,7 @@ def index_case(action: str, count: int) -> Case:
         f"{count:,} documents, {megabytes(path)}",
     )
     if action == "build":
-        peers = {"rensa": partial(rensa_build, path, theirs)}
+        peers = {"rensa": partial(pickled_index, _indexed, path, theirs)}
         return Case(size, build, peers=peers, python=partial(python_build, path, "jaccard"))
     queries, documents = texts.revisions(path, count // 5), cache(texts.read_texts)
     return Case(

@@ -11,7 +11,7 @@ from typing import Any
 from ..case import Answer, Case, Quality, Task
 from ..inputs import scratch, texts
 from ..measure import Clock
-from .common import megabytes
+from .common import megabytes, pickled_index
 from .index import python_build
 
 # In characters. A wide window is copydetect's fastest way that still finds the planted passages.
@@ -50,23 +50,11 @@ def copydetect_all(sources: Path, essays: Path, clock: Clock) -> Answer:
         return _matches(combinations(enumerate(_fingerprints(documents)), 2))
 
 
-def copydetect_build(sources: Path, saved: Path, clock: Clock) -> Answer:
-    """The fingerprints, pickled."""
-    _fingerprints([])
-    with clock.reading():
-        documents = texts.read_texts(sources)
-    with clock.solving():
-        held = _fingerprints(documents)
-    with clock.reading():
-        saved.write_bytes(pickle.dumps(held))
-    return {}
-
-
 def copydetect_query(sources: Path, saved: Path, essays: Path, clock: Clock) -> Answer:
-    """Against what `copydetect_build` saves."""
+    """Against what `pickled_index` saves."""
     _fingerprints([])
     if not saved.exists():
-        copydetect_build(sources, saved, Clock(clock.cap))
+        pickled_index(_fingerprints, sources, saved, Clock(clock.cap))
     with clock.reading():
         held, documents = pickle.loads(saved.read_bytes()), texts.read_texts(essays)
     with clock.solving():
@@ -117,7 +105,7 @@ def archive_case(action: str, scale: float) -> Case:
     build = ["index", "build", sources, "-o", ours, "--metric", "passages"]
     size = f"{count:,} sources, {megabytes(sources)}"
     if action == "build":
-        peers = {"copydetect": partial(copydetect_build, sources, theirs)}
+        peers = {"copydetect": partial(pickled_index, _fingerprints, sources, theirs)}
         return Case(size, build, peers=peers, python=partial(python_build, sources, "passages"))
     essays = texts.essays(sources, count // 10)
     return Case(
