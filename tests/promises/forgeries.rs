@@ -6,7 +6,7 @@ use formats::Content;
 use jobs::verify::{Shown, Verdict};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::brute_force::{self, Case, Truth};
 use super::forger::Forger;
@@ -111,4 +111,25 @@ fn a_gap_that_only_the_margin_closes_is_listed_as_not_checked() {
     assert!(!scratch.verify(&report, "f.json").stdout.contains("Not checked"));
     (report["selected"], report["value"]) = (vec!["1"].into(), (-1).into());
     assert!(scratch.verify(&report, "f.json").stdout.contains("Not checked: differences under"));
+}
+
+#[test]
+fn tiny_weights_do_not_make_a_bound_underflow() {
+    let scratch = Scratch::new();
+    scratch.write("f.json", r#"{"items": 1, "function": {"modular": {"weights": [1e-250]}}}"#);
+    let mut report = scratch.report("submodular maximize f.json");
+    report["certificate"] = json!({"planes": [{"weight": 1e-100, "order": [0], "set": []}]});
+    report["selected"] = json!([]);
+    ["value", "bound", "certified_bound"].iter().for_each(|&claim| report[claim] = json!(0));
+    assert_eq!(scratch.verify(&report, "f.json").code, Some(1));
+}
+
+#[test]
+fn a_rounding_of_the_lovasz_extension_must_come_from_a_threshold() {
+    let scratch = Scratch::new();
+    scratch.write("f.json", r#"{"items": 3, "function": {"modular": {"weights": [-1, 2, -1]}}}"#);
+    let mut report = scratch.report("submodular lovasz f.json --point 0.9,0.5,0.1");
+    assert_eq!(scratch.verify(&report, "f.json").code, Some(0));
+    report["rounded"] = json!(["2"]);
+    assert_eq!(scratch.verify(&report, "f.json").code, Some(1));
 }

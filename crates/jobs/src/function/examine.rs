@@ -80,7 +80,9 @@ pub(super) fn verify_extension(function: &Function, claimed: &Extension) -> Resu
         [&[at.value, at.rounded_value, rounded_value], &at.subgradient[..]].concat()
     };
     let of_rounded = function.oracle()?.evaluate(&rounded);
-    if !agree(&figures(claimed, of_rounded), &figures(&actual, actual.rounded_value)) {
+    let lowest = rounded.iter().map(|&item| claimed.point[item]).fold(f64::INFINITY, f64::min);
+    let is_threshold_set = claimed.point.iter().filter(|&&x| x >= lowest).count() == rounded.len();
+    if !is_threshold_set || !agree(&figures(claimed, of_rounded), &figures(&actual, actual.rounded_value)) {
         let (value, rounded) = (actual.value, actual.rounded_value);
         return Err(Error::refuted(format!(
             "the value is {value} and the rounded value {rounded}; the report differs in those, its subgradient or its set"
@@ -183,7 +185,9 @@ fn described(function: &Function, found: diminishing_returns::Outcome, samples: 
 
 pub(super) fn verify_check(function: &Function, claimed: &Check) -> Result<String> {
     let holds = match (claimed.outcome, &claimed.counterexample) {
-        (Outcome::Refuted, Some(found)) => is_counterexample(function, found)?,
+        (Outcome::Refuted, Some(found)) => {
+            claimed.items == function.items.count() && is_counterexample(function, found)?
+        }
         (outcome, None) => {
             let again = check(function, Some(claimed.samples), claimed.seed).map_err(Error::refuted)?;
             outcome != Outcome::Refuted && again == *claimed

@@ -41,6 +41,8 @@ pub fn certified_bound(
 ) -> Result<Bound> {
     let items = oracles[0].items();
     ensure!(!planes.is_empty(), Refuted, "the certificate has no planes");
+    // Weights that are all tiny could make the function's values underflow.
+    let unit = planes.iter().map(|plane| plane.weight).fold(0.0, f64::max).min(1.0);
     let mut mixture = Mixture::new(items);
     for plane in planes {
         ensure!((1e-100..=1e100).contains(&plane.weight), Refuted, "a plane has the weight {}", plane.weight);
@@ -51,7 +53,7 @@ pub fn certified_bound(
             Refuted,
             "a plane's order leaves out items"
         );
-        mixture.add(oracles, plane, &Control::new());
+        mixture.add(oracles, &Plane { weight: plane.weight / unit, ..plane.clone() }, &Control::new());
     }
     Ok(mixture.bound(most))
 }
