@@ -15,7 +15,7 @@ use crate::greedy;
 use crate::instance::{Cover, Grain, Instance};
 use crate::lists::{ABSENT, flags, pick};
 use crate::node::{Node, others};
-use crate::relaxation::pricing::reduced_cost;
+use crate::relaxation::pricing::{self, reduced_cost};
 use crate::relaxation::{Goal, Relaxation};
 use crate::weighting::{Policy, Search};
 
@@ -27,6 +27,12 @@ const KEEPING_CHANCE: f64 = 0.65;
 const KEPT_SHARE: Range<f64> = 0.2..0.7;
 /// How often such an attempt looks past the pool, whose columns suit the whole instance and not what is left.
 const REPRICING_CHANCE: f64 = 0.08;
+/// A column whose reduced cost is under this share of a cover's mean waste is as good as any to the LP.
+const RIVAL_WASTE: f64 = 0.1;
+/// With many such columns, how often an attempt draws a new pool for the worst part of the best cover, and what share
+/// it keeps. Among few open rows the LP can tell the columns apart again.
+const RENEWING_CHANCE: f64 = 0.8;
+const RENEWING_KEPT_SHARE: Range<f64> = 0.6..0.95;
 /// The noise on a column's waste in choosing those, in multiples of the mean waste.
 const KEEPING_NOISE: f64 = 2.0;
 /// The odds that an attempt frees only a patch, for a cover of the largest patch's size. They rise steeply with
@@ -63,27 +69,26 @@ pub(crate) struct Guide<'a> {
     pool: Vec<(u32, f64)>,
     /// The best few of them, which say what rows belong together.
     links: Arc<Instance>,
+    /// Whether the LP finds far more columns equally good than the pool holds, so that the pool is a mere sample.
+    is_crowded: bool,
 }
 
 impl<'a> Guide<'a> {
-    pub fn new(instance: &'a Instance, relaxation: &'a Relaxation, grain: Grain) -> Self {
+    pub fn new(instance: &'a Instance, relaxation: &'a Relaxation, grain: Grain, first: &Cover) -> Self {
         let columns = relaxation.core_columns(instance, POOL_PER_ROW).1;
-        let pool = columns.into_iter().map(|j| (j, reduced_cost(instance, &relaxation.dual, j))).collect();
-        Self { instance, relaxation, grain, pool, links: relaxation.core(instance, LINKS_PER_ROW).1.instance }
+        let reduced = |column: u32| reduced_cost(instance, &relaxation.dual, column);
+        let slight = RIVAL_WASTE * (first.cost - relaxation.bound) / first.columns.len() as f64;
+        let rivals = (0..instance.column_count() as u32).filter(|&j| reduced(j) <= slight).count();
+        let is_crowded = rivals > 2 * columns.len();
+        let pool = columns.into_iter().map(|j| (j, reduced(j))).collect();
+        let links = relaxation.core(instance, LINKS_PER_ROW).1.instance;
+        Self { instance, relaxation, grain, pool, links, is_crowded }
     }
 
     /// One attempt at a cover that is better than `best`, or as good and different.
     pub fn attempt(&self, best: &Cover, rng: &mut Stream, budget: &mut Budget) -> Option<Cover> {
-        let patches = best.columns.len() as f64 / PATCH_COLUMNS.end as f64;
-        let patch_odds = PATCH_ODDS * patches * patches.sqrt();
-        let (kept, search_work) = if rng.random_bool(patch_odds / (1.0 + patch_odds)) {
-            (self.all_but_a_patch(best, rng), PATCH_SEARCH_WORK)
-        } else if rng.random_bool(KEEPING_CHANCE) {
-            (self.least_wasteful(best, rng), SEARCH_WORK)
-        } else {
-            (Vec::new(), SEARCH_WORK)
-        };
-        let mut node = self.open(best, kept, rng, budget)?;
+        let (kept, free, search_work) = self.draw(best, rng, budget);
+        let mut node = self.open(best, kept, free, budget)?;
         if rng.random_bool(DIVING_CHANCE) {
             let end = (node.part.rows.len() as f64 * rng.random_range(DIVING_END)) as usize;
             while node.part.rows.len() > end && budget.is_left() {
@@ -104,15 +109,44 @@ impl<'a> Guide<'a> {
         cost - self.instance.cost_of(&node.part.taken)
     }
 
-    /// What is left once `kept` are taken, among columns that can be in a cover as good as `best`, with its LP.
-    fn open(&self, best: &Cover, kept: Vec<u32>, rng: &mut Stream, budget: &mut Budget) -> Option<Node> {
-        let (keeps, room) = (!kept.is_empty(), best.cost - self.relaxation.bound);
-        let mut free: Vec<u32> = if keeps && rng.random_bool(REPRICING_CHANCE) {
+    /// The columns of `best` that an attempt keeps, those that it may add, and its search's work for each entry.
+    fn draw(&self, best: &Cover, rng: &mut Stream, budget: &mut Budget) -> (Vec<u32>, Vec<u32>, usize) {
+        if self.is_crowded && rng.random_bool(RENEWING_CHANCE) {
+            let kept = self.least_wasteful(best, RENEWING_KEPT_SHARE, rng);
+            let free = self.pool_beside(&kept);
+            budget.spend(2 * self.instance.size());
+            return (kept, free, PATCH_SEARCH_WORK);
+        }
+        let patches = best.columns.len() as f64 / PATCH_COLUMNS.end as f64;
+        let patch_odds = PATCH_ODDS * patches * patches.sqrt();
+        let (kept, search_work) = if rng.random_bool(patch_odds / (1.0 + patch_odds)) {
+            (self.all_but_a_patch(best, rng), PATCH_SEARCH_WORK)
+        } else if rng.random_bool(KEEPING_CHANCE) {
+            (self.least_wasteful(best, KEPT_SHARE, rng), SEARCH_WORK)
+        } else {
+            (Vec::new(), SEARCH_WORK)
+        };
+        // Only columns that can be in a cover as good as `best`.
+        let free = if !kept.is_empty() && rng.random_bool(REPRICING_CHANCE) {
             budget.spend(2 * self.instance.size());
             self.relaxation.fix(self.instance, best.cost).0
         } else {
+            let room = best.cost - self.relaxation.bound;
             self.pool.iter().filter(|&&(_, reduced)| reduced <= room).map(|&(column, _)| column).collect()
         };
+        (kept, free, search_work)
+    }
+
+    /// The best of all columns for the rows that `kept` leave open.
+    fn pool_beside(&self, kept: &[u32]) -> Vec<u32> {
+        let rows = self.relaxation.dual.iter().zip(self.instance.demands_after(kept));
+        let dual: Vec<f64> = rows.map(|(&y, demand)| if demand > 0 { y } else { 0.0 }).collect();
+        pricing::core(self.instance, &dual, POOL_PER_ROW).1
+    }
+
+    /// What is left once `kept` are taken, among `free` and the rest of `best`, with its LP.
+    fn open(&self, best: &Cover, kept: Vec<u32>, mut free: Vec<u32>, budget: &mut Budget) -> Option<Node> {
+        let keeps = !kept.is_empty();
         let [is_in_best, is_kept] =
             [&best.columns, &kept].map(|listed| flags(listed, self.instance.column_count()));
         free.retain(|&column| !is_in_best[column as usize]);
@@ -149,7 +183,7 @@ impl<'a> Guide<'a> {
     }
 
     /// Columns of the best cover that waste little: they have a low reduced cost, and overlap little with others.
-    fn least_wasteful(&self, best: &Cover, rng: &mut Stream) -> Vec<u32> {
+    fn least_wasteful(&self, best: &Cover, share: Range<f64>, rng: &mut Stream) -> Vec<u32> {
         let (instance, dual) = (self.instance, &self.relaxation.dual);
         let mut counts = vec![0.0; instance.row_count()];
         best.columns
@@ -165,7 +199,7 @@ impl<'a> Guide<'a> {
         };
         let mut ranked: Vec<(f64, u32)> = best.columns.iter().map(waste).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ranked.truncate((rng.random_range(KEPT_SHARE) * ranked.len() as f64) as usize);
+        ranked.truncate((rng.random_range(share) * ranked.len() as f64) as usize);
         ranked.into_iter().map(|(_, column)| column).collect()
     }
 }

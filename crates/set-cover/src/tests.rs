@@ -310,6 +310,34 @@ fn reductions_and_folds_keep_the_optimum() {
 }
 
 #[test]
+fn reductions_under_demands_and_shares_keep_the_optimum_and_the_bound() {
+    let mut reduced = [0, 0];
+    for number in 0..1500 {
+        let rng = &mut stream(0, "constrained kernels", number);
+        let case = Case { required: Vec::new(), forbidden: Vec::new(), ..Case::constrained(rng) };
+        let whole = case.problem().whole;
+        let Some(base) = whole.part(&Vec::from_iter(0..case.costs.len() as u32), Vec::new()) else {
+            continue;
+        };
+        let (parent, kernel) = (&base.instance, reduce::Kernel::of(&base.instance, false, &Control::new()));
+        let (rest, offset) = (&kernel.part.instance, kernel.offset(parent));
+        if !parent.is_plain() && rest.size() < parent.size() {
+            reduced[usize::from(parent.spare > 0)] += 1;
+        }
+        let covers = (0..1 << rest.column_count())
+            .map(|chosen: u32| lists::those(rest.column_count(), |column| chosen >> column & 1 == 1))
+            .filter(|cover| rest.demands_after(cover).iter().filter(|&&left| left > 0).count() <= rest.spare);
+        let least = covers.map(|cover| rest.cost_of(&cover)).fold(f64::MAX, f64::min);
+        approx::assert_relative_eq!(offset + least, case.optimum().unwrap(), max_relative = 1e-12);
+
+        let dual = Vec::from_iter((0..rest.row_count()).map(|_| rng.random_range(0.0..2.0)));
+        let lifted = relaxation::pricing::bound(parent, &kernel.lift_dual(parent, &dual));
+        assert!(lifted >= (offset + relaxation::pricing::bound(rest, &dual)) - 1e-6, "{case:?}");
+    }
+    assert!(reduced.iter().all(|&count| count > 100), "{reduced:?}");
+}
+
+#[test]
 fn sweeps_of_regions_improve_a_long_ring_and_keep_it_covered() {
     // Each of 30,000 places on a ring is served by itself or a neighbour, so a third of them are enough.
     let places = 30_000;

@@ -2,16 +2,16 @@
 
 use lp_core::Control;
 use lp_core::random::Stream;
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 
 use super::Standing;
 use crate::budget::{Budget, has_time_for};
-use crate::crossover;
 use crate::instance::{Cover, Instance};
 use crate::refinement::Guide;
 use crate::regions::Map;
 use crate::relaxation::Relaxation;
 use crate::weighting::{Policy, Search};
+use crate::{crossover, greedy};
 
 /// An LP whose bound is under this share of its rounding's cost says little about which columns to use.
 const WEAK_LP: f64 = 0.7;
@@ -19,6 +19,9 @@ const WEAK_LP: f64 = 0.7;
 const MOST_PAIR_WORK: usize = 100_000;
 /// The work, for each entry, of starting a search of the whole component, which cannot be stopped.
 const SET_UP_WORK: usize = 20;
+/// A search has stalled after as much work as led to its last gain, and this much more for each entry. Less gives
+/// more draws, each of them poorer.
+const STALLED_WORK: usize = 6000;
 
 /// What a lane does.
 #[derive(Clone, Copy)]
@@ -61,8 +64,8 @@ impl<'a> Plan<'a> {
             (false, true) => [gentle, eager, patient].map(Task::Weigh).into(),
             (false, false) => vec![Task::Refine, Task::Weigh(gentle)],
         };
-        let guide =
-            matches!(tasks[0], Task::Refine).then(|| Guide::new(instance, relaxation, standing.grain));
+        let guide = matches!(tasks[0], Task::Refine)
+            .then(|| Guide::new(instance, relaxation, standing.grain, &standing.best));
         Self { instance, tasks, guide, map }
     }
 
@@ -75,14 +78,23 @@ impl<'a> Plan<'a> {
 pub(super) struct Lane<'a> {
     number: usize,
     rng: Stream,
-    search: Option<Search<'a>>,
+    walk: Option<Walk<'a>>,
+    /// The searches that it has given up.
+    restarts: usize,
     /// The work by which earlier rounds were overrun, since an attempt or a sweep is never cut short.
     debt: usize,
 }
 
+/// A search of the whole component, with the work that it has had in all and until its last gain.
+struct Walk<'a> {
+    search: Search<'a>,
+    work: usize,
+    fruitful_work: usize,
+}
+
 impl<'a> Lane<'a> {
     pub fn new(number: usize, rng: Stream) -> Self {
-        Self { number, rng, search: None, debt: 0 }
+        Self { number, rng, walk: None, restarts: 0, debt: 0 }
     }
 
     /// A cover that is no worse than the best one, after about this much work.
@@ -100,23 +112,11 @@ impl<'a> Lane<'a> {
                     map.as_ref().map(|map| map.sweep(&cover, policy, &mut self.rng, &mut whole))
                 }
                 Task::Weigh(_)
-                    if self.search.is_none() && !has_time_for(SET_UP_WORK * instance.size(), control) =>
+                    if self.walk.is_none() && !has_time_for(SET_UP_WORK * instance.size(), control) =>
                 {
                     break;
                 }
-                Task::Weigh(policy) => {
-                    let search = self.search.get_or_insert_with(|| {
-                        Search::new(
-                            instance,
-                            &cover.columns,
-                            &policy.even_weights(instance),
-                            policy,
-                            Stream::from_rng(&mut self.rng),
-                        )
-                    });
-                    search.adopt(&cover.columns);
-                    search.run(standing.bound, &mut budget)
-                }
+                Task::Weigh(policy) => self.weigh(instance, policy, &cover, standing.bound, &mut budget),
             };
             if let Some(found) = found {
                 cover = crossover::merge(instance, &cover, &found);
@@ -127,5 +127,46 @@ impl<'a> Lane<'a> {
             self.debt = (self.debt + budget.spent()).saturating_sub(work);
         }
         cover
+    }
+
+    /// Goes on with the lane's search, which at first follows the best cover of all lanes. Once it has stalled, each
+    /// lane but the first starts afresh, on its own and with another policy: on a regular instance a search soon
+    /// settles on one pattern, and more time does less than another draw.
+    fn weigh(
+        &mut self,
+        instance: &'a Instance,
+        policy: Policy,
+        best: &Cover,
+        enough: f64,
+        budget: &mut Budget,
+    ) -> Option<Cover> {
+        let (restarts, before) = (self.restarts, budget.spent());
+        let walk = self.walk.get_or_insert_with(|| {
+            let (policy, start) = if restarts == 0 {
+                (policy, best.clone())
+            } else {
+                let policies = [Policy::patient, Policy::gentle, Policy::patient, Policy::eager];
+                let first = self.rng.random_range(0..instance.column_count() as u32);
+                (policies[(restarts - 1) % policies.len()](instance), greedy::complete(instance, vec![first]))
+            };
+            let (weights, rng) = (policy.even_weights(instance), Stream::from_rng(&mut self.rng));
+            Walk {
+                search: Search::new(instance, &start.columns, &weights, policy, rng),
+                work: 0,
+                fruitful_work: 0,
+            }
+        });
+        if restarts == 0 {
+            walk.search.adopt(&best.columns);
+        }
+        let found = walk.search.run(enough, budget);
+        walk.work += budget.spent() - before;
+        if found.is_some() {
+            walk.fruitful_work = walk.work;
+        }
+        if self.number > 0 && walk.work > 2 * walk.fruitful_work + STALLED_WORK * instance.size() {
+            (self.walk, self.restarts) = (None, restarts + 1);
+        }
+        found
     }
 }

@@ -122,7 +122,7 @@ pub(crate) fn solve(instance: &Arc<Instance>, setting: Setting<'_>, control: &Co
             fractional::solve(reduced, &relaxation, control)?.map_or(certificate.dual, |lp| lp.dual);
     }
 
-    certificate.dual = kernel.lift_dual(instance, certificate.dual);
+    certificate.dual = kernel.lift_dual(instance, &certificate.dual);
     certificate
         .cliques
         .iter_mut()

@@ -44,8 +44,9 @@ pub(super) fn search(
         return Ok(());
     }
     let control = &control.reserving(Duration::from_nanos((MERGING_WORK * size) as u64));
-    let may_fold =
-        instance.row_lengths.iter().filter(|&&length| length == 2).count() > 1 && !instance.is_wide();
+    let may_fold = instance.row_lengths.iter().filter(|&&length| length == 2).count() > 1
+        && !instance.is_wide()
+        && instance.is_plain();
     let folded = if may_fold {
         Kernel::of(instance, true, &control.portion(REDUCING_SHARE))
     } else {

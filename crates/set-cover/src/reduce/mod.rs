@@ -1,14 +1,16 @@
-//! Reductions that keep an optimum of a plain instance.
+//! Reductions that keep an optimum.
 //!
-//! - A row with one column forces it.
-//! - A row whose columns include all those of another row is covered along with that one.
-//! - A column whose rows all lie in another column that costs no more is not needed.
-//! - Folding: a column v lies in just two rows, {v, u} and {v, w}, and all three cost the same. Some optimum holds
-//!   either v alone or both u and w, so the three become one column (van Rooij and Bodlaender 2011).
+//! - A row with no more columns than its demand forces them.
+//! - A row whose columns include all those of another row, of no less demand, is covered along with that one.
+//! - A column is not needed if its rows, of demand d at most, all lie in each of d other columns that cost no more.
+//!   Only this one holds for a partial cover.
+//! - Folding, in a plain instance: a column v lies in just two rows, {v, u} and {v, w}, and all three cost the same.
+//!   Some optimum holds either v alone or both u and w, so the three become one column (van Rooij and Bodlaender 2011).
 //!
 //! The first three also keep the LP's optimum, and a dual of the kernel extends to the whole instance. Folding
 //! does not, so the certificate comes from a kernel without it.
 
+mod marks;
 mod side;
 
 use std::sync::Arc;
@@ -18,7 +20,7 @@ use lp_core::Control;
 use crate::budget::{Budget, has_time_for};
 use crate::instance::{Instance, Part};
 use crate::lists::{Lists, flags, pick, places, those};
-use crate::relaxation::pricing;
+use marks::Marks;
 use side::Side;
 
 /// The comparisons that each side may make in vain, for each entry and for each line of the matrix.
@@ -32,26 +34,33 @@ const SET_UP_WORK: usize = 8;
 const TOO_WIDE: usize = 20;
 const SHORT_COLUMN: usize = 32;
 
+/// A reduction that the multipliers have to follow.
+enum Step {
+    /// The row forced its columns, of which the dearest has this cost.
+    Forced(u32, f64),
+    /// Other columns stand in for this one.
+    Dropped(u32),
+}
+
 /// What the reductions leave of an instance.
 pub(crate) struct Kernel {
     pub part: Part,
-    /// The row that forced each of the part's taken columns.
-    forcing_rows: Vec<u32>,
+    steps: Vec<Step>,
     /// Each fold's v, u and w, in order. The merged column has the number of u.
     folds: Vec<[u32; 3]>,
 }
 
 impl Kernel {
     pub fn unchanged(instance: &Arc<Instance>) -> Self {
-        Self { part: Part::whole(instance), forcing_rows: Vec::new(), folds: Vec::new() }
+        Self { part: Part::whole(instance), steps: Vec::new(), folds: Vec::new() }
     }
 
-    /// Reduces for as long as it pays and the control allows.
+    /// Reduces for as long as it pays and the control allows. Only a plain instance may be folded.
     pub fn of(instance: &Arc<Instance>, may_fold: bool, control: &Control) -> Self {
         let columns = instance.column_count();
         let is_too_wide =
             columns > TOO_WIDE * instance.row_count() && instance.size() < SHORT_COLUMN * columns;
-        if is_too_wide || !instance.is_plain() || !has_time_for(SET_UP_WORK * instance.size(), control) {
+        if is_too_wide || !has_time_for(SET_UP_WORK * instance.size(), control) {
             return Self::unchanged(instance);
         }
         let mut reducer = Reducer::new(instance, may_fold);
@@ -80,14 +89,21 @@ impl Kernel {
 
     /// Multipliers for the parent that prove the offset more than these do for a kernel without folds.
     ///
-    /// A dropped column is overloaded only if the one that replaced it is, so the loads are capped first.
-    pub fn lift_dual(&self, parent: &Instance, mut dual: Vec<f64>) -> Vec<f64> {
-        if self.part.columns.len() < parent.column_count() {
-            pricing::make_feasible(&self.part.instance, &mut dual);
-        }
-        let mut lifted = self.part.lift_dual(&dual, parent.row_count());
-        for (&row, &column) in self.forcing_rows.iter().zip(&self.part.taken) {
-            lifted[row as usize] = parent.costs[column as usize];
+    /// The steps are undone, last first. A dropped column is overloaded by no more than each of the d that stand in
+    /// for it, so relieving it gains as much on them as its rows lose.
+    pub fn lift_dual(&self, parent: &Instance, dual: &[f64]) -> Vec<f64> {
+        let mut lifted = self.part.lift_dual(dual, parent.row_count());
+        for step in self.steps.iter().rev() {
+            match *step {
+                Step::Forced(row, cost) => lifted[row as usize] = cost,
+                Step::Dropped(column) => {
+                    let (rows, cost) = (&parent.columns[column], parent.costs[column as usize]);
+                    let load: f64 = rows.iter().map(|&row| lifted[row as usize]).sum();
+                    if load > cost {
+                        rows.iter().for_each(|&row| lifted[row as usize] *= cost / load);
+                    }
+                }
+            }
         }
         lifted
     }
@@ -98,13 +114,16 @@ struct Reducer<'a> {
     may_fold: bool,
     rows: Side,
     columns: Side,
-    /// Rows that may be down to one column.
-    singletons: Vec<u32>,
+    /// What each row still needs.
+    demands: Vec<u32>,
+    spare: usize,
+    /// Rows that may be down to as many columns as they need.
+    tight: Vec<u32>,
     row_credit: isize,
     column_credit: isize,
     marks: Marks,
     taken: Vec<u32>,
-    forcing_rows: Vec<u32>,
+    steps: Vec<Step>,
     folds: Vec<[u32; 3]>,
 }
 
@@ -117,19 +136,21 @@ impl<'a> Reducer<'a> {
             may_fold,
             rows: Side::new(instance.rows()),
             columns: Side::new(&instance.columns),
-            singletons: those(instance.row_count(), |row| instance.row_lengths[row] == 1),
-            row_credit: credit,
+            demands: instance.demands.clone(),
+            spare: instance.spare,
+            tight: those(instance.row_count(), |row| instance.row_lengths[row] == instance.demands[row]),
+            row_credit: if instance.spare > 0 { 0 } else { credit },
             column_credit: credit,
-            marks: Marks { stamps: vec![0; instance.row_count().max(instance.column_count())], stamp: 0 },
+            marks: Marks::new(instance.row_count().max(instance.column_count())),
             taken: Vec::new(),
-            forcing_rows: Vec::new(),
+            steps: Vec::new(),
             folds: Vec::new(),
         }
     }
 
     fn run(&mut self, budget: &mut Budget) {
         while budget.is_left() {
-            let work = if let Some(row) = self.singletons.pop() {
+            let work = if let Some(row) = self.tight.pop() {
                 self.force(row)
             } else if let Some(row) = (self.row_credit > 0).then(|| self.rows.dequeue()).flatten() {
                 self.drop_rows_above(row)
@@ -143,15 +164,31 @@ impl<'a> Reducer<'a> {
     }
 
     fn force(&mut self, row: u32) -> usize {
-        if !self.rows.is_alive[row as usize] {
+        if !self.rows.is_alive[row as usize] || self.spare > 0 {
             return 0;
         }
-        let column = self.rows.tidy(row, &self.columns)[0];
+        let columns = self.rows.tidy(row, &self.columns).to_vec();
+        self.steps
+            .push(Step::Forced(row, columns.iter().map(|&j| self.costs[j as usize]).fold(0.0, f64::max)));
+        columns.into_iter().map(|column| self.take(column)).sum()
+    }
+
+    fn take(&mut self, column: u32) -> usize {
         self.taken.push(column);
-        self.forcing_rows.push(row);
         let rows = self.columns.tidy(column, &self.rows).to_vec();
         self.columns.is_alive[column as usize] = false;
-        rows.into_iter().map(|row| self.remove_row(row)).sum()
+        rows.into_iter().map(|row| self.lower_demand(row)).sum()
+    }
+
+    /// The row has lost a column by its being taken.
+    fn lower_demand(&mut self, row: u32) -> usize {
+        self.demands[row as usize] -= 1;
+        if self.demands[row as usize] == 0 {
+            return self.remove_row(row);
+        }
+        self.rows.shrink(row);
+        self.rows.stored(row).iter().for_each(|&column| self.columns.enqueue(column));
+        self.rows.stored(row).len()
     }
 
     fn remove_row(&mut self, row: u32) -> usize {
@@ -166,16 +203,18 @@ impl<'a> Reducer<'a> {
 
     fn remove_column(&mut self, column: u32) {
         self.columns.is_alive[column as usize] = false;
+        self.steps.push(Step::Dropped(column));
         for &row in self.columns.stored(column) {
-            if self.rows.is_alive[row as usize] && self.rows.shrink(row) == 1 {
-                self.singletons.push(row);
+            if self.rows.is_alive[row as usize] && self.rows.shrink(row) == self.demands[row as usize] {
+                self.tight.push(row);
             }
         }
     }
 
     fn drop_rows_above(&mut self, row: u32) -> usize {
+        let needs_no_more = |other: u32| self.demands[other as usize] <= self.demands[row as usize];
         let (above, work) =
-            self.marks.supersets(&mut self.rows, &mut self.columns, row, usize::MAX, |_| true);
+            self.marks.supersets(&mut self.rows, &mut self.columns, row, usize::MAX, needs_no_more);
         let removed: usize = above.into_iter().map(|row| self.remove_row(row)).sum();
         self.row_credit += (REWARD_PER_ENTRY * removed) as isize - work as isize;
         work
@@ -183,10 +222,12 @@ impl<'a> Reducer<'a> {
 
     fn drop_or_fold(&mut self, column: u32) -> usize {
         let is_as_cheap = |other: u32| self.costs[other as usize] <= self.costs[column as usize];
+        let rows = self.columns.tidy(column, &self.rows);
+        let needed = rows.iter().map(|&row| self.demands[row as usize] as usize).max().unwrap_or(0);
         let (above, mut work) =
-            self.marks.supersets(&mut self.columns, &mut self.rows, column, 1, is_as_cheap);
+            self.marks.supersets(&mut self.columns, &mut self.rows, column, needed, is_as_cheap);
         let length = self.columns.stored(column).len();
-        if length == 0 || !above.is_empty() {
+        if above.len() == needed {
             self.remove_column(column);
         } else if let Some(ends) = self.fold_ends(column) {
             work += self.fold(column, ends);
@@ -218,7 +259,7 @@ impl<'a> Reducer<'a> {
                 self.rows.rename(row, w, u);
                 merged.push(row);
             } else if self.rows.shrink(row) == 1 {
-                self.singletons.push(row);
+                self.tight.push(row);
             }
         }
         self.columns.is_alive[w as usize] = false;
@@ -234,62 +275,9 @@ impl<'a> Reducer<'a> {
         let columns = those(self.costs.len(), |column| {
             self.columns.is_alive[column] && lists.push_mapped(self.columns.stored(column as u32), &places)
         });
-        let instance = Arc::new(Instance::new(pick(self.costs, &columns), lists, rows.len()));
-        let part = Part { instance, columns, rows, taken: self.taken };
-        Kernel { part, forcing_rows: self.forcing_rows, folds: self.folds }
-    }
-}
-
-/// A set of numbers that is emptied in constant time.
-struct Marks {
-    stamps: Vec<u64>,
-    stamp: u64,
-}
-
-impl Marks {
-    fn set(&mut self, members: &[u32]) {
-        self.stamp += 1;
-        members.iter().for_each(|&member| self.stamps[member as usize] = self.stamp);
-    }
-
-    fn has(&self, member: u32) -> bool {
-        self.stamps[member as usize] == self.stamp
-    }
-
-    /// Up to `most` other lines that pass the test and hold all the members of `line`, and the work that took.
-    fn supersets(
-        &mut self,
-        side: &mut Side,
-        other: &mut Side,
-        line: u32,
-        most: usize,
-        test: impl Fn(u32) -> bool,
-    ) -> (Vec<u32>, usize) {
-        let members = side.tidy(line, other);
-        let Some(&rarest) = members.iter().min_by_key(|&&member| other.lines[member as usize].live) else {
-            return (Vec::new(), 0);
-        };
-        self.set(members);
-        let subset = side.lines[line as usize];
-        let (mut found, mut work) = (Vec::new(), 2 * subset.live as usize);
-        for &candidate in other.tidy(rarest, side) {
-            work += 1;
-            let superset = &side.lines[candidate as usize];
-            let may_hold = subset.signature & !superset.signature == 0 && superset.live >= subset.live;
-            if !may_hold || candidate == line || !test(candidate) {
-                continue;
-            }
-            let stored = side.stored(candidate);
-            let mut strangers = stored.iter().enumerate().filter(|&(_, &member)| !self.has(member));
-            let one_too_many = strangers.nth(stored.len() - subset.live as usize);
-            work += one_too_many.map_or(stored.len(), |(place, _)| place);
-            if one_too_many.is_none() {
-                found.push(candidate);
-                if found.len() == most {
-                    break;
-                }
-            }
-        }
-        (found, work)
+        let mut instance = Instance::new(pick(self.costs, &columns), lists, rows.len());
+        (instance.demands, instance.spare) = (pick(&self.demands, &rows), self.spare);
+        let part = Part { instance: Arc::new(instance), columns, rows, taken: self.taken };
+        Kernel { part, steps: self.steps, folds: self.folds }
     }
 }

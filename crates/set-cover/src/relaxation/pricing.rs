@@ -88,13 +88,3 @@ fn cheapest(
     core.dedup();
     (negatives, core)
 }
-
-/// Lowers multipliers until no column has a negative reduced cost. The bound of a plain instance loses nothing.
-pub(crate) fn make_feasible(instance: &Instance, dual: &mut [f64]) {
-    for (rows, &cost) in instance.columns.iter().zip(&instance.costs) {
-        let load: f64 = rows.iter().map(|&row| dual[row as usize]).sum();
-        if load > cost {
-            rows.iter().for_each(|&row| dual[row as usize] *= cost / load);
-        }
-    }
-}
