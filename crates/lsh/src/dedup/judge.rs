@@ -43,7 +43,8 @@ impl Judge {
         Ok(())
     }
 
-    fn similarity(&mut self, work: &Work<'_>, first: u32, second: u32) -> io::Result<Option<f64>> {
+    /// The similarity of the two, if they match.
+    pub fn similarity(&mut self, work: &Work<'_>, first: u32, second: u32) -> io::Result<Option<f64>> {
         let (documents, [theirs, ours]) = (work.documents, &mut self.sketches);
         if !work.plan.admits(documents.sketch(first, theirs)?, documents.sketch(second, ours)?) {
             return Ok(None);

@@ -29,14 +29,19 @@
 //! | 2 | `banding` | Puts the documents into `buckets` by their band keys. A small bucket gives pairs; a large one marks its documents as crowded |
 //! | 3 | `prefixes` | Finds the rarest shingles of each crowded document. Those that few have give pairs |
 //! | 4 | `greedy` | Decides in order, from the pairs and from a `crowd` index of the kept documents' other rarest shingles |
+//!
+//! For a corpus on many machines, see [`distributed`].
 
 mod banding;
 mod bits;
 mod buckets;
 mod crowd;
+pub mod distributed;
 mod documents;
 mod error;
+mod forest;
 mod greedy;
+mod groups;
 mod judge;
 mod names;
 mod pairs;
@@ -130,6 +135,16 @@ impl Deduplicator {
             rayon::spawn(move || drop(self));
         }
         Ok(removed)
+    }
+
+    /// Splits the documents into groups that no match crosses, and gives for each the number of its group's first.
+    /// Documents that are merely alike mostly get groups of their own.
+    ///
+    /// # Panics
+    /// After [`append_earlier`](Self::append_earlier).
+    pub fn groups(&self, control: &Control) -> Result<Vec<u32>> {
+        assert!(self.documents.earlier == 0, "earlier documents are not compared with each other");
+        groups::find(&self.work(control))
     }
 
     fn work<'a>(&'a self, control: &'a Control) -> Work<'a> {

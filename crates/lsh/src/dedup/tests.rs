@@ -52,13 +52,17 @@ fn brute_force(sets: &[Vec<u64>], earlier: usize, threshold: f64) -> Vec<Match> 
     matches
 }
 
-fn run(sets: &[Vec<u64>], options: &Options, space: Space) -> Result<Vec<Match>> {
+fn filled(sets: &[Vec<u64>], options: &Options, space: Space) -> Result<Deduplicator> {
     let (mut deduplicator, mut batch) = (Deduplicator::new(options, space)?, Batch::default());
     for sets in sets.chunks(50) {
         sets.iter().for_each(|set| deduplicator.plan().add(set, &mut batch));
         deduplicator.append(&mut batch)?;
     }
-    finish(deduplicator)
+    Ok(deduplicator)
+}
+
+fn run(sets: &[Vec<u64>], options: &Options, space: Space) -> Result<Vec<Match>> {
+    finish(filled(sets, options, space)?)
 }
 
 fn finish(deduplicator: Deduplicator) -> Result<Vec<Match>> {
@@ -161,4 +165,65 @@ fn repeated_names_are_counted() {
     assert_eq!(names.repeats().unwrap(), None);
     names.extend(["name 9", "", "name 3", "name 9"]).unwrap();
     assert_eq!(names.repeats().unwrap(), Some(Repeats { count: 3, first: "name 9".into() }));
+}
+
+#[test]
+fn no_match_crosses_from_one_group_to_another_in_any_memory() {
+    for (seed, threshold) in (0..).zip([0.3, 0.5, 0.7, 0.8, 0.9, 1.0]) {
+        let (sets, options) = (corpus(seed), Options { threshold, seed, ..SURE });
+        let matches = brute_force(&sets, 0, threshold);
+        for memory in [30_000, usize::MAX] {
+            let groups = filled(&sets, &options, capped(memory)).unwrap().groups(&Control::new()).unwrap();
+            assert!(
+                matches.iter().all(|found| groups[found.first as usize] == groups[found.second as usize])
+            );
+            assert!(BTreeSet::from_iter(groups).len() > 50, "{threshold} in {memory}");
+        }
+    }
+}
+
+#[test]
+fn a_shared_template_joins_the_buckets_but_not_the_groups() {
+    // Twins on one template, at a similarity of 100/130 to all others.
+    let sets: Vec<Vec<u64>> = (0..2000)
+        .map(|set| (0..100).chain((0..15).map(|own| 1000 + set / 2 * 100 + own)).collect())
+        .collect();
+    let deduplicator = filled(&sets, &Options::default(), Space::unlimited()).unwrap();
+    let groups = deduplicator.groups(&Control::new()).unwrap();
+    assert!((0..).zip(groups).all(|(set, first)| first == set / 2 * 2));
+    assert!(components(&sets, deduplicator.plan(), 1).iter().all(|link| link[1] == 0));
+}
+
+/// The components of the buckets, with each set's number as its name.
+fn components(sets: &[Vec<u64>], plan: &Plan, shards: usize) -> Vec<distributed::Link> {
+    let (mut postings, mut room) = (Vec::new(), Batch::default());
+    (0..).zip(sets).for_each(|(name, set)| distributed::post(plan, name, set, &mut room, &mut postings));
+    let mut components = distributed::Components::default();
+    for shard in (0..shards).rev() {
+        let own = postings.iter().copied().filter(|&posting| distributed::shard_of(posting, shards) == shard);
+        components.extend(distributed::links(own.collect()));
+    }
+    components.into_links()
+}
+
+#[test]
+fn deciding_on_each_component_of_the_buckets_alone_changes_nothing() {
+    let (sets, options) = (corpus(9), Options { all_pairs: false, ..Options::default() });
+    let plan = Plan::new(&options).unwrap();
+    let mut links = components(&sets, &plan, 7);
+    assert_eq!(links, components(&sets, &plan, 1));
+    links.sort_by_key(|link| link[1]);
+    let mut removals = Vec::new();
+    for group in links.chunk_by(|a, b| a[1] == b[1]) {
+        let own: Vec<_> = group.iter().map(|link| sets[link[0] as usize].clone()).collect();
+        let name = |number: u32| group[number as usize][0] as u32;
+        let matches = run(&own, &options, Space::unlimited()).unwrap().into_iter();
+        removals.extend(matches.map(|found| Match {
+            first: name(found.first),
+            second: name(found.second),
+            ..found
+        }));
+    }
+    removals.sort_by_key(|found| found.second);
+    assert!(links.len() < sets.len() && removals == run(&sets, &options, Space::unlimited()).unwrap());
 }
