@@ -17,7 +17,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Pick rows of a matrix, with a certificate | [`Problem`], [`solve`], [`fewest`], [`verify()`]; [`stream`] for one pass |
+//! | Pick rows of a matrix, with a certificate | [`Problem`], [`solve`], [`fewest`], [`verify()`]; [`stream`] for one pass; [`distributed`] for many machines |
 //! | Define a function | [`functions`], [`wrappers`], [`FromFn`], or your own [`Oracle`] |
 //! | Maximise any function under [`Constraints`] | [`greedy`], [`Sieve`], [`swap`], [`bound`] |
 //! | Study one | [`extensions`], [`diminishing_returns`] |
@@ -28,6 +28,7 @@ mod constraints;
 pub mod cut;
 pub mod diminishing_returns;
 mod distances;
+pub mod distributed;
 mod entries;
 mod error;
 pub mod extensions;

@@ -1,0 +1,199 @@
+//! Picking from rows that lie on many machines.
+//!
+//! The rows are dealt at random into parts, which are the leaves of a [`Tree`]. Each node picks among its
+//! children's picks, as in RandGreeDi (Barbosa, Ene, Nguyen and Ward 2015). A node also hands up some other
+//! rows: for facility location a weighted sample, which stands for all of them, and otherwise the most promising.
+//! A [`Valuer`] then sees every row again, for the true value and a bound.
+//!
+//! ```
+//! use lp_core::{Dense, Matrix};
+//! use submodular::distributed::{Task, Tree, Valuer};
+//! use submodular::{Control, Objective, Options, functions::Features};
+//!
+//! let rows = Matrix::F64(Dense::from_fn(50, 3, |row, column| f64::from(row == 10 * column)));
+//! let coverage = |rows| Ok(Objective::Features(Features::coverage(rows)?));
+//! let (tree, options, control) = (Tree::new(50, 2)?, Options::default(), Control::new());
+//! assert_eq!(tree.nodes(), [1]);
+//! let digest = Task { tree: &tree, make: &coverage, options: &options, control: &control }.leaf(&rows)?;
+//! let mut valuer = Valuer::new(&coverage, rows.select_rows(&digest.rows), digest.proof)?;
+//! valuer.offer(&coverage, rows)?;
+//! assert_eq!(valuer.finish(50)?.value, 2.0);
+//! # Ok::<(), submodular::Error>(())
+//! ```
+
+mod sample;
+#[cfg(test)]
+mod tests;
+mod valuer;
+mod weighted;
+
+use lp_core::rounding::{mul_down, sum_down};
+use lp_core::{Control, Matrix};
+use serde::{Deserialize, Serialize};
+
+pub use valuer::{Outcome, Tally, Valuer};
+
+use crate::error::ensure;
+use crate::numeric::{highest, union};
+use crate::stream::MakeObjective;
+use crate::{Certificate, Distances, Error, Limits, Objective, Options, Problem, Result, Solution, Subset};
+
+/// The rows in a part, at least and for each pick. Facility location takes time in the square of this.
+const PART: (usize, usize) = (8192, 16);
+/// The most children of a node. More save levels, and give a node more candidates to hold.
+const CHILDREN: usize = 16;
+/// The other rows that a node gets, at least and for each pick. With fewer, its picks fit the sample's chances.
+const SAMPLE: (usize, usize) = (1 << 16, 64);
+
+/// The shape of a run. It depends only on the numbers of rows and picks, and not on the machines.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    count: usize,
+    nodes: Vec<usize>,
+    sample: usize,
+}
+
+impl Tree {
+    /// For `count` picks out of so many rows.
+    pub fn new(rows: usize, count: usize) -> Result<Self> {
+        ensure!(count > 0, Invalid, "k must be at least 1");
+        ensure!(count <= rows, Invalid, "k is {count}, but there are only {rows} to choose from");
+        let at_least = |(least, for_each): (usize, usize)| least.max(count.saturating_mul(for_each));
+        Ok(Self::of(count, (rows / at_least(PART)).max(1), CHILDREN, at_least(SAMPLE)))
+    }
+
+    fn of(count: usize, parts: usize, children: usize, sample: usize) -> Self {
+        let above = |&nodes: &usize| (nodes > 1).then(|| nodes.div_ceil(children));
+        Self { count, nodes: std::iter::successors(Some(parts), above).collect(), sample }
+    }
+
+    /// The number of nodes on each level, from the leaves to the root. A node's parent is its number modulo the
+    /// nodes of the next level.
+    pub fn nodes(&self) -> &[usize] {
+        &self.nodes
+    }
+
+    /// The rows that a node of this level hands up besides its picks.
+    fn handed_up(&self, level: usize) -> usize {
+        self.nodes.get(level + 1).map_or(0, |above| self.sample.saturating_mul(*above) / self.nodes[level])
+    }
+}
+
+/// What a node hands up.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Digest {
+    /// Places among the node's rows: first the picks, then the others.
+    pub rows: Vec<usize>,
+    /// How many of them are picks.
+    pub picks: usize,
+    /// For facility location, how many rows of the input each stands for.
+    pub weights: Vec<f64>,
+    /// What the bound needs.
+    pub proof: Proof,
+}
+
+/// What a node adds to the bound.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    /// For facility location: whichever rows of the input are picked, those under the node cost at least this.
+    pub least_cost: f64,
+    /// For the root of an objective over columns: its multipliers, which give a bound on any rows.
+    pub certificate: Option<Certificate>,
+}
+
+/// The digests of a node's children, one after another.
+#[derive(Clone, Copy)]
+pub struct Children<'a> {
+    /// Their rows.
+    pub rows: &'a Matrix<'a>,
+    /// Whether each row is a pick.
+    pub is_pick: &'a [bool],
+    /// The weight of each row.
+    pub weights: &'a [f64],
+    /// The proof of each child.
+    pub proofs: &'a [Proof],
+}
+
+/// What every node is asked.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    /// The shape of the run.
+    pub tree: &'a Tree,
+    /// Makes facility location among the rows, or an objective over columns.
+    pub make: MakeObjective<'a>,
+    /// How to solve at a node.
+    pub options: &'a Options,
+    /// Stops the node.
+    pub control: &'a Control,
+}
+
+impl Task<'_> {
+    /// Picks within one part.
+    pub fn leaf(&self, rows: &Matrix) -> Result<Digest> {
+        let objective = self.objective(rows)?;
+        let Objective::FacilityLocation(distances) = &objective else {
+            return self.over_columns(&objective, 0);
+        };
+        let Solution { picks, bound, .. } = self.solve(&objective)?;
+        // Moving each pick to the best row of the part that it serves at most doubles the part's cost.
+        let least_cost = if self.tree.nodes.len() == 1 { bound } else { mul_down(bound, 0.5) };
+        Ok(self.with_sample(distances, &vec![1.0; rows.rows()], picks, least_cost, 0))
+    }
+
+    /// Picks for a node of this level, which is above the leaves.
+    pub fn merge(&self, level: usize, children: Children) -> Result<Digest> {
+        let Children { rows, is_pick, weights, proofs } = children;
+        let is_whole =
+            is_pick.len() == rows.rows() && weights.len() == rows.rows() && is_pick.contains(&true);
+        ensure!(is_whole && level < self.tree.nodes.len(), Invalid, "these are not the digests of a level");
+        let objective = self.objective(rows)?;
+        let Objective::FacilityLocation(distances) = &objective else {
+            return self.over_columns(&objective, level);
+        };
+        let picks = weighted::picks(distances, is_pick, weights, self)?;
+        let least_cost = sum_down(proofs.iter().map(|proof| proof.least_cost));
+        Ok(self.with_sample(distances, weights, picks, least_cost, level))
+    }
+
+    fn objective(&self, rows: &Matrix) -> Result<Objective<'static>> {
+        checked((self.make)(rows.view().into_owned())?)
+    }
+
+    fn solve(&self, objective: &Objective) -> Result<Solution> {
+        let limits = Limits { count: Some(self.tree.count.min(objective.items())), ..Limits::default() };
+        crate::solve(&Problem::new(objective.clone(), limits)?, self.options, self.control)
+    }
+
+    /// Hands up the rows that score highest under the multipliers too, since any near-optimal set draws on them.
+    fn over_columns(&self, objective: &Objective, level: usize) -> Result<Digest> {
+        let Solution { picks, certificate, .. } = self.solve(objective)?;
+        let scores = valuer::linear(objective, &certificate)?.scores;
+        let others = Subset::of(objective.items(), &picks)?.others();
+        let promising = highest(others, self.tree.handed_up(level), |row| scores[row]);
+        let rows = [&picks[..], &union(&[&promising])].concat();
+        let is_root = level + 1 == self.tree.nodes.len();
+        let proof = Proof { least_cost: 0.0, certificate: is_root.then_some(certificate) };
+        Ok(Digest { picks: picks.len(), weights: vec![1.0; rows.len()], rows, proof })
+    }
+
+    fn with_sample(
+        &self,
+        distances: &Distances,
+        weights: &[f64],
+        picks: Vec<usize>,
+        least_cost: f64,
+        level: usize,
+    ) -> Digest {
+        let sample = sample::draw(distances, weights, &picks, self.tree.handed_up(level), self.options.seed);
+        let (rows, weights) = picks.iter().map(|&pick| (pick, weights[pick])).chain(sample).unzip();
+        Digest { rows, picks: picks.len(), weights, proof: Proof { least_cost, certificate: None } }
+    }
+}
+
+fn checked(objective: Objective<'_>) -> Result<Objective<'_>> {
+    match &objective {
+        Objective::FacilityLocation(distances) if distances.is_symmetric() => Ok(objective),
+        Objective::Features(_) => Ok(objective),
+        _ => Err(Error::Invalid("this objective cannot be split into parts".into())),
+    }
+}
