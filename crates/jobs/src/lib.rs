@@ -8,6 +8,7 @@ mod claims;
 pub mod cover;
 pub mod cut;
 pub mod dedup;
+pub mod distributed;
 mod error;
 pub mod function;
 pub mod index;

@@ -1,0 +1,112 @@
+"""Near-duplicate removal on a cluster."""
+
+from __future__ import annotations
+
+import time
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import DataType, DoubleType, StringType, StructType
+
+from .. import _native
+from .._errors import InputError
+from .._result import Result
+from ._dedup_tasks import decide
+from ._frames import column, first_key, join_on_key, survey
+from ._groups import Grouping, Limits, valid_text
+
+#: With less, a task's own code and buffers would take most of it.
+LEAST_MEMORY = 32 << 20
+
+
+class Deduplication(Result):
+    """The report of `dedup`, with the rows that stay and go. A `with` block ends in `unpersist`."""
+
+    _shown = ("documents", "kept", "removed", "miss_probability")
+
+    documents: int
+    kept: int
+    removed: int
+    invalid: int
+    empty: int
+    miss_probability: float
+
+    def __init__(self, report: _native.Report, kept_rows: DataFrame, removals: DataFrame) -> None:
+        super().__init__(report)
+        #: The rows that stay, with all their columns and in no order.
+        self.kept_rows = kept_rows
+        #: The keys of each `removed` row and of the earliest `kept` match, and their `similarity`.
+        self.removals = removals
+
+    def unpersist(self) -> None:
+        """Frees the cache of `removals`. Both frames still work, by running the whole job again."""
+        self.removals.unpersist()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.unpersist()
+
+
+def dedup(
+    df: DataFrame,
+    *,
+    key: str = "id",
+    text: str = "text",
+    threshold: float = 0.8,
+    ngram: int | None = None,
+    characters: bool = False,
+    miss_probability: float = 1e-4,
+    keep_invalid: bool = False,
+    memory: int = 512 << 20,
+    seed: int = 0,
+) -> Deduplication:
+    """Removes each row whose `text` is a near-duplicate of that of a kept row with a lower `key`.
+
+    The kept rows are exactly those that `nearopt dedup` keeps, with the same options, of the rows in the
+    order of their keys. Keys must differ and not be null. A null text is an error, or with `keep_invalid`
+    stays. Each task keeps to about `memory` bytes outside the JVM. `df` is read several times, and must give
+    the same rows each time.
+    """
+    start = time.perf_counter()
+    settings = {"threshold": threshold, "ngram": ngram, "characters": characters}
+    settings |= {"miss_probability": miss_probability, "memory": memory, "seed": seed}
+    steps, keys = _native.DedupSteps(settings), column(df, key, "key")
+    if memory < LEAST_MEMORY:
+        raise InputError(f"memory is a number of bytes, and must be at least {LEAST_MEMORY} on a cluster")
+    documents = df.select(keys.alias("key"), column(df, text, "text").alias("text"))
+    key_type, text_type = (field.dataType for field in documents.schema)
+    if not isinstance(text_type, StringType):
+        raise InputError(f"the texts must be strings, not {text_type.simpleString()}")
+    rows, surveyed = survey(documents)["rows"], time.perf_counter()
+    with ExitStack() as cache:
+        grouping = Grouping(
+            documents.withColumn("name", F.xxhash64("key")), settings, Limits.of(memory), cache
+        )
+        links, counts = grouping.bucket_links(rows, steps.bands)
+        if counts["invalid"] and not keep_invalid:
+            raise InputError(
+                f"the text of the row with the key {first_key(documents, valid_text().isNull())} is null or "
+                "not UTF-8; keep_invalid passes such rows through"
+            )
+        removals, removed = _removals(grouping.shares(links, counts.pop("links")), key_type, settings)
+    counts |= {"documents": rows - counts["invalid"], "removed": removed}
+    report = steps.report(counts, surveyed - start, time.perf_counter() - surveyed)
+    return Deduplication(
+        report, join_on_key(df, keys, removals.select("removed"), "left_anti"), removals
+    )._announced()
+
+
+def _removals(shares: DataFrame, key: DataType, settings: dict[str, Any]) -> tuple[DataFrame, int]:
+    """The removals, cached, and their number."""
+    schema = StructType().add("removed", key).add("kept", key).add("similarity", DoubleType())
+    removals = shares.mapInArrow(partial(decide, settings), schema).persist()
+    try:
+        return removals, removals.count()
+    except BaseException:
+        removals.unpersist()
+        raise
