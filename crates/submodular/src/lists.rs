@@ -2,6 +2,14 @@
 
 use lp_core::Element;
 
+use crate::numeric::prefetch;
+
+/// The entries of a list longer than the first are fetched so many before their turn. The hardware is too late.
+const LONG: usize = 64;
+const ENTRIES_AHEAD: usize = 512;
+/// The numbers in a cache line.
+const RUN: usize = 16;
+
 /// For each item, the numbers of some columns or targets and a weight for each.
 #[derive(Clone, Debug)]
 pub(crate) struct Lists<W> {
@@ -17,18 +25,33 @@ impl<W: Element> Lists<W> {
 
     /// Sorts `(list, number, weight)` entries into `count` lists, keeping their order within each.
     pub fn grouped(count: usize, entries: impl Iterator<Item = (usize, u32, W)> + Clone) -> Self {
-        let mut starts = vec![0; count + 1];
-        entries.clone().for_each(|(list, ..)| starts[list + 1] += 1);
-        for list in 0..count {
-            starts[list + 1] += starts[list];
-        }
-        let mut next = starts.clone();
-        let (mut numbers, mut weights) = (vec![0; starts[count]], vec![W::default(); starts[count]]);
-        entries.for_each(|(list, number, weight)| {
-            (numbers[next[list]], weights[next[list]]) = (number, weight);
-            next[list] += 1;
+        let mut lists = Self::new();
+        lists.push_grouped(count, entries);
+        lists
+    }
+
+    /// The same, as `count` more lists.
+    pub fn push_grouped(&mut self, count: usize, entries: impl Iterator<Item = (usize, u32, W)> + Clone) {
+        let mut next = vec![0; count];
+        let (next, mut end) = (&mut next[..], self.entries());
+        entries.clone().for_each(|(list, ..)| next[list] += 1);
+        self.starts.extend(next.iter_mut().map(|next| {
+            end += std::mem::replace(next, end);
+            end
+        }));
+        self.numbers.resize(end, 0);
+        self.weights.resize(end, W::default());
+        let (numbers, weights) = (&mut self.numbers[..end], &mut self.weights[..end]);
+        entries.for_each(move |(list, number, weight)| {
+            let place = next[list];
+            (numbers[place], weights[place], next[list]) = (number, weight, place + 1);
         });
-        Self { starts, numbers, weights }
+    }
+
+    /// Makes room for this many more entries.
+    pub fn reserve(&mut self, entries: usize) {
+        self.numbers.reserve(entries);
+        self.weights.reserve(entries);
     }
 
     /// Appends entries to the list that is being written.
@@ -84,13 +107,40 @@ impl<'a, W: Element> List<'a, W> {
         self.numbers.iter().zip(self.weights).map(|(&number, &weight)| (number as usize, weight))
     }
 
+    /// Calls `visit(number, weight)` on each entry. On long lists it is faster than [`iter`](Self::iter).
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize, W)) {
+        for (run, (numbers, weights)) in self.numbers.chunks(RUN).zip(self.weights.chunks(RUN)).enumerate() {
+            self.fetch_ahead(run * RUN);
+            for (number, weight) in (List { numbers, weights }).iter() {
+                visit(number, weight);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fetch_ahead(self, place: usize) {
+        if self.numbers.len() > LONG {
+            prefetch(self.numbers, place + ENTRIES_AHEAD);
+            prefetch(self.weights, place + ENTRIES_AHEAD);
+        }
+    }
+
     /// The sum of `term(table[number], weight)` over the entries.
     #[inline(always)]
     pub fn sum<T: Copy>(self, table: &[T], term: impl Fn(T, W) -> f64) -> f64 {
         // Separate sums, so that each addition need not wait for the last.
         let mut sums = [0.0; 4];
+        let ((long_numbers, numbers), (long_weights, weights)) =
+            (self.numbers.as_chunks::<RUN>(), self.weights.as_chunks::<RUN>());
+        for (run, (numbers, weights)) in long_numbers.iter().zip(long_weights).enumerate() {
+            self.fetch_ahead(run * RUN);
+            for place in 0..RUN {
+                sums[place % 4] += term(table[numbers[place] as usize], weights[place]);
+            }
+        }
         let ((numbers, last_numbers), (weights, last_weights)) =
-            (self.numbers.as_chunks::<4>(), self.weights.as_chunks::<4>());
+            (numbers.as_chunks::<4>(), weights.as_chunks::<4>());
         for (numbers, weights) in numbers.iter().zip(weights) {
             for lane in 0..4 {
                 sums[lane] += term(table[numbers[lane] as usize], weights[lane]);

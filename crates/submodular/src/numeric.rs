@@ -27,15 +27,51 @@ pub(crate) fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) 
     )
 }
 
-/// Kept out of line: inlined, the fold makes the compiler vectorise the loop before it two lanes at a time.
-#[inline(never)]
-fn fold_lanes(mut sums: [f64; LANES]) -> f64 {
+#[inline(always)]
+fn fold_lanes(sums: [f64; LANES]) -> f64 {
+    // If the compiler sees the fold, it vectorises the loop before it two lanes at a time.
+    let mut sums = std::hint::black_box(sums);
     for width in [16, 8, 4, 2, 1] {
         for lane in 0..width {
             sums[lane] += sums[lane + width];
         }
     }
     sums[0]
+}
+
+/// Starts to fetch `items[place]` into the cache. The place may be past the end.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], place: usize) {
+    let address = items.as_ptr().wrapping_add(place);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it is a hint that reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// A sum whose terms may cancel to far less than their size (Neumaier 1974).
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CompensatedSum {
+    sum: f64,
+    lost: f64,
+}
+
+impl CompensatedSum {
+    #[inline(always)]
+    pub fn add(&mut self, term: f64) {
+        // Knuth's form of the rounding error, which needs no branch.
+        let next = self.sum + term;
+        let taken = next - self.sum;
+        self.lost += (self.sum - (next - taken)) + (term - taken);
+        self.sum = next;
+    }
+
+    pub fn total(self) -> f64 {
+        self.sum + self.lost
+    }
 }
 
 /// The lesser of two numbers that are not NaN, in one instruction.

@@ -23,6 +23,6 @@ pub struct Options {
     /// The seed of all random choices.
     pub seed: u64,
     /// The bytes that facility location may take, the data included. By default it takes what the data and its
-    /// copies need, and up to 600 MB for pairs.
+    /// copies need, and up to 1.2 GB for pairs.
     pub memory: Option<usize>,
 }

@@ -11,6 +11,10 @@ use crate::{Constraints, Oracle, Result};
 const LEAST_IMPROVEMENT: f64 = 1e-7;
 /// The last temperature of an annealing run, as a share of the first.
 const COOLING: f64 = 0.1;
+/// A sweep in which more than this share of the items move is little but a costly random walk, as happens when many
+/// are nearly alike. The temperature then falls in proportion, at most by the second factor.
+const BUSY_SHARE: f64 = 0.15;
+const FASTEST_COOLING: f64 = 0.25;
 /// A move that loses this many temperatures is as good as never drawn, so no noise is made for it.
 const HOPELESS: f64 = 10.0;
 
@@ -183,9 +187,10 @@ impl<'a, O: Oracle> Search<'a, O> {
     /// times a pick's average loss.
     pub fn anneal(&mut self, items: &[usize], sweeps: usize, heat: f64, rng: &mut Stream) {
         let (start, start_value) = (self.picks(), self.value() + self.least_improvement());
-        let first = heat * self.mean_loss;
+        let mut first = heat * self.mean_loss;
         for sweep in (0..sweeps).take_while(|_| !self.control.should_stop()) {
             let temperature = first * COOLING.powf(sweep as f64 / sweeps as f64);
+            let mut moves = 0;
             for (step, &item) in items.iter().enumerate() {
                 if self.must_stop(step) {
                     break;
@@ -193,13 +198,11 @@ impl<'a, O: Oracle> Search<'a, O> {
                 // Gumbel noise on staying and on every move draws one of them with odds of exp(change / T). The best
                 // move alone would always be to replace the same near twin.
                 let mut gumbel = || -temperature * (-rng.random::<f64>().ln()).ln();
-                let hopeless = -HOPELESS * temperature;
-                self.try_item(
-                    item,
-                    gumbel(),
-                    |change| if change < hopeless { f64::MIN } else { change + gumbel() },
-                );
+                let (threshold, hopeless) = (gumbel(), -HOPELESS * temperature);
+                let noise = |change| if change < hopeless { f64::MIN } else { change + gumbel() };
+                moves += usize::from(self.try_item(item, threshold, noise));
             }
+            first *= (BUSY_SHARE * items.len() as f64 / moves as f64).clamp(FASTEST_COOLING, 1.0);
         }
         self.descend(items, sweeps);
         if self.value() <= start_value {

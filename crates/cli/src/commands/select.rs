@@ -38,7 +38,7 @@ pub struct Args {
     /// Stochastic greedy samples (n/k)·ln(1/ε) rows for each pick [default: 0.01]
     #[arg(long, value_name = "E", allow_negative_numbers = true)]
     epsilon: Option<f64>,
-    /// The most memory for facility location, the matrix included, such as 500M [default: the data and 600M]
+    /// The most memory for facility location, the matrix included, such as 500M [default: the data and 1200M]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
     /// Write the picked rows in the input's format

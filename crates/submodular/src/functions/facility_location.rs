@@ -3,31 +3,29 @@
 use std::sync::Arc;
 
 use lp_core::{Element, Matrix};
-use rayon::prelude::*;
 
 use crate::entries::{self, for_each_in_row};
 use crate::lists::{List, Lists};
 use crate::numeric::{greater, lesser};
-use crate::tiles::SIDE;
 use crate::{Oracle, Result, Subset};
 
 /// For some candidates, the targets that are nearer than their own radii. A target that no pick lists counts as
 /// being at its radius, so a cost on these pairs is never above the true one.
 #[derive(Clone, Debug)]
 pub(crate) struct NearPairs<W> {
-    strips: Vec<Lists<W>>,
-    /// For each candidate, its place in the strips if it is listed.
+    lists: Lists<W>,
+    /// For each candidate, its place in the lists if it is listed.
     places: Vec<Option<u32>>,
     pub listed: Vec<usize>,
     pub radii: Vec<W>,
 }
 
 impl<W: Element> NearPairs<W> {
-    /// `strips` has a list for each of `listed`, [`SIDE`] to a strip.
-    pub fn new(candidates: usize, listed: Vec<usize>, strips: Vec<Lists<W>>, radii: Vec<W>) -> Self {
+    /// `lists` has one for each of `listed`.
+    pub fn new(candidates: usize, listed: Vec<usize>, lists: Lists<W>, radii: Vec<W>) -> Self {
         let mut places = vec![None; candidates];
         listed.iter().enumerate().for_each(|(place, &candidate)| places[candidate] = Some(place as u32));
-        Self { strips, places, listed, radii }
+        Self { lists, places, listed, radii }
     }
 
     pub fn candidates(&self) -> usize {
@@ -42,17 +40,14 @@ impl<W: Element> NearPairs<W> {
     pub fn tightened(mut self, radii: &[W]) -> Self {
         self.radii.iter_mut().zip(radii).for_each(|(ours, &theirs)| *ours = lesser(*ours, theirs));
         let radii = &self.radii[..];
-        self.strips
-            .par_iter_mut()
-            .for_each(|strip| strip.retain(|target, distance| distance < radii[target as usize]));
+        self.lists.retain(|target, distance| distance < radii[target as usize]);
         self
     }
 
     /// A candidate's targets and distances; none if it is not listed.
     #[inline]
     pub fn of(&self, candidate: usize) -> List<'_, W> {
-        self.places[candidate]
-            .map_or_else(List::default, |place| self.strips[place as usize / SIDE].get(place as usize % SIDE))
+        self.places[candidate].map_or_else(List::default, |place| self.lists.get(place as usize))
     }
 }
 
@@ -88,18 +83,13 @@ impl FacilityLocation {
     pub fn new(similarities: &Matrix) -> Result<Self> {
         entries::check(similarities, Some("facility location"))?;
         let items: Vec<usize> = (0..similarities.rows()).collect();
-        // A similarity is a negative distance, inside a radius of 0.
-        let strip = |items: &[usize]| {
-            let mut entries = Vec::new();
-            for (place, &item) in items.iter().enumerate() {
-                for_each_in_row(similarities, item, |target, entry| {
-                    entries.push((place, target as u32, -entry))
-                });
-            }
-            Lists::grouped(SIDE, entries.iter().copied())
-        };
-        let strips = items.chunks(SIDE).map(strip).collect();
-        Ok(Self::on(Arc::new(NearPairs::new(items.len(), items, strips, vec![0.0; similarities.columns()]))))
+        let mut lists = Lists::new();
+        for &item in &items {
+            // A similarity is a negative distance, inside a radius of 0.
+            for_each_in_row(similarities, item, |target, entry| lists.push(&[target as u32], &[-entry]));
+            lists.end_list();
+        }
+        Ok(Self::on(Arc::new(NearPairs::new(items.len(), items, lists, vec![0.0; similarities.columns()]))))
     }
 }
 
@@ -194,12 +184,13 @@ impl<W: Element> Oracle for FacilityLocation<W> {
     fn overlaps(&mut self, item: usize, overlaps: &mut Vec<(usize, f64)>) -> f64 {
         let (list, mut gain) = (self.pairs.of(item), 0.0);
         // Free of branches, since about half of the targets are affected and no predictor can tell which.
-        for (target, distance) in list.iter() {
-            let Service { nearest, second, owner } = self.service[target];
+        let (service, overlap_of) = (&self.service[..], &mut self.overlap_of[..]);
+        list.for_each(|target, distance| {
+            let Service { nearest, second, owner } = service[target];
             let served = greater(nearest, distance).into();
             gain += served - distance.into();
-            self.overlap_of[owner as usize] += greater(second.into() - served, 0.0);
-        }
+            overlap_of[owner as usize] += greater(second.into() - served, 0.0);
+        });
         let mut take = |member: usize| {
             let overlap = std::mem::take(&mut self.overlap_of[member]);
             overlaps.extend((overlap > 0.0).then_some((member, overlap)));

@@ -54,7 +54,7 @@ impl<'d> Tiles<'d> {
             Metric::Cosine => (2.0 * unit, typical / unit),
             Metric::Sqeuclidean | Metric::Precomputed => (unit, typical / unit),
         };
-        Self { distances, unit, kernel: choose(distances, squared_unit, typical, precision) }
+        Self { distances, unit, stored: None, kernel: choose(distances, squared_unit, typical, precision) }
     }
 }
 

@@ -1,5 +1,5 @@
-//! All distances, a square tile at a time, as `f32` lower bounds. No tile outlives its use, so no n × n matrix
-//! is ever held.
+//! All distances, a square tile at a time, as `f32` lower bounds. Unless they are few and are stored, no tile
+//! outlives its use, so no n × n matrix is held.
 //!
 //! A tile's entry never exceeds the true distance divided by [`Tiles::unit`], whatever the rounding. At the
 //! distances between targets and their nearest picks it is within 0.5% of that, and mostly far closer.
@@ -12,24 +12,25 @@ mod mask;
 mod passes;
 mod plain;
 mod sparse;
+mod stored;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
+use lp_core::Control;
 use lp_core::simd::vectorised;
-use lp_core::{Control, Progress};
 use rayon::prelude::*;
 
 pub(crate) use choice::Precision;
 pub(crate) use mask::for_each_below;
 pub(crate) use passes::Nearest;
+use stored::{Coded, Stored};
 
 use crate::{Distances, Metric};
 
 /// The side of a tile. A tile and its candidates' coordinates stay in the second-level cache, and it is a
 /// multiple of every kernel's register block.
 pub(crate) const SIDE: usize = 192;
-/// Tiles that are started together, at least, so that all threads have work.
-const TILES_PER_ROUND: usize = 64;
 /// Entries are capped here, so that sums of them stay finite.
 const FARTHEST: f32 = 1e30;
 
@@ -46,13 +47,34 @@ trait Kernel: Sync {
 
     /// The bytes of the kernel's own copy of the data.
     fn footprint(&self) -> usize;
+
+    /// Makes a screen in at most `room` bytes, if the kernel has one that could pay for itself over `pairs`.
+    fn add_screen(&mut self, _pairs: f64, _room: usize, _control: &Control) {}
+
+    /// Prepares for at most [`SIDE`] candidates, if there is a screen.
+    fn screened<'s>(&'s self, _candidates: &'s [usize]) -> Option<Screened<'s>> {
+        None
+    }
 }
+
+/// A faster way to the tiles of some candidates, when only the few entries under some limits matter.
+struct Screened<'s> {
+    /// Gives no more than the kernel's entries.
+    bounds: Strip<'s>,
+    refine: Refine<'s>,
+    /// The share of entries up to which refining them is faster than computing all.
+    break_even: f64,
+}
+
+/// For a block of targets, writes the kernel's entries at some places, each a line and a column.
+type Refine<'s> = Box<dyn Fn(usize, &[[u8; 2]], &mut [Line]) + Send + Sync + 's>;
 
 /// A computed tile.
 pub(crate) struct Tile<'t> {
     /// A line for each candidate. Places past the last target hold [`f32::MAX`].
     pub lines: &'t [Line],
-
+    /// In their place, those of a stored tile, if the pass can read them.
+    coded: Option<&'t [Coded]>,
     /// The candidates are `strip`·[`SIDE`] and on, in the caller's list.
     pub strip: usize,
     /// The targets are `block`·[`SIDE`] and on.
@@ -69,12 +91,21 @@ pub(crate) struct Tiles<'d> {
     /// The distance that an entry of 1 stands for; a power of two.
     pub unit: f64,
     kernel: Box<dyn Kernel + 'd>,
+    stored: Option<Stored>,
 }
 
 impl Tiles<'_> {
     /// The bytes that the data and its copies take.
     pub fn footprint(&self) -> usize {
-        self.distances.footprint() + self.kernel.footprint()
+        self.distances.footprint()
+            + self.kernel.footprint()
+            + if self.is_stored() { self.stored_size() } else { 0 }
+    }
+
+    /// Speeds up the passes that look for near pairs, in at most `room` more bytes. Their results stay the same.
+    pub fn add_screen(&mut self, room: usize, control: &Control) {
+        let pairs = self.distances.candidates() as f64 * self.distances.targets() as f64;
+        self.kernel.add_screen(pairs, room, control);
     }
 
     /// The least limit that takes in every entry whose true distance is under `distance`.
@@ -88,8 +119,8 @@ impl Tiles<'_> {
         self.distances.targets().div_ceil(SIDE)
     }
 
-    fn fill(&self, strip: &Strip, block: usize, lines: &mut [Line]) {
-        strip(block, lines);
+    /// Turns a kernel's entries into those of a tile.
+    fn finish(&self, block: usize, lines: &mut [Line]) {
         if self.distances.metric() == Metric::Euclidean {
             let entries = lines.as_flattened_mut().iter_mut();
             vectorised(
@@ -97,60 +128,15 @@ impl Tiles<'_> {
                 || entries.for_each(|entry| *entry = entry.sqrt() * (1.0 - 2.0 * f32::EPSILON)),
             );
         }
-        let targets = (self.distances.targets() - block * SIDE).min(SIDE);
-        lines.iter_mut().for_each(|line| line[targets..].fill(f32::MAX));
+        self.pad(block, lines);
     }
 
-    /// Calls `visit` on every tile of `candidates`, on all threads, and hands each strip's results to `collect`
-    /// in order. There is a limit for each target. If `can_mirror` and the candidates are all the
-    /// targets, only the tiles on and above the diagonal are computed.
-    ///
-    /// Returns `None` as soon as `collect` does, or `control` says stop.
-    fn sweep<T: Send>(
-        &self,
-        candidates: &[usize],
-        limits: &[f32],
-        can_mirror: bool,
-        control: &Control,
-        visit: &(dyn Fn(&Tile) -> T + Sync),
-        collect: &mut dyn FnMut(usize, Vec<T>) -> Option<()>,
-    ) -> Option<()> {
-        let is_half =
-            can_mirror && self.distances.is_symmetric() && candidates.iter().copied().eq(0..limits.len());
-        let strips: Vec<(usize, &[usize])> = candidates.chunks(SIDE).enumerate().collect();
-        let run_strip = |&(number, candidates): &(usize, &[usize])| {
-            let strip = self.kernel.strip(candidates);
-            let run_tile = |buffer: &mut Buffer, block| {
-                let mirror_limits = (is_half && block != number).then(|| line_of(limits, number));
-                (!control.should_stop()).then(|| {
-                    self.fill(&strip, block, buffer.lines());
-                    visit(&Tile {
-                        lines: buffer.lines(),
-                        strip: number,
-                        block,
-                        limits: line_of(limits, block),
-                        mirror_limits,
-                    })
-                })
-            };
-            let blocks = if is_half { number } else { 0 }..self.blocks();
-            blocks
-                .into_par_iter()
-                .map_init(|| Buffer::new(candidates.len()), run_tile)
-                .collect::<Option<Vec<T>>>()
-        };
-        for round in strips.chunks(TILES_PER_ROUND.div_ceil(self.blocks())) {
-            let results: Vec<_> = round.par_iter().map(run_strip).collect();
-            for (&(number, _), tiles) in round.iter().zip(results) {
-                collect(number, tiles?)?;
-            }
-            if strips.len() > TILES_PER_ROUND {
-                let left = (strips.len() - round[0].0) as f64 / strips.len() as f64;
-                let done = Some(1.0 - if is_half { left * left } else { left });
-                control.report(Progress { done, ..Progress::stage("distances") });
-            }
+    /// Marks the places past the last target.
+    fn pad(&self, block: usize, lines: &mut [Line]) {
+        let targets = self.distances.targets() - block * SIDE;
+        if targets < SIDE {
+            lines.iter_mut().for_each(|line| line[targets..].fill(f32::MAX));
         }
-        Some(())
     }
 
     /// For each block of targets, on all threads: folds the lines of `candidates`, in order, into a state that
@@ -166,10 +152,18 @@ impl Tiles<'_> {
             let mut state = start(block);
             for (number, (strip, chunk)) in strips.iter().zip(candidates.chunks(SIDE)).enumerate() {
                 let lines = &mut buffer.lines()[..chunk.len()];
-                self.fill(strip, block, lines);
+                strip(block, lines);
+                self.finish(block, lines);
                 step(
                     &mut state,
-                    &Tile { lines, strip: number, block, limits: [0.0; SIDE], mirror_limits: None },
+                    &Tile {
+                        lines,
+                        coded: None,
+                        strip: number,
+                        block,
+                        limits: [0.0; SIDE],
+                        mirror_limits: None,
+                    },
                 );
             }
             state
@@ -179,14 +173,6 @@ impl Tiles<'_> {
             .map_init(|| Buffer::new(candidates.len().min(SIDE)), run_block)
             .collect()
     }
-}
-
-/// The numbers of one block, padded with zeros.
-fn line_of(numbers: &[f32], block: usize) -> Line {
-    let part = &numbers[block * SIDE..numbers.len().min((block + 1) * SIDE)];
-    let mut line = [0.0; SIDE];
-    line[..part.len()].copy_from_slice(part);
-    line
 }
 
 /// Sixty-four bytes on a cache line of their own, so that no vector load straddles two.

@@ -4,7 +4,9 @@ use lp_core::simd::vectorised;
 use lp_core::{Control, Matrix};
 
 use super::choice::Extent;
-use super::mask::{self, Mask, below, for_each_below, for_each_place};
+use super::mask::{Below, for_each_below};
+use super::stored::{decode, fetch_ahead};
+use super::sweep::Need;
 use super::{Line, SIDE, Tile, Tiles};
 use crate::Metric;
 use crate::lists::Lists;
@@ -27,7 +29,8 @@ pub(crate) struct Nearest<const RANKS: usize> {
 }
 
 /// An entry under its limit, by its places in the tile.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(2))]
 struct Hit {
     candidate: u8,
     target: u8,
@@ -38,8 +41,8 @@ struct Hit {
 type Hits = (usize, Vec<Hit>);
 
 impl Tiles<'_> {
-    /// For each candidate, Σ `term(limit, entry)` over the targets, rounded up. A term is never negative. Past
-    /// the last target it is given a limit of 0 and the largest entry.
+    /// For each candidate, Σ `term(limit, entry)` over the targets, rounded up. A term is never negative, and is 0
+    /// if the entry is not under the limit. Past the last target it is given a limit of 0.
     pub fn sums(
         &self,
         candidates: &[usize],
@@ -52,15 +55,19 @@ impl Tiles<'_> {
             sums[block * SIDE..].iter_mut().zip(line).for_each(|(sum, &part)| *sum += f64::from(part));
         };
         let visit = |tile: &Tile| {
-            (
-                tile.block,
-                vectorised(
+            let sums = match tile.coded {
+                Some(codes) => vectorised(
                     #[inline(always)]
-                    || tile_sums(tile, &term),
+                    || tile_sums(tile, codes, decode, &term),
                 ),
-            )
+                None => vectorised(
+                    #[inline(always)]
+                    || tile_sums(tile, tile.lines, |entry| entry, &term),
+                ),
+            };
+            (tile.block, sums)
         };
-        self.sweep(candidates, limits, true, control, &visit, &mut |strip, tiles| {
+        self.sweep(candidates, limits, Need::EitherWayCoded, control, &visit, &mut |strip, tiles| {
             for (block, (along, across)) in tiles {
                 add(strip, &along);
                 across.iter().for_each(|across| add(block, across));
@@ -119,7 +126,7 @@ impl Tiles<'_> {
             tile.lines.iter().zip(&candidates[tile.strip * SIDE..]).map(saving).collect()
         };
         let mut savings = vec![0.0; candidates.len()];
-        self.sweep(candidates, &limits, false, control, &visit, &mut |strip, tiles| {
+        self.sweep(candidates, &limits, Need::ByCandidate, control, &visit, &mut |strip, tiles| {
             for parts in tiles {
                 savings[strip * SIDE..].iter_mut().zip(parts).for_each(|(saving, part)| *saving += part);
             }
@@ -128,7 +135,7 @@ impl Tiles<'_> {
         Some(savings)
     }
 
-    /// For each strip of candidates, the targets that lie within their radii, in increasing order. Returns `None`
+    /// For each candidate, the targets that lie within their radii, in increasing order. Returns `None`
     /// if there are more than `most_pairs`, or if `control` says stop.
     pub fn lists(
         &self,
@@ -136,11 +143,11 @@ impl Tiles<'_> {
         radii: &[f32],
         most_pairs: usize,
         control: &Control,
-    ) -> Option<Vec<Lists<f32>>> {
+    ) -> Option<Lists<f32>> {
         let mut waiting: Vec<Vec<Hits>> = vec![Vec::new(); candidates.len().div_ceil(SIDE)];
-        let (mut strips, mut pairs) = (Vec::new(), 0);
+        let (mut lists, mut pairs) = (Lists::new(), 0);
         let visit = |tile: &Tile| (tile.block, tile_hits(tile));
-        self.sweep(candidates, radii, true, control, &visit, &mut |strip, tiles| {
+        self.sweep(candidates, radii, Need::EitherWay, control, &visit, &mut |strip, tiles| {
             let mut parts = std::mem::take(&mut waiting[strip]);
             for (block, (along, across)) in tiles {
                 pairs += along.len() + across.len();
@@ -154,9 +161,14 @@ impl Tiles<'_> {
                 hits.iter()
                     .map(move |hit| (hit.candidate.into(), first + u32::from(hit.target), hit.distance))
             });
-            (pairs <= most_pairs).then(|| strips.push(Lists::grouped(SIDE, entries)))
+            if strip == 0 {
+                // One large block gets huge pages, and room that is never written takes no memory.
+                let first: usize = parts.iter().map(|part| part.1.len()).sum();
+                lists.reserve((2 * first * (candidates.len() / SIDE)).min(most_pairs));
+            }
+            (pairs <= most_pairs).then(|| lists.push_grouped(SIDE, entries))
         })?;
-        Some(strips)
+        Some(lists)
     }
 
     /// For each target, its `RANKS` nearest picks.
@@ -200,24 +212,32 @@ impl Tiles<'_> {
     }
 }
 
-/// The sums along each line and, for a mirrored tile, across the lines.
+/// The sums along each line and, for a mirrored tile, across the lines. `entry` reads one from its place in `lines`.
 #[inline(always)]
-fn tile_sums(tile: &Tile, term: impl Fn(f32, f32) -> f32) -> (Line, Option<Line>) {
+fn tile_sums<T: Copy>(
+    tile: &Tile,
+    lines: &[[T; SIDE]],
+    entry: impl Fn(T) -> f32,
+    term: impl Fn(f32, f32) -> f32,
+) -> (Line, Option<Line>) {
     let (mut lanes, mut across) = ([[0.0; LANES]; SIDE], [0.0; SIDE]);
-    for (line, lanes) in tile.lines.iter().zip(&mut lanes) {
+    for (row, (line, lanes)) in lines.iter().zip(&mut lanes).enumerate() {
+        if let Some(codes) = tile.coded {
+            fetch_ahead(codes, row);
+        }
         let mut terms = [0.0; SIDE];
-        for ((out, &entry), &limit) in terms.iter_mut().zip(line).zip(&tile.limits) {
-            *out = term(limit, entry);
+        for ((out, &held), &limit) in terms.iter_mut().zip(line).zip(&tile.limits) {
+            *out = term(limit, entry(held));
         }
         for part in terms.as_chunks::<LANES>().0 {
             for lane in 0..LANES {
                 lanes[lane] += part[lane];
             }
         }
-    }
-    for (line, &limit) in tile.lines.iter().zip(tile.mirror_limits.iter().flatten()) {
-        for (sum, &entry) in across.iter_mut().zip(line) {
-            *sum += term(limit, entry);
+        if let Some(limit) = tile.mirror_limits.as_ref().map(|limits| limits[row]) {
+            for (sum, &held) in across.iter_mut().zip(line) {
+                *sum += term(limit, entry(held));
+            }
         }
     }
     (lanes.map(|lanes| lanes.iter().sum()), tile.mirror_limits.is_some().then_some(across))
@@ -225,21 +245,18 @@ fn tile_sums(tile: &Tile, term: impl Fn(f32, f32) -> f32) -> (Line, Option<Line>
 
 /// The hits of a tile, and those of its mirror image.
 fn tile_hits(tile: &Tile) -> (Vec<Hit>, Vec<Hit>) {
-    let collect = |masks: Vec<Mask>, is_mirror: bool| {
-        let mut hits = Vec::with_capacity(mask::count(&masks));
-        for (row, (line, mask)) in tile.lines.iter().zip(masks).enumerate() {
-            for_each_place(mask, |column| {
-                let (candidate, target) = if is_mirror { (column, row) } else { (row, column) };
-                hits.push(Hit { candidate: candidate as u8, target: target as u8, distance: line[column] });
-            });
-        }
-        hits
-    };
-    let along = collect(tile.lines.iter().map(|line| below(line, &tile.limits)).collect(), false);
-    let masks = tile
-        .lines
-        .iter()
-        .zip(tile.mirror_limits.iter().flatten())
-        .map(|(line, &limit)| below(line, &[limit; SIDE]));
-    (along, collect(masks.collect(), true))
+    let entry = |line: u8, column: u8| tile.lines[usize::from(line)][usize::from(column)];
+    let along = Below::new(tile.lines, &tile.limits, &[0.0; SIDE]).map(|line, column| Hit {
+        candidate: line,
+        target: column,
+        distance: entry(line, column),
+    });
+    let across = tile.mirror_limits.as_ref().map(|limits| {
+        Below::new(tile.lines, &[0.0; SIDE], limits).map(|line, column| Hit {
+            candidate: column,
+            target: line,
+            distance: entry(line, column),
+        })
+    });
+    (along, across.unwrap_or_default())
 }

@@ -35,7 +35,7 @@ fn check_passes(tiles: &Tiles, truth: &Dense<f64>, slack: f64) {
         let savings = tiles.savings(candidates, &radii, &control).unwrap();
         let exact = tiles.exact_savings(candidates, &levels, &control).unwrap();
         for (place, &candidate) in candidates.iter().enumerate() {
-            let (list, row) = (lists[place / SIDE].get(place % SIDE), truth.row(candidate));
+            let (list, row) = (lists.get(place), truth.row(candidate));
             assert!(list.numbers.is_sorted_by(|a, b| a < b));
             assert!(
                 (0..row.len())
@@ -119,7 +119,7 @@ fn grids_agree_on_every_instruction_set() {
                 .chain([(grid::Grid::fine(purpose, 5e-3).unwrap(), 2e-3)])
             {
                 check_passes(
-                    &Tiles { distances: &distances, unit: 4.0, kernel: Box::new(kernel) },
+                    &Tiles { distances: &distances, unit: 4.0, stored: None, kernel: Box::new(kernel) },
                     &truth,
                     slack,
                 );
@@ -128,14 +128,117 @@ fn grids_agree_on_every_instruction_set() {
     }
 }
 
+/// Rows that lie near a subspace of `rank` dimensions, as whole numbers if `is_on_grid`. Some are far out, and some
+/// are equal.
+#[cfg(target_arch = "x86_64")]
+fn rows_of_rank(rank: usize, is_on_grid: bool, seed: u64) -> Dense<'static, f64> {
+    let (mut rng, columns) = (rng(seed), 203);
+    let mut centred = |rows, columns| Dense::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0_f64));
+    let (scores, axes, noise) = (centred(ROWS, rank), centred(rank, columns), centred(ROWS, columns));
+    let mut rows = Dense::from_fn(ROWS, columns, |row, column| {
+        let signal: f64 = (0..rank).map(|axis| scores.row(row % 390)[axis] * axes.row(axis)[column]).sum();
+        let size = if row % 390 % 97 == 0 { 120.0 } else { 60.0 };
+        let entry = size * signal / (rank as f64).sqrt() + 2.0 * noise.row(row % 390)[column];
+        if is_on_grid { entry.round().clamp(-128.0, 127.0) } else { entry }
+    });
+    rows.row_mut(0)[..2].copy_from_slice(&[-128.0, 127.0]);
+    rows.row_mut(5)[..2].copy_from_slice(&[127.0, -128.0]);
+    rows
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_screen_is_below_the_grid_and_changes_no_result() {
+    let (all, control, mut screened) = ((0..ROWS).collect::<Vec<_>>(), Control::new(), 0);
+    for (rank, is_on_grid, has_targets) in
+        [(12, true, false), (12, false, true), (300, false, false), (300, false, true)]
+    {
+        let (rows, targets) =
+            (rows_of_rank(rank, is_on_grid, 3), rows_of_rank(rank, is_on_grid, 3).map(|x| x + 0.25));
+        let (metric, unit) =
+            if has_targets { (Metric::Sqeuclidean, 4096.0) } else { (Metric::Euclidean, 64.0) };
+        let distances = match has_targets {
+            true => Distances::between(rows.view().into(), targets.view().into(), metric),
+            false => Distances::new(rows.view().into(), metric),
+        };
+        let distances = &distances.unwrap();
+        for arch in lp_core::simd::available().into_iter().skip(1) {
+            let purpose = grid::Purpose {
+                arch,
+                distances,
+                extent: &Extent::of(distances),
+                unit: 4096.0,
+                typical: 10.0,
+            };
+            let grid = if is_on_grid { grid::Grid::exact(purpose) } else { grid::Grid::fine(purpose, 5e-3) };
+            let mut tiles = Tiles { distances, unit, stored: None, kernel: Box::new(grid.unwrap()) };
+            let radii: Vec<f32> =
+                tiles.nearest::<2>(&all).iter().map(|nearest| nearest.entries[1].next_up()).collect();
+            let results = |tiles: &Tiles| {
+                let lists = tiles.lists(&all, &radii, usize::MAX, &control).unwrap();
+                let pairs: Vec<Vec<_>> = all.iter().map(|&row| lists.get(row).iter().collect()).collect();
+                (pairs, tiles.savings(&all[7..], &radii, &control))
+            };
+            let expected = results(&tiles);
+            tiles.kernel.add_screen(1e12, usize::MAX, &control);
+            let Some(screen) = tiles.kernel.screened(&all[..SIDE]) else { continue };
+            for block in 0..tiles.blocks() {
+                let [mut bounds, mut entries] = [(); 2].map(|()| Buffer::new(SIDE));
+                (screen.bounds)(block, bounds.lines());
+                tiles.kernel.strip(&all[..SIDE])(block, entries.lines());
+                assert!(
+                    bounds
+                        .lines()
+                        .as_flattened()
+                        .iter()
+                        .zip(entries.lines().as_flattened())
+                        .all(|(a, b)| a <= b)
+                );
+            }
+            assert!(
+                tiles.screen_pays(&all, &radii, !has_targets),
+                "{rank}, {is_on_grid}, {has_targets}, {arch:?}"
+            );
+            assert!(!tiles.screen_pays(&all, &[1e9; ROWS], false));
+            assert!(results(&tiles) == expected);
+            screened += 1;
+        }
+    }
+    assert!(screened >= 2 * (lp_core::simd::available().len() - 1));
+}
+
+#[test]
+fn stored_tiles_are_tight_lower_bounds() {
+    let mut rng = rng(4);
+    let (rows, targets) = (random_rows(&mut rng, ROWS, 9, 0.0), random_rows(&mut rng, SIDE + 30, 9, 0.0));
+    let within = Distances::new(rows.view().into(), Metric::Sqeuclidean).unwrap();
+    let between = Distances::between(rows.view().into(), targets.view().into(), Metric::Euclidean).unwrap();
+    for (distances, targets) in [(within, &rows), (between, &targets)] {
+        let mut tiles = Tiles::new(&distances, 20, Precision::Fastest);
+        for (room, fits) in [(1 << 17, false), (1 << 20, true)] {
+            tiles.store(room, &Control::new());
+            assert_eq!(tiles.is_stored(), fits);
+        }
+        check_passes(&tiles, &table(&rows, targets, distances.metric()), 2e-3);
+    }
+    for entry in [-0.0, 0.0, 1e-30, 2.4e-4, 2.5e-4, 1.0, 0.7, 1e6, 2e6, FARTHEST] {
+        let kept = stored::decode(stored::encode(entry));
+        assert!(kept <= entry && (kept >= 0.9995 * entry || !(2.5e-4..=1e6).contains(&entry)), "{entry}");
+    }
+}
+
 #[test]
 fn masks_agree_on_every_instruction_set() {
     let mut rng = rng(2);
-    let [line, limits]: [Line; 2] =
-        [(); 2].map(|()| std::array::from_fn(|_| f32::from(rng.random_range(0..4_u8))));
+    let [first, second, limits]: [Line; 3] =
+        [(); 3].map(|()| std::array::from_fn(|_| f32::from(rng.random_range(0..4_u8))));
+    let (lines, own_limits) = ([first, second], [0.0, 2.0]);
     for arch in lp_core::simd::available() {
-        let mut places = Vec::new();
-        mask::for_each_place(mask::below_on(arch, &line, &limits), |place| places.push(place));
-        assert_eq!(places, (0..SIDE).filter(|&place| line[place] < limits[place]).collect::<Vec<_>>());
+        let mut masks = [[0; SIDE / 64]; 2];
+        mask::mark(arch, &lines, &limits, &own_limits, &mut masks);
+        for (line, place) in (0..2 * SIDE).map(|entry| (entry / SIDE, entry % SIDE)) {
+            let is_under = lines[line][place] < limits[place] || lines[line][place] < own_limits[line];
+            assert_eq!(masks[line][place / 64] >> (place % 64) & 1 == 1, is_under);
+        }
     }
 }

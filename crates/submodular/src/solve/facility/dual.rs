@@ -57,14 +57,15 @@ impl Rounds<'_> {
             .prices
             .as_ref()
             .map_or(fresh, |prices| prices.0.iter().zip(&caps).map(|(last, &cap)| last.min(cap)).collect());
+        // Without swaps most of the gap is the picks' own, and a finer bound would not show.
+        let steps = |usual: usize| if self.task.may_swap() { effort * usual } else { usual / 2 };
         let aim = Aim {
             constraints: self.task.constraints,
             picks: &self.best.picks,
             value: -self.best.cost,
             enough: multipliers::enough(-self.best.cost * self.tiles.unit, self.is_whole) / self.tiles.unit,
             caps: &caps,
-
-            steps: (effort * STEPS.0, effort * STEPS.1),
+            steps: (steps(STEPS.0), steps(STEPS.1)),
             work: effort * STEP_WORK,
         };
         multipliers::minimise(

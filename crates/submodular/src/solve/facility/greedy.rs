@@ -9,17 +9,31 @@ use crate::greedy::Greedy;
 use crate::numeric::greater;
 use crate::solve::Task;
 use crate::tiles::{SIDE, Tiles};
-use crate::{Oracle, Subset};
+use crate::{Distances, Metric, Oracle, Subset};
 
 /// Listing a pair costs as much as this many multiplications in a tile, counting how often lazy greedy returns
 /// to it. The pairs that can still gain are listed once they are few enough to pay for that.
 const LISTING_COST: f64 = 1200.0;
 const LISTED_SHARE: (f64, f64) = (0.02, 0.6);
+/// Reading a stored entry costs as much as this many, so with over twice as many dimensions tiles are stored.
+const READING_COST: usize = 60;
+/// A set that needs a few new bounds mostly needs many, so a pass over stored tiles comes this many times sooner.
+const STORED_HASTE: usize = 4;
 /// Pairs serve for the bound if they were listed by the time that one in so many picks was made. The multipliers
 /// of those picks' targets cannot rise above their distances, which weakens it.
 const EARLY_ENOUGH: usize = 50;
 /// Exact distances that one thread takes at a time.
 const DISTANCES_PER_TASK: usize = 512;
+
+/// Whether computing the tiles once and reading them back is faster than computing them at each pass.
+pub(super) fn gains_from_storing(distances: &Distances) -> bool {
+    distances.metric() != Metric::Precomputed && distances.from.dimensions() > 2 * READING_COST
+}
+
+/// The multiplications that an entry costs in a pass over all tiles.
+fn cost_in_a_pass(tiles: &Tiles) -> usize {
+    if tiles.is_stored() { READING_COST } else { tiles.distances.from.dimensions() }
+}
 
 /// No picks have an infinite cost, so the first is the best single one, or the cheapest when ranking by cost.
 ///
@@ -78,14 +92,24 @@ struct Savings<'a> {
     most_pairs: usize,
     /// The size of the set when the pairs were last counted.
     counted_at: usize,
+    /// For this set: how many bounds came from tiles a few at a time, and all bounds if a pass has found them.
+    asked: usize,
+    bounds: Option<Vec<f64>>,
+    /// For this set, the item with the highest gain so far.
+    leader: Option<Leader>,
     set: Subset,
+}
+
+struct Leader {
+    item: usize,
+    gain: f64,
+    improvements: Vec<(usize, f64)>,
 }
 
 impl<'a> Savings<'a> {
     fn new(tiles: &'a Tiles, most_pairs: usize, control: &'a Control) -> Self {
         let (candidates, targets) = (tiles.distances.candidates(), tiles.distances.targets());
-        let share =
-            (tiles.distances.from.dimensions() as f64 / LISTING_COST).clamp(LISTED_SHARE.0, LISTED_SHARE.1);
+        let share = (cost_in_a_pass(tiles) as f64 / LISTING_COST).clamp(LISTED_SHARE.0, LISTED_SHARE.1);
         let most_pairs = most_pairs.min((share * candidates as f64 * targets as f64) as usize);
         let (nearest, limits) = (vec![f64::INFINITY; targets], vec![f32::INFINITY; targets]);
         Self {
@@ -96,6 +120,9 @@ impl<'a> Savings<'a> {
             pairs: None,
             most_pairs,
             counted_at: 0,
+            asked: 0,
+            bounds: None,
+            leader: None,
             set: Subset::empty(candidates),
         }
     }
@@ -109,6 +136,10 @@ impl<'a> Savings<'a> {
                 .filter(|&(target, entry)| entry < self.limits[target])
                 .map(|pair| pair.0)
                 .collect(),
+            None if self.nearest[0].is_finite() => {
+                let near = self.tiles.lists(&[item], &self.limits, usize::MAX, &Control::new());
+                near.iter().flat_map(|near| near.get(0).iter()).map(|pair| pair.0).collect()
+            }
             None => (0..self.nearest.len()).collect(),
         };
         let distances = targets
@@ -120,14 +151,29 @@ impl<'a> Savings<'a> {
 
     fn list_if_few(&mut self) {
         let size = self.set.members().len();
-        if self.pairs.is_none() && 4 * size > 5 * self.counted_at {
+        if self.pairs.is_none() && 4 * size > 5 * self.counted_at && !self.control.should_stop() {
             self.counted_at = size;
             let all = &(0..self.items()).collect::<Vec<_>>();
             if self.tiles.estimate_pairs(all, &self.limits) <= 0.85 * self.most_pairs as f64 {
-                let strips = self.tiles.lists(all, &self.limits, self.most_pairs, self.control);
+                let lists = self.tiles.lists(all, &self.limits, self.most_pairs, self.control);
                 self.pairs =
-                    strips.map(|strips| NearPairs::new(all.len(), all.to_vec(), strips, self.limits.clone()));
+                    lists.map(|lists| NearPairs::new(all.len(), all.to_vec(), lists, self.limits.clone()));
             }
+        }
+    }
+
+    /// Bounds from the tiles. Once those for one set have cost as much as a pass would, a pass finds all the rest.
+    fn bounds_from_tiles(&mut self, items: &[usize]) -> Option<Vec<f64>> {
+        let distances = self.tiles.distances;
+        let pass = self.items() * cost_in_a_pass(self.tiles) / if distances.is_symmetric() { 2 } else { 1 };
+        self.asked += items.len() * if self.tiles.is_stored() { STORED_HASTE } else { 1 };
+        if self.bounds.is_none() && self.asked * distances.from.dimensions() > pass {
+            self.bounds =
+                self.tiles.savings(&(0..self.items()).collect::<Vec<_>>(), &self.limits, self.control);
+        }
+        match &self.bounds {
+            Some(bounds) => Some(items.iter().map(|&item| bounds[item]).collect()),
+            None => self.tiles.savings(items, &self.limits, self.control),
         }
     }
 }
@@ -146,7 +192,12 @@ impl Oracle for Savings<'_> {
     }
 
     fn gain(&mut self, item: usize) -> f64 {
-        self.improvements(item).iter().map(|&(target, distance)| self.nearest[target] - distance).sum()
+        let improvements = self.improvements(item);
+        let gain = improvements.iter().map(|&(target, distance)| self.nearest[target] - distance).sum();
+        if self.leader.as_ref().is_none_or(|leader| gain > leader.gain) {
+            self.leader = Some(Leader { item, gain, improvements });
+        }
+        gain
     }
 
     fn gain_bounds(&mut self, items: &[usize]) -> Vec<f64> {
@@ -164,13 +215,7 @@ impl Oracle for Savings<'_> {
                     items.par_iter().map(bound).collect()
                 })
             }
-            // All candidates together take only half of the tiles.
-            None if 2 * items.len() > self.items() => {
-                let savings =
-                    self.tiles.savings(&(0..self.items()).collect::<Vec<_>>(), &self.limits, self.control);
-                savings.map(|savings| items.iter().map(|&item| savings[item]).collect())
-            }
-            None => self.tiles.savings(items, &self.limits, self.control),
+            None => self.bounds_from_tiles(items),
         };
         bounds
             .unwrap_or_else(|| vec![1.0; items.len()])
@@ -185,9 +230,11 @@ impl Oracle for Savings<'_> {
 
     fn add(&mut self, item: usize) {
         self.set.insert(item);
+        (self.asked, self.bounds) = (0, None);
+        let known = self.leader.take().filter(|leader| leader.item == item).map(|leader| leader.improvements);
         // After a stop no gain is asked for again, so there is no need to keep up.
         if !self.control.should_stop() {
-            for (target, distance) in self.improvements(item) {
+            for (target, distance) in known.unwrap_or_else(|| self.improvements(item)) {
                 (self.nearest[target], self.limits[target]) = (distance, self.tiles.limit_for(distance));
             }
         }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use lp_core::random::stream;
 use rand::RngExt;
 
-use super::Rounds;
-use crate::Result;
+use super::{Rounds, greedy};
 use crate::error::ensure;
 use crate::functions::NearPairs;
 use crate::solve::Task;
 use crate::tiles::Tiles;
+use crate::{Method, Result};
 
-/// The memory for pairs when no limit is given. Small k gains a little from more; large k needs far less.
-const DEFAULT_PAIR_BYTES: usize = 600 << 20;
+/// The pairs when no limit is given, which take about 1.2 GB. Pairs that do not fit cost further passes.
+const DEFAULT_PAIRS: usize = 125_000_000;
 /// A pair takes 8 bytes in its list. The rest is for those that wait to be sorted, and for the multipliers' core.
 const BYTES_PER_PAIR: usize = 13;
 /// The state of the swaps and of the multipliers, for each target and each candidate.
@@ -25,12 +25,31 @@ const FIXED_BYTES: usize = 16 << 20;
 const LEAST_PAIRS_PER_TARGET: usize = 20;
 /// An estimate of the pairs may be too low, so only this share of the room is planned for.
 const PLANNED_SHARE: f64 = 0.85;
+/// If a screen takes more than this share of the time to make, no pass would finish and use it.
+const SCREEN_TIME: f64 = 0.2;
+
+/// The tiles with what speeds them up for this task, and how many pairs there is then room for.
+pub(super) fn prepare<'d>(mut tiles: Tiles<'d>, task: Task) -> Result<(Tiles<'d>, usize)> {
+    let (least, footprint) = (LEAST_PAIRS_PER_TARGET * tiles.distances.targets(), tiles.footprint());
+    let most = most_pairs(&tiles, task)?;
+    let spare = (most - least) * BYTES_PER_PAIR;
+    if task.options.method == Method::Greedy && greedy::gains_from_storing(tiles.distances) {
+        tiles.store(spare / 2, task.control);
+    }
+    if !tiles.is_stored() {
+        let room = if task.options.memory.is_some() { spare / 4 } else { usize::MAX };
+        tiles.add_screen(room, &task.control.portion(SCREEN_TIME));
+    }
+    let is_counted = tiles.is_stored() || task.options.memory.is_some();
+    let taken = if is_counted { tiles.footprint() - footprint } else { 0 };
+    Ok((tiles, most - taken / BYTES_PER_PAIR))
+}
 
 /// How many pairs there is room for.
-pub(super) fn most_pairs(tiles: &Tiles, task: Task) -> Result<usize> {
+fn most_pairs(tiles: &Tiles, task: Task) -> Result<usize> {
     let (candidates, targets) = (tiles.distances.candidates(), tiles.distances.targets());
     let least = LEAST_PAIRS_PER_TARGET * targets;
-    let Some(memory) = task.options.memory else { return Ok(least.max(DEFAULT_PAIR_BYTES / BYTES_PER_PAIR)) };
+    let Some(memory) = task.options.memory else { return Ok(least.max(DEFAULT_PAIRS)) };
     let taken =
         FIXED_BYTES + tiles.footprint() + BYTES_PER_TARGET * targets + BYTES_PER_CANDIDATE * candidates;
     let needed = taken + BYTES_PER_PAIR * least;
@@ -59,12 +78,13 @@ pub(super) fn list(
             if expected <= room {
                 break;
             }
-            count = (count as f64 * 0.95 * room / expected) as usize;
+            // Half of the candidates take as many tiles as all do, since only those can be mirrored.
+            count = ((count as f64 * 0.95 * room / expected) as usize).min(order.len() / 2);
         }
         let listed = crate::numeric::union(&[&order[..count], picks]);
         // The picks alone list each target only a few times.
         match tiles.lists(&listed, radii, if count == 0 { usize::MAX } else { most_pairs }, task.control) {
-            Some(strips) => return Some(NearPairs::new(order.len(), listed, strips, radii.to_vec())),
+            Some(lists) => return Some(NearPairs::new(order.len(), listed, lists, radii.to_vec())),
             None if task.control.should_stop() => return None,
             None => count /= 2,
         }

@@ -37,16 +37,24 @@ const MOST_ROUNDS: usize = 5;
 const ROUNDS_PER_DOUBLING: usize = 4;
 /// Kept back from a deadline: so many times what assessing the picks takes, to assess and then value the last ones.
 const FINISHING_PASSES: u32 = 4;
+/// Before there are picks to time that on, it is taken to last as long as making the tiles did, and as long again for
+/// so many picks.
+const PICKS_PER_PREPARATION: f64 = 300.0;
 
 pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
+    let clock = Instant::now();
     let tiles = Tiles::new(distances, task.constraints.most_picks(), Precision::Fastest);
-    let most_pairs = listing::most_pairs(&tiles, task)?;
+    let finishing =
+        clock.elapsed().mul_f64(1.0 + task.constraints.most_picks() as f64 / PICKS_PER_PREPARATION);
+    let starting = Task { control: &task.control.reserving(finishing), ..task };
+    let (tiles, most_pairs) = listing::prepare(tiles, starting)?;
     let ((start, is_random), pairs) = if task.may_swap() {
-        (search::start(&tiles, task, most_pairs), None)
+        (search::start(&tiles, starting, most_pairs), None)
     } else {
-        let (picks, pairs) = greedy::picks(&tiles, task, most_pairs);
+        let (picks, pairs) = greedy::picks(&tiles, starting, most_pairs);
         ((picks, false), pairs)
     };
+    let start_cut_short = starting.control.stop_reason();
     let clock = Instant::now();
     let best = Assessed::new(&tiles, start);
     let control = task.control.reserving(FINISHING_PASSES * clock.elapsed());
@@ -55,7 +63,7 @@ pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
     let picks =
         if task.may_swap() { rounds.best.ordered(&tiles, task.constraints) } else { rounds.best.picks };
     let trace = picks::assign_by(&tiles, &picks).trace();
-    Ok(Found { picks, trace, proof: rounds.proof, cut_short: control.stop_reason() })
+    Ok(Found { picks, trace, proof: rounds.proof, cut_short: control.stop_reason().or(start_cut_short) })
 }
 
 /// The state that is carried from round to round. Distances are in the tiles' units, except in the proof.

@@ -6,16 +6,19 @@
 //! counts, has e = 0 on 8 bits. Other data gets 16, and t is about 0.001 whatever its spectrum.
 
 mod products;
+mod screen;
 
+use lp_core::Control;
 use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
 use super::choice::Extent;
-use super::{CacheLine, Kernel, Line, SIDE, Strip};
+use super::{CacheLine, Kernel, Line, SIDE, Screened, Strip};
 use crate::Distances;
 use crate::distances::Points;
 use crate::numeric::{greater, sum_pairs};
-use products::Multiplier;
+use products::{Multiplier, Rows};
+use screen::Screen;
 
 const BYTE_STEPS: f64 = 255.0;
 /// The farthest point from the mean, in steps of the fine grid. Twice this, with rounding, is under √2³¹.
@@ -35,23 +38,24 @@ struct Lattice {
 
 /// Points on the grid, padded to whole blocks.
 struct Rounded {
-    /// The coordinates, row after row.
-    words: Vec<u32>,
+    /// Those that are not padding.
+    count: usize,
+    rows: Rows,
     squared_norms: Vec<i32>,
     /// 2e²/t in units.
     margins: Vec<f32>,
 }
 
 pub(super) struct Grid {
+    arch: pulp::Arch,
     multiplier: Multiplier,
-    /// The words in a row.
-    depth: usize,
-    candidates: Rounded,
+    dimensions: usize,
+    /// The candidates, and then the targets if they are other rows.
+    sides: Vec<Rounded>,
     panels: Vec<CacheLine>,
-    target_norms: Vec<i32>,
-    target_margins: Vec<f32>,
     /// (1 − t) squared steps, in units.
     factor: f32,
+    screen: Option<Screen>,
 }
 
 /// What a grid is made for.
@@ -110,11 +114,9 @@ impl Grid {
         if !is_sound || share > largest_share || dimensions > MOST_DIMENSIONS {
             return None;
         }
-        let depth = dimensions.div_ceil(if multiplier.takes_bytes() { 4 } else { 2 });
-        let round = |points| {
-            Rounded::new(points, lattice, multiplier, depth, 2.0 * squared_step / share * (1.0 + 1e-6))
-        };
-        let mut sides: Vec<Rounded> = distances.sides().map(round).collect();
+        let round =
+            |points| Rounded::new(points, lattice, multiplier, 2.0 * squared_step / share * (1.0 + 1e-6));
+        let sides: Vec<Rounded> = distances.sides().map(round).collect();
         // The trial may have missed rows that are off the grid.
         if sides
             .iter()
@@ -123,64 +125,86 @@ impl Grid {
         {
             return None;
         }
-        let targets = sides.last()?;
         Some(Self {
+            arch: purpose.arch,
             multiplier,
-            depth,
-            panels: multiplier.pack_targets(&targets.words, depth),
-            target_norms: targets.squared_norms.clone(),
-            target_margins: targets.margins.clone(),
+            dimensions,
+            panels: multiplier.pack_targets(&sides.last()?.rows),
+            sides,
             factor: (squared_step * (1.0 - share - 4.0 * f64::from(f32::EPSILON))) as f32,
-            candidates: sides.swap_remove(0),
+            screen: None,
         })
     }
 
-    /// Turns products into distances. Sums may wrap on the way; the squared distance itself fits.
-    #[inline(always)]
-    fn finish(&self, candidates: &[usize], offsets: &[i32], block: usize, lines: &mut [Line]) {
-        let norms = &self.target_norms[block * SIDE..][..SIDE];
-        let (margins, factor) = (&self.target_margins[block * SIDE..][..SIDE], self.factor);
-        for ((line, &row), &offset) in lines.iter_mut().zip(candidates).zip(offsets) {
-            let own_margin = self.candidates.margins[row];
-            for ((entry, &norm), &margin) in line.iter_mut().zip(norms).zip(margins) {
-                let squared =
-                    offset.wrapping_add(norm).wrapping_sub((entry.to_bits() as i32).wrapping_mul(2));
-                *entry = greater(squared as f32 * factor - (own_margin + margin), 0.0);
-            }
-        }
+    fn targets(&self) -> &Rounded {
+        &self.sides[self.sides.len() - 1]
     }
+
+    /// For each candidate, its squared norm with twice its products' excess, and its margin.
+    fn own_terms(&self, candidates: &[usize]) -> Vec<(i32, f32)> {
+        let Rounded { rows, squared_norms, margins, .. } = &self.sides[0];
+        let excess = |row| self.multiplier.excess(rows.words(row)).wrapping_mul(2);
+        candidates.iter().map(|&row| (squared_norms[row].wrapping_add(excess(row)), margins[row])).collect()
+    }
+
+    /// The squared norms and the margins of a block of targets.
+    fn target_terms(&self, block: usize) -> (&[i32; SIDE], &Line) {
+        (&self.targets().squared_norms.as_chunks().0[block], &self.targets().margins.as_chunks().0[block])
+    }
+}
+
+/// Turns a product into a distance. Sums may wrap on the way; the squared distance itself fits.
+#[inline(always)]
+fn entry(product: i32, ours: (i32, f32), theirs: (i32, f32), factor: f32) -> f32 {
+    let squared = ours.0.wrapping_add(theirs.0).wrapping_sub(product.wrapping_mul(2));
+    greater(squared as f32 * factor - (ours.1 + theirs.1), 0.0)
 }
 
 impl Kernel for Grid {
     fn strip<'s>(&'s self, candidates: &'s [usize]) -> Strip<'s> {
-        let rows: Vec<&[u32]> =
-            candidates.iter().map(|&row| &self.candidates.words[row * self.depth..][..self.depth]).collect();
-        // The squared norm, and what raising the targets' coordinates adds to twice the product.
-        let offset = |(words, &row): (&&[u32], &usize)| {
-            let bytes =
-                if self.multiplier.takes_bytes() { bytemuck::cast_slice::<u32, i8>(words) } else { &[] };
-            self.candidates.squared_norms[row]
-                .wrapping_add(256 * bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>())
-        };
-        let offsets: Vec<i32> = rows.iter().zip(candidates).map(offset).collect();
-        let groups = Multiplier::pack_candidates(&rows, self.depth);
+        let packed = self.multiplier.pack_candidates(&self.sides[0].rows, candidates);
+        let own_terms = self.own_terms(candidates);
         Box::new(move |block, lines| {
-            self.multiplier.multiply(
-                &groups,
-                &self.panels,
-                block,
-                self.depth,
-                bytemuck::cast_slice_mut(lines),
-            );
+            self.multiplier.multiply(&packed, &self.panels, block, bytemuck::cast_slice_mut(lines));
+            let ((&norms, &margins), factor) = (self.target_terms(block), self.factor);
             vectorised(
                 #[inline(always)]
-                || self.finish(candidates, &offsets, block, lines),
+                || {
+                    for (line, &ours) in lines.iter_mut().zip(&own_terms) {
+                        for (place, out) in line.iter_mut().enumerate() {
+                            *out = entry(out.to_bits() as i32, ours, (norms[place], margins[place]), factor);
+                        }
+                    }
+                },
             );
         })
     }
 
     fn footprint(&self) -> usize {
-        size_of_val(&self.candidates.words[..]) + size_of_val(&self.panels[..])
+        let rows: usize = self.sides.iter().map(|side| side.rows.footprint()).sum();
+        rows + size_of_val(&self.panels[..]) + self.screen.as_ref().map_or(0, Screen::footprint)
+    }
+
+    fn add_screen(&mut self, pairs: f64, room: usize, control: &Control) {
+        self.screen = Screen::new(self, self.arch, pairs, room, control);
+    }
+
+    fn screened<'s>(&'s self, candidates: &'s [usize]) -> Option<Screened<'s>> {
+        let (screen, own_terms) = (self.screen.as_ref()?, self.own_terms(candidates));
+        let refine = move |block, places: &[[u8; 2]], lines: &mut [Line]| {
+            let (ours, theirs) = ((&self.sides[0].rows, candidates), (&self.targets().rows, block));
+            let (norms, margins) = self.target_terms(block);
+            for (place, product) in places.iter().zip(self.multiplier.multiply_some(ours, theirs, places)) {
+                let [line, column] = place.map(usize::from);
+                lines[line][column] =
+                    entry(product, own_terms[line], (norms[column], margins[column]), self.factor);
+            }
+        };
+        Some(Screened {
+            bounds: screen.strip(candidates),
+            refine: Box::new(refine),
+            break_even: screen.break_even,
+        })
     }
 }
 
@@ -216,12 +240,15 @@ impl Lattice {
 }
 
 impl Rounded {
-    fn new(points: &Points, lattice: &Lattice, multiplier: Multiplier, depth: usize, per_error: f64) -> Self {
+    fn new(points: &Points, lattice: &Lattice, multiplier: Multiplier, per_error: f64) -> Self {
         let (rows, dimensions) = (points.count().next_multiple_of(SIDE), points.dimensions());
-        let mut rounded =
-            Self { words: vec![0; rows * depth], squared_norms: vec![0; rows], margins: vec![0.0; rows] };
-        let outputs =
-            (rounded.words.par_chunks_exact_mut(depth), &mut rounded.squared_norms, &mut rounded.margins);
+        let mut rounded = Self {
+            count: points.count(),
+            rows: Rows::zeros(rows, multiplier.depth(dimensions)),
+            squared_norms: vec![0; rows],
+            margins: vec![0.0; rows],
+        };
+        let outputs = (rounded.rows.par_words_mut(), &mut rounded.squared_norms, &mut rounded.margins);
         outputs.into_par_iter().take(points.count()).enumerate().for_each_init(
             || (vec![0.0; dimensions], vec![0; dimensions]),
             |(point, whole), (row, (words, norm, margin))| {
@@ -234,14 +261,7 @@ impl Rounded {
                             .iter()
                             .map(|&coordinate| i32::from(coordinate).pow(2))
                             .fold(0, i32::wrapping_add);
-                        if multiplier.takes_bytes() {
-                            bytemuck::cast_slice_mut::<u32, i8>(words)
-                                .iter_mut()
-                                .zip(&*whole)
-                                .for_each(|(out, &x)| *out = x as i8);
-                        } else {
-                            bytemuck::cast_slice_mut(words)[..dimensions].copy_from_slice(whole);
-                        }
+                        multiplier.pack(whole, words);
                     },
                 );
             },

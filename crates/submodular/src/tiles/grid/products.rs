@@ -2,15 +2,20 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
+use crate::numeric::prefetch;
 use crate::tiles::{CacheLine, SIDE};
 
 /// Targets whose words fill a cache line.
 const PANEL: usize = 16;
 /// Candidates whose sums are held in registers together.
 const GROUP: usize = 6;
+/// Single rows are fetched this many pairs before their turn.
+const PAIRS_AHEAD: usize = 4;
+/// Flipping these bits raises four signed bytes by 128.
+const RAISE: u32 = 0x8080_8080;
 
 /// An instruction that this CPU has.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +26,49 @@ enum Instruction {
     Vnni8,
     Vnni16,
     Avx2,
+}
+
+/// Rows of words, each of which starts a cache line.
+pub(super) struct Rows {
+    lines: Vec<CacheLine>,
+    depth: usize,
+}
+
+/// Some candidates, laid out for products.
+pub(super) struct Packed {
+    groups: Vec<[u32; GROUP]>,
+    depth: usize,
+    /// For each, what raising the targets' coordinates adds to its products.
+    pub excesses: Vec<i32>,
+}
+
+impl Rows {
+    pub fn zeros(count: usize, depth: usize) -> Self {
+        Self { lines: vec![CacheLine([0; 64]); count * depth.div_ceil(PANEL)], depth }
+    }
+
+    /// The words in a row.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub fn words(&self, row: usize) -> &[u32] {
+        &cast_slice(self.padded(row))[..self.depth]
+    }
+
+    pub fn par_words_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [u32]> {
+        self.lines.par_chunks_exact_mut(self.depth.div_ceil(PANEL)).map(cast_slice_mut)
+    }
+
+    pub fn footprint(&self) -> usize {
+        size_of_val(&self.lines[..])
+    }
+
+    #[inline(always)]
+    fn padded(&self, row: usize) -> &[CacheLine] {
+        let length = self.depth.div_ceil(PANEL);
+        &self.lines[row * length..][..length]
+    }
 }
 
 impl Multiplier {
@@ -40,39 +88,63 @@ impl Multiplier {
     }
 
     /// Whether coordinates have 8 bits. The instruction then takes the targets' as unsigned, raised by 128.
-    pub fn takes_bytes(self) -> bool {
+    fn takes_bytes(self) -> bool {
         self.0 == Instruction::Vnni8
     }
 
-    /// Lays out whole blocks of targets with `depth` words each: for each panel and each word, a cache line.
-    pub fn pack_targets(self, words: &[u32], depth: usize) -> Vec<CacheLine> {
-        let raise = if self.takes_bytes() { 0x8080_8080 } else { 0 };
-        let mut panels = vec![CacheLine([0; 64]); words.len() / PANEL];
-        panels.par_chunks_mut(depth).zip(words.par_chunks(PANEL * depth)).for_each(|(panel, rows)| {
-            interleave::<PANEL>(rows.chunks_exact(depth), raise, bytemuck::cast_slice_mut(panel));
+    /// The words that hold so many coordinates.
+    pub fn depth(self, dimensions: usize) -> usize {
+        dimensions.div_ceil(if self.takes_bytes() { 4 } else { 2 })
+    }
+
+    #[inline(always)]
+    pub fn pack(self, coordinates: &[i16], words: &mut [u32]) {
+        if self.takes_bytes() {
+            cast_slice_mut::<u32, i8>(words).iter_mut().zip(coordinates).for_each(|(out, &x)| *out = x as i8);
+        } else {
+            cast_slice_mut(words)[..coordinates.len()].copy_from_slice(coordinates);
+        }
+    }
+
+    pub fn unpack(self, words: &[u32], coordinates: &mut [f32]) {
+        let outs = coordinates.iter_mut();
+        if self.takes_bytes() {
+            outs.zip(cast_slice::<u32, i8>(words)).for_each(|(out, &x)| *out = x.into());
+        } else {
+            outs.zip(cast_slice::<u32, i16>(words)).for_each(|(out, &x)| *out = x.into());
+        }
+    }
+
+    /// Lays out whole blocks of targets: for each panel and each word, a cache line.
+    pub fn pack_targets(self, rows: &Rows) -> Vec<CacheLine> {
+        let (raise, count) =
+            (if self.takes_bytes() { RAISE } else { 0 }, rows.lines.len() / rows.padded(0).len());
+        let mut panels = vec![CacheLine([0; 64]); count / PANEL * rows.depth];
+        panels.par_chunks_mut(rows.depth).enumerate().for_each(|(number, panel)| {
+            let rows = (number * PANEL..).take(PANEL).map(|row| rows.words(row));
+            interleave::<PANEL>(rows, raise, cast_slice_mut(panel));
         });
         panels
     }
 
-    /// Lays out candidates with `depth` words each, in groups.
-    pub fn pack_candidates(rows: &[&[u32]], depth: usize) -> Vec<[u32; GROUP]> {
-        let mut groups = vec![[0; GROUP]; rows.len().div_ceil(GROUP) * depth];
-        groups
-            .chunks_mut(depth)
-            .zip(rows.chunks(GROUP))
-            .for_each(|(group, rows)| interleave(rows.iter().copied(), 0, group));
-        groups
+    pub fn pack_candidates(self, rows: &Rows, candidates: &[usize]) -> Packed {
+        let mut groups = vec![[0; GROUP]; candidates.len().div_ceil(GROUP) * rows.depth];
+        for (group, members) in groups.chunks_mut(rows.depth).zip(candidates.chunks(GROUP)) {
+            interleave(members.iter().map(|&row| rows.words(row)), 0, group);
+        }
+        let excesses = candidates.iter().map(|&row| self.excess(rows.words(row))).collect();
+        Packed { groups, depth: rows.depth, excesses }
+    }
+
+    /// What raising the targets' coordinates adds to a candidate's products.
+    pub fn excess(self, words: &[u32]) -> i32 {
+        let bytes = if self.takes_bytes() { cast_slice::<u32, i8>(words) } else { &[] };
+        128 * bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>()
     }
 
     /// Writes each candidate's products with a block of targets.
-    pub fn multiply(
-        self,
-        groups: &[[u32; GROUP]],
-        panels: &[CacheLine],
-        block: usize,
-        depth: usize,
-        out: &mut [[i32; SIDE]],
-    ) {
+    pub fn multiply(self, candidates: &Packed, panels: &[CacheLine], block: usize, out: &mut [[i32; SIDE]]) {
+        let (groups, depth) = (&candidates.groups, candidates.depth);
         let panels = &panels[block * SIDE / PANEL * depth..][..SIDE / PANEL * depth];
         // SAFETY: `of` chooses an instruction only on a CPU that has it.
         unsafe {
@@ -82,6 +154,59 @@ impl Multiplier {
                 Instruction::Avx2 => multiply_avx2(groups, cast_slice(panels), depth, out),
             }
         }
+    }
+
+    /// The same for single places of a tile, each a line and a column.
+    pub fn multiply_some(
+        self,
+        (ours, candidates): (&Rows, &[usize]),
+        (theirs, block): (&Rows, usize),
+        places: &[[u8; 2]],
+    ) -> Vec<i32> {
+        let mut products = vec![0; places.len()];
+        let pairs = Pairs { ours, candidates, theirs, block, places };
+        // SAFETY: as above.
+        unsafe {
+            match self.0 {
+                Instruction::Vnni8 => multiply_pairs_vnni::<true>(pairs, &mut products),
+                Instruction::Vnni16 => multiply_pairs_vnni::<false>(pairs, &mut products),
+                Instruction::Avx2 => multiply_pairs_avx2(pairs, &mut products),
+            }
+        }
+        products
+    }
+}
+
+/// The rows at some places of a tile.
+#[derive(Clone, Copy)]
+struct Pairs<'r> {
+    ours: &'r Rows,
+    candidates: &'r [usize],
+    theirs: &'r Rows,
+    block: usize,
+    places: &'r [[u8; 2]],
+}
+
+impl<'r> Pairs<'r> {
+    /// Calls `visit` with each cache line of a pair's two rows, and meanwhile fetches those of a later pair.
+    #[inline(always)]
+    fn for_each_line(self, pair: usize, mut visit: impl FnMut(CacheLine, CacheLine)) {
+        let [[ours, theirs], [our_next, their_next]] =
+            [self.rows(pair), self.rows((pair + PAIRS_AHEAD).min(self.places.len() - 1))];
+        for (line, (&ours, &theirs)) in ours.iter().zip(theirs).enumerate() {
+            prefetch(our_next, line);
+            prefetch(their_next, line);
+            visit(ours, theirs);
+        }
+    }
+
+    #[inline(always)]
+    fn rows(self, pair: usize) -> [&'r [CacheLine]; 2] {
+        let [line, column] = self.places[pair];
+        [
+            self.ours.padded(self.candidates[usize::from(line)]),
+            self.theirs.padded(self.block * SIDE + usize::from(column)),
+        ]
     }
 }
 
@@ -111,11 +236,7 @@ fn multiply_vnni<const BYTES: bool>(
                 for (sums, &word) in sums.iter_mut().zip(ours) {
                     let word = _mm512_set1_epi32(word as i32);
                     for (sum, theirs) in sums.iter_mut().zip([a, b, c, d]) {
-                        *sum = if BYTES {
-                            _mm512_dpbusd_epi32(*sum, theirs, word)
-                        } else {
-                            _mm512_dpwssd_epi32(*sum, theirs, word)
-                        };
+                        *sum = add_products::<BYTES>(*sum, theirs, word);
                     }
                 }
             }
@@ -123,6 +244,36 @@ fn multiply_vnni<const BYTES: bool>(
                 line.as_chunks_mut::<{ WIDE * PANEL }>().0[number] = cast(sums);
             }
         }
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn add_products<const BYTES: bool>(sums: __m512i, theirs: __m512i, ours: __m512i) -> __m512i {
+    if BYTES { _mm512_dpbusd_epi32(sums, theirs, ours) } else { _mm512_dpwssd_epi32(sums, theirs, ours) }
+}
+
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn multiply_pairs_vnni<const BYTES: bool>(pairs: Pairs, products: &mut [i32]) {
+    let raise = _mm512_set1_epi32(if BYTES { RAISE as i32 } else { 0 });
+    for (pair, out) in products.iter_mut().enumerate() {
+        let mut sums = _mm512_setzero_si512();
+        pairs.for_each_line(pair, |ours, theirs| {
+            sums = add_products::<BYTES>(sums, _mm512_xor_si512(cast(theirs), raise), cast(ours));
+        });
+        *out = _mm512_reduce_add_epi32(sums);
+    }
+}
+
+#[target_feature(enable = "avx2")]
+fn multiply_pairs_avx2(pairs: Pairs, products: &mut [i32]) {
+    for (pair, out) in products.iter_mut().enumerate() {
+        let mut sums = _mm256_setzero_si256();
+        pairs.for_each_line(pair, |ours, theirs| {
+            let ([a, b], [c, d]): ([__m256i; 2], [__m256i; 2]) = (cast(ours), cast(theirs));
+            sums = _mm256_add_epi32(sums, _mm256_add_epi32(_mm256_madd_epi16(a, c), _mm256_madd_epi16(b, d)));
+        });
+        *out = cast::<_, [i32; 8]>(sums).into_iter().fold(0, i32::wrapping_add);
     }
 }
 
