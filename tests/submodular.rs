@@ -100,12 +100,14 @@ fn every_function_and_wrapper_has_the_values_of_its_definition() {
 }
 
 #[test]
-fn only_cuts_plus_modular_functions_go_through_maximum_flow() {
+fn only_cuts_coverage_and_modular_functions_go_through_maximum_flow() {
     let scratch = Scratch::new();
     let examples = examples();
     describe(&scratch, &examples[14].0);
     assert_eq!(verified(&scratch, "minimize")["method"], "max-flow");
     describe(&scratch, &examples[3].0);
+    assert_eq!(verified(&scratch, "minimize")["method"], "max-flow");
+    describe(&scratch, &examples[4].0);
     assert_eq!(verified(&scratch, "minimize")["method"], "minimum-norm");
     assert!(scratch.failure("submodular minimize f.json --method max-flow", 2).contains("cuts and modular"));
 }

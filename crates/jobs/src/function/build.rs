@@ -184,7 +184,7 @@ impl<'a> Builder<'a> {
             Sparse::from_entries(self.items.count(), worth.len(), &entries).map_err(|e| e.to_string())?;
         let features =
             Features::weighted_coverage(matrix.into(), worth).map_err(|error| error.to_string())?;
-        Ok(Node::other(features.oracle(), 2 * entries.len() / self.items.count().max(1)))
+        Ok(Node::Coverage(features, 2 * entries.len() / self.items.count().max(1)))
     }
 
     fn matrix(&self, rows: Rows<'_>) -> Result<Dense<'static, f64>, Fault> {

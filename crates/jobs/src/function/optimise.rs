@@ -45,7 +45,7 @@ pub enum Minimizer {
     Auto,
     /// The minimum-norm point, for any function.
     MinimumNorm,
-    /// Maximum flow, for cuts plus modular functions.
+    /// Maximum flow, for functions made of cuts, coverage and modular ones.
     MaxFlow,
 }
 
@@ -59,7 +59,7 @@ pub enum Certificate {
     Cut(cut::Certificate),
     /// Below any function.
     MinimumNorm(Orders),
-    /// Below a cut plus a modular function: the flow along each edge.
+    /// Below a function made of cuts, coverage and modular ones: the flow along each edge.
     Flows(Vec<f64>),
 }
 
@@ -105,7 +105,9 @@ pub fn maximize(
     let (items, control) = (function.items.count(), &prepared(function, control)?);
     let network = if method == Method::Auto && k.is_none() { function.network()? } else { None };
     let (mut guarantee, mut notices) = (method.guarantee(), Vec::new());
-    let found = if let Some(network) = network.filter(|network| network.edges() > 0) {
+    let found = if let Some(network) =
+        network.filter(|network| network.edges() > 0 && !network.has_hidden_vertices())
+    {
         nonmonotone::network::solve(&network, seed, control).map_err(Error::invalid)?.map(Certificate::Cut)
     } else {
         let (mut oracles, calls) = (function.oracles()?, WORK / function.root.cost(items));
@@ -157,7 +159,7 @@ pub fn minimize(function: &Function, method: Minimizer, control: &Control) -> Re
     })
 }
 
-const NO_NETWORK: &str = "flows and cuts apply only to functions that are made of cuts and modular ones";
+const NO_NETWORK: &str = "flows apply only to functions that are made of coverage, cuts and modular ones";
 
 /// Refuses a function on which no bound would hold, and keeps back time for the report.
 fn prepared(function: &Function, control: &Control) -> Result<Control> {

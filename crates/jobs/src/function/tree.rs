@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use submodular::functions::{Cut, Modular};
+use submodular::functions::{Cut, Features, Modular};
 use submodular::minimize::Network;
 use submodular::wrappers::{Complement, Pinned, Sum};
 use submodular::{FromFn, Oracle, Result, Subset, cut::Edge};
@@ -18,6 +18,8 @@ pub(super) enum Node {
         edges: Vec<Edge>,
         is_directed: bool,
     },
+    /// With the arithmetic in one call of its oracle.
+    Coverage(Features<'static>, usize),
     /// Any other function: what makes its oracles, and the arithmetic in one call of them.
     Other {
         make: Arc<dyn Fn() -> AnyOracle + Send + Sync>,
@@ -58,6 +60,7 @@ impl Node {
                     Cut::undirected(items, &edges)?
                 })
             }
+            Self::Coverage(coverage, _) => Box::new(coverage.oracle()),
             Self::Other { make, .. } => make(),
             Self::Sum(terms) => {
                 let terms = terms.iter().map(|(weight, term)| Ok((*weight, term.oracle(items)?)));
@@ -71,13 +74,14 @@ impl Node {
         })
     }
 
-    /// The function as a cut plus a modular one, if it is made of nothing else.
+    /// The function as a network, if it is made of cuts, coverage and modular ones alone.
     pub fn network(&self, items: usize) -> Result<Option<Network<'_>>> {
         let inner = match self {
             Self::Modular { weights, constant } => {
                 return Network::modular(weights.clone(), *constant).map(Some);
             }
             Self::Cut { edges, is_directed } => return Network::cut(items, edges, *is_directed).map(Some),
+            Self::Coverage(coverage, _) => return Network::coverage(coverage).map(Some),
             Self::Other { .. } => return Ok(None),
             Self::Sum(terms) => return summed_network(terms, items),
             Self::Pinned { inner, .. } | Self::Complement(inner) => inner,
@@ -100,7 +104,7 @@ impl Node {
         CALL + match self {
             Self::Modular { .. } => 0,
             Self::Cut { edges, .. } => 4 * edges.len() / items.max(1),
-            Self::Other { cost, .. } => *cost,
+            Self::Coverage(_, cost) | Self::Other { cost, .. } => *cost,
             Self::Sum(terms) => terms.iter().map(|(_, term)| term.cost(items)).sum(),
             Self::Pinned { inner, .. } | Self::Complement(inner) => inner.cost(items),
         }

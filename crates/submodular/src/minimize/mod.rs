@@ -1,5 +1,5 @@
-//! Exact minimisation of submodular functions: any oracle by the [`minimum_norm_point`], and a cut plus a modular
-//! function, as a [`Network`], by maximum flow.
+//! Exact minimisation of submodular functions: any oracle by the [`minimum_norm_point`], and a sum of cuts, coverage
+//! and a modular function, as a [`Network`], by maximum flow.
 
 mod corral;
 mod max_flow;

@@ -9,7 +9,9 @@ use super::Solution;
 use super::max_flow::maximum_flow;
 use crate::cut::{self, Edge, LARGEST_GRAPH};
 use crate::error::{LARGEST_NUMBER, check_amounts, ensure};
+use crate::functions::{Curve, Features};
 use crate::nonmonotone::Bound;
+use crate::numeric::CompensatedSum;
 use crate::{Result, Subset};
 
 /// Roundings of each item's weight and flows that are put down to the arithmetic of the flow.
@@ -39,6 +41,8 @@ impl Link {
 
 /// f(S) = a constant + the weights of the items in S + the weights of the edges and arcs that leave S.
 ///
+/// It may also have hidden vertices, which are no items: each joins S if that lowers the value. No edge has two.
+///
 /// Whatever combines weights rounds downwards, so that a lower bound on this function holds for the exact one.
 ///
 /// ```
@@ -55,6 +59,8 @@ impl Link {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network<'a> {
     constant: f64,
+    items: usize,
+    /// For the items, and then for the hidden vertices.
     pub(super) weights: Vec<f64>,
     /// Lists of edges, each with whether they are arcs. They are copied only if a wrapper changes them.
     parts: Vec<(Cow<'a, [Edge]>, bool)>,
@@ -70,7 +76,7 @@ impl<'a> Network<'a> {
             Invalid,
             "a weight must be from -1e100 to 1e100"
         );
-        Ok(Self { constant, weights, parts: Vec::new() })
+        Ok(Self { constant, items: weights.len(), weights, parts: Vec::new() })
     }
 
     /// The weight of the edges or arcs that leave S. No weight may be negative.
@@ -82,11 +88,35 @@ impl<'a> Network<'a> {
             ensure!((u.max(v) as usize) < items, Invalid, "edge ({u}, {v}) is outside the {items} items");
             check_amounts("a weight in a cut function", [weight])?;
         }
-        Ok(Self { constant: 0.0, weights: vec![0.0; items], parts: vec![(edges, is_directed)] })
+        Ok(Self { constant: 0.0, items, weights: vec![0.0; items], parts: vec![(edges, is_directed)] })
+    }
+
+    /// A weighted coverage function. Each column is a hidden vertex of its weight, and has an arc of that weight
+    /// from each row that covers it (Rhys 1970). The arcs count by rows, and within a row by columns.
+    pub fn coverage(coverage: &Features) -> Result<Self> {
+        ensure!(coverage.curve == Curve::Covered, Invalid, "of all features only coverage is a network");
+        let (items, mut arcs) = (coverage.items(), Vec::new());
+        for item in 0..items {
+            coverage.for_each_amount(item, |column, weight| {
+                arcs.push((item as u32, (items + column) as u32, weight))
+            });
+        }
+        let mut network = Self::cut(items + coverage.caps.len(), arcs, true)?;
+        network.weights[items..].copy_from_slice(&coverage.caps);
+        Ok(Self { items, ..network })
     }
 
     /// The number of items.
     pub fn items(&self) -> usize {
+        self.items
+    }
+
+    /// Whether there are hidden vertices. Such a network can be minimised, but not maximised.
+    pub fn has_hidden_vertices(&self) -> bool {
+        self.vertices() > self.items
+    }
+
+    pub(super) fn vertices(&self) -> usize {
         self.weights.len()
     }
 
@@ -108,10 +138,21 @@ impl<'a> Network<'a> {
     }
 
     /// Adds another function of the same items. Its edges come after these.
-    pub fn add(&mut self, other: Self) -> Result<()> {
+    pub fn add(&mut self, mut other: Self) -> Result<()> {
         ensure!(self.items() == other.items(), Invalid, "the terms of a sum have different items");
-        let edges = self.edges() + other.edges();
-        ensure!(edges <= LARGEST_GRAPH, Invalid, "a network may have {LARGEST_GRAPH} edges at most");
+        let (items, hidden) = (self.items, self.vertices() - self.items);
+        let size = (self.edges() + other.edges()).max(hidden + other.vertices());
+        ensure!(
+            size <= LARGEST_GRAPH,
+            Invalid,
+            "a network may have {LARGEST_GRAPH} vertices and edges at most"
+        );
+        if hidden > 0 && other.has_hidden_vertices() {
+            let moved = |vertex: u32| if (vertex as usize) < items { vertex } else { vertex + hidden as u32 };
+            let edges = other.parts.iter_mut().flat_map(|(edges, _)| edges.to_mut());
+            edges.for_each(|edge| *edge = (moved(edge.0), moved(edge.1), edge.2));
+        }
+        self.weights.extend(other.weights.drain(items..));
         self.constant = add_down(self.constant, other.constant);
         self.weights
             .iter_mut()
@@ -144,11 +185,12 @@ impl<'a> Network<'a> {
 
     /// Makes this f(S ∪ A), if `is_in`, or f(S ∖ A). Edges at the items of A keep their places, with no weight.
     pub fn pin(&mut self, pinned: &Subset, is_in: bool) {
+        let is_pinned = |vertex: usize| vertex < self.items && pinned.contains(vertex);
         for (edges, is_directed) in &mut self.parts {
             for edge in edges.to_mut() {
                 let Link { tail, head, forward, backward } = Link::new(*edge, *is_directed);
                 // The free end, what the link gives when only that is in S, and when only the pinned end is.
-                let (free, alone, other) = match (pinned.contains(tail), pinned.contains(head)) {
+                let (free, alone, other) = match (is_pinned(tail), is_pinned(head)) {
                     (false, false) => continue,
                     (false, true) => (tail, forward, backward),
                     (true, false) => (head, backward, forward),
@@ -167,25 +209,39 @@ impl<'a> Network<'a> {
 
     /// f(S), given for each item whether it is in S.
     pub fn value(&self, sides: &[bool]) -> f64 {
-        // Neumaier's summation, since the terms can cancel to far less than their size.
-        let (mut sum, mut lost) = (self.constant, 0.0);
-        let mut add = |term: f64| {
-            let next = sum + term;
-            lost += if sum.abs() >= term.abs() { (sum - next) + term } else { (term - next) + sum };
-            sum = next;
-        };
-        self.weights.iter().zip(sides).filter(|(_, side)| **side).for_each(|(&weight, _)| add(weight));
+        let (sides, mut sum) = (self.with_hidden(sides), CompensatedSum::default());
+        sum.add(self.constant);
+        self.weights.iter().zip(&*sides).filter(|(_, side)| **side).for_each(|(&weight, _)| sum.add(weight));
         self.for_each_link(|_, link| {
             if sides[link.tail] != sides[link.head] {
-                add(if sides[link.tail] { link.forward } else { link.backward });
+                sum.add(if sides[link.tail] { link.forward } else { link.backward });
             }
         });
-        sum + lost
+        sum.total()
+    }
+
+    /// The sides of the items, and then the better side of each hidden vertex.
+    fn with_hidden<'s>(&self, sides: &'s [bool]) -> Cow<'s, [bool]> {
+        if !self.has_hidden_vertices() {
+            return sides.into();
+        }
+        let mut gains = self.weights[self.items..].to_vec();
+        self.for_each_link(|_, Link { tail, head, forward, backward }| {
+            for (vertex, other, out, into) in
+                [(tail, head, forward, backward), (head, tail, backward, forward)]
+            {
+                if let Some(hidden) = vertex.checked_sub(self.items) {
+                    gains[hidden] += if sides[other] { -into } else { out };
+                }
+            }
+        });
+        sides[..self.items].iter().copied().chain(gains.iter().map(|&gain| gain < 0.0)).collect()
     }
 
     /// For maximising: a graph with one more vertex, at the end, and a constant. With that vertex outside S, the
     /// constant plus the cut of S is this function.
     pub(crate) fn as_graph(&self) -> Result<(cut::Problem<'static>, f64)> {
+        ensure!(!self.has_hidden_vertices(), Invalid, "a network with hidden vertices is no cut to maximise");
         let (mut weights, mut edges) =
             (self.weights.clone(), Vec::with_capacity(self.edges() + self.items()));
         self.for_each_link(|_, Link { tail, head, forward, backward }| {
@@ -208,7 +264,7 @@ impl<'a> Network<'a> {
     /// The smallest minimiser, by maximum flow. The certificate is the flow along each edge.
     pub fn minimize(&self, control: &Control) -> Solution<Vec<f64>> {
         let (sides, flows) = maximum_flow(self, control);
-        let answer = || ((0..sides.len()).filter(|&item| sides[item]).collect(), self.value(&sides));
+        let answer = || ((0..self.items).filter(|&item| sides[item]).collect(), self.value(&sides));
         let (certified, (selected, value)) = rayon::join(|| self.bound_of(&flows), answer);
         Solution::new(selected, value, certified, flows, control)
     }

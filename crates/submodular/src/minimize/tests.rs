@@ -43,7 +43,15 @@ pub(crate) fn random_network(rng: &mut Stream, items: usize) -> (Network<'static
     let mut end = || rng.random_range(0..items as u32);
     let edges: Vec<Edge> = weights.into_iter().map(|weight| (end(), end(), weight)).collect();
     let cut = cut_in_both_forms(items, &edges, rng.random());
-    let (mut network, mut oracle) = plus_modular(cut, random_numbers(rng, items, -3.0..3.0));
+    let both = plus_modular(cut, random_numbers(rng, items, -3.0..3.0));
+    wrapped(rng, both)
+}
+
+fn wrapped(
+    rng: &mut Stream,
+    (mut network, mut oracle): (Network<'static>, AnyOracle),
+) -> (Network<'static>, AnyOracle) {
+    let items = network.items();
     for _ in 0..rng.random_range(0..3) {
         let half = Subset::of(items, &random_half(items, rng)).unwrap();
         oracle = match rng.random_range(0..4) {
@@ -118,6 +126,35 @@ fn maximum_flow_finds_the_smallest_minimiser_of_a_thousand_networks() {
             let mut minimisers = subsets(items).filter(|set| oracle.evaluate(set) == optimum);
             assert!(minimisers.all(|set| solution.selected.iter().all(|item| set.contains(item))), "{seed}");
         }
+    }
+}
+
+#[test]
+fn coverage_within_sums_and_wrappers_is_a_network() {
+    for seed in 0..500 {
+        let (rng, items) = (&mut rng(seed), 1 + seed as usize % 7);
+        let mut both = random_network(rng, items);
+        for _ in 0..2 {
+            let (rows, weights) = (random_rows(rng, items, 5, 0.6), random_numbers(rng, 5, 0.0..3.0));
+            let coverage = Features::weighted_coverage(rows.into(), weights).unwrap();
+            let (mut network, oracle) =
+                wrapped(rng, (Network::coverage(&coverage).unwrap(), Box::new(coverage.oracle())));
+            network.add(both.0).unwrap();
+            both = wrapped(rng, (network, Box::new(Sum::new(vec![(1.0, oracle), (1.0, both.1)]).unwrap())));
+        }
+        let (network, mut oracle) = both;
+        for set in subsets(items) {
+            let sides: Vec<bool> = (0..items).map(|item| set.contains(&item)).collect();
+            assert!((network.value(&sides) - oracle.evaluate(&set)).abs() < 1e-9, "{seed}");
+        }
+        let (optimum, solution) = (brute_force(&mut oracle), network.minimize(&Control::new()));
+        assert!((oracle.evaluate(&solution.selected) - optimum).abs() < 1e-9, "{seed}");
+        assert!((solution.value - optimum).abs() < 1e-9 && solution.stopped == Stopped::Proved, "{seed}");
+        assert!(
+            (network.certified_bound(&solution.certificate).unwrap().bound - optimum).abs() < 1e-9,
+            "{seed}"
+        );
+        assert!(crate::nonmonotone::network::solve(&network, 0, &Control::new()).is_err());
     }
 }
 

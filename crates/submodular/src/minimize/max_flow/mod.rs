@@ -23,7 +23,7 @@ const EDGES_PER_SEAM: usize = if cfg!(test) { 2 } else { 8 };
 /// negative weight hangs from the source. If `control` stops the run, the flow is still feasible.
 pub(super) fn maximum_flow(network: &Network<'_>, control: &Control) -> (Vec<bool>, Vec<f64>) {
     let (graph, seams) = Residual::with_closed_seams(network);
-    let items = network.items();
+    let items = network.vertices();
     let terminals = network.weights.iter().filter(|&&weight| weight != 0.0).count();
     let has_short_paths = 2 * terminals >= items && EDGES_PER_SEAM * seams <= network.edges();
     let mut depths = None;

@@ -94,7 +94,7 @@ impl Residual {
             || {
                 rayon::join(
                     || first_flow(network),
-                    || (0..network.items()).map(|_| Node::default()).collect(),
+                    || (0..network.vertices()).map(|_| Node::default()).collect(),
                 )
             },
         );
@@ -129,7 +129,7 @@ impl Residual {
 
 /// Where each node's arcs start, and the arcs.
 fn adjacency(network: &Network<'_>) -> (Vec<u32>, Vec<Arc>) {
-    let mut starts = vec![0_u32; network.items() + 2];
+    let mut starts = vec![0_u32; network.vertices() + 2];
     network.for_each_link(|_, link| {
         starts[link.tail + 2] += 1;
         starts[link.head + 2] += 1;
