@@ -70,17 +70,20 @@ pub(crate) fn sum_row<T: Copy>(
 /// Calls `visit(column, entry)` for each entry of a row that is not 0.
 #[inline(always)]
 pub(crate) fn for_each_in_row(matrix: &Matrix, row: usize, mut visit: impl FnMut(usize, f64)) {
-    let unless_zero = |(column, entry): (usize, f64)| {
-        if entry != 0.0 {
-            visit(column, entry);
+    #[inline(always)]
+    fn unless_zero(entries: impl Iterator<Item = (usize, f64)>, visit: &mut impl FnMut(usize, f64)) {
+        for (column, entry) in entries {
+            if entry != 0.0 {
+                visit(column, entry);
+            }
         }
-    };
+    }
     match_matrix!(
         matrix,
-        dense => dense.row(row).iter().map(|&entry| widen(entry)).enumerate().for_each(unless_zero),
+        dense => unless_zero(dense.row(row).iter().map(|&entry| widen(entry)).enumerate(), &mut visit),
         sparse => {
             let (numbers, weights) = sparse.row(row);
-            List { numbers, weights }.iter().for_each(unless_zero);
+            unless_zero(List { numbers, weights }.iter(), &mut visit);
         },
     )
 }

@@ -23,12 +23,55 @@ pub struct ConcaveOverFeatures<'a> {
     roots: Vec<[f64; 2]>,
     /// For the other curves, how far each column is from its cap.
     room: Vec<f64>,
-    /// For each column, the members that have something in it, and how much.
-    sharers: Vec<Vec<(u32, f64)>>,
+    sharers: Sharers,
     /// Zero between calls.
     overlap_of: Vec<f64>,
     set: Subset,
     value: f64,
+}
+
+/// For each column, the members that have something in it.
+#[derive(Clone, Debug)]
+enum Sharers {
+    /// For coverage, where only a sole one matters: their count, and the exclusive or of their numbers.
+    Counted(Vec<[u32; 2]>),
+    /// Each with its amount.
+    Listed(Vec<Vec<(u32, f64)>>),
+}
+
+impl Sharers {
+    /// Notes that `item` joins or leaves a column, and returns the column's new total.
+    #[inline(always)]
+    fn change(&mut self, column: usize, total: f64, (item, amount): (u32, f64), joins: bool) -> f64 {
+        match self {
+            Self::Counted(columns) => {
+                let [count, members] = &mut columns[column];
+                (*count, *members) = (if joins { *count + 1 } else { *count - 1 }, *members ^ item);
+                f64::from(*count) * amount
+            }
+            Self::Listed(columns) if joins => {
+                columns[column].push((item, amount));
+                total + amount
+            }
+            // Summed afresh, because a root magnifies what a subtraction would leave behind.
+            Self::Listed(columns) => {
+                columns[column].retain(|sharer| sharer.0 != item);
+                columns[column].iter().fold(0.0, |total, sharer| total + sharer.1)
+            }
+        }
+    }
+
+    /// Calls `visit(member, amount)` for those that a newcomer to a column with this total could stand in for.
+    #[inline(always)]
+    fn for_each_rival(&self, column: usize, total: f64, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Counted(columns) if columns[column][0] == 1 => visit(columns[column][1] as usize, total),
+            Self::Listed(columns) if columns[column].len() <= MOST_SHARERS => {
+                columns[column].iter().for_each(|&(member, amount)| visit(member as usize, amount));
+            }
+            _ => {}
+        }
+    }
 }
 
 impl<'a> ConcaveOverFeatures<'a> {
@@ -38,7 +81,11 @@ impl<'a> ConcaveOverFeatures<'a> {
             Curve::Root => (vec![[0.0; 2]; columns], Vec::new()),
             Curve::Covered | Curve::Capped => (Vec::new(), features.caps.to_vec()),
         };
-        let (totals, sharers, overlap_of) = (vec![0.0; columns], vec![Vec::new(); columns], vec![0.0; items]);
+        let sharers = match features.curve {
+            Curve::Covered => Sharers::Counted(vec![[0; 2]; columns]),
+            Curve::Capped | Curve::Root => Sharers::Listed(vec![Vec::new(); columns]),
+        };
+        let (totals, overlap_of) = (vec![0.0; columns], vec![0.0; items]);
         Self { features, totals, roots, room, sharers, overlap_of, set: Subset::empty(items), value: 0.0 }
     }
 
@@ -57,19 +104,23 @@ impl<'a> ConcaveOverFeatures<'a> {
         }
     }
 
-    /// Changes the totals in the columns of `item`; `change` updates a column's sharers and returns its new total.
-    fn update(&mut self, item: usize, change: impl Fn(&mut Vec<(u32, f64)>, f64, f64) -> f64) {
+    /// Changes the totals in the columns of `item`, which joins or leaves.
+    fn update(&mut self, item: usize, joins: bool) {
         let Self { features, totals, roots, room, sharers, value, .. } = self;
         let mut difference = 0.0;
-        features.for_each_amount(item, |column, amount| {
-            let total = change(&mut sharers[column], totals[column], amount);
-            let worth = features.worth(column, total);
-            difference += worth - features.worth(column, std::mem::replace(&mut totals[column], total));
-            match features.curve {
-                Curve::Root => roots[column] = [total, worth],
-                Curve::Covered | Curve::Capped => room[column] = features.caps[column] - worth,
-            }
-        });
+        features.for_each_amount(
+            item,
+            #[inline(always)]
+            |column, amount| {
+                let total = sharers.change(column, totals[column], (item as u32, amount), joins);
+                let worth = features.worth(column, total);
+                difference += worth - features.worth(column, std::mem::replace(&mut totals[column], total));
+                match features.curve {
+                    Curve::Root => roots[column] = [total, worth],
+                    Curve::Covered | Curve::Capped => room[column] = features.caps[column] - worth,
+                }
+            },
+        );
         *value += difference;
     }
 }
@@ -114,19 +165,12 @@ impl Oracle for ConcaveOverFeatures<'_> {
 
     fn add(&mut self, item: usize) {
         self.set.insert(item);
-        self.update(item, |sharers, total, amount| {
-            sharers.push((item as u32, amount));
-            total + amount
-        });
+        self.update(item, true);
     }
 
     fn remove(&mut self, item: usize) {
         self.set.remove(item);
-        // Summed afresh, because a root magnifies what a subtraction would leave behind.
-        self.update(item, |sharers, _, _| {
-            sharers.retain(|sharer| sharer.0 as usize != item);
-            sharers.iter().fold(0.0, |total, sharer| total + sharer.1)
-        });
+        self.update(item, false);
         self.value = self.set.value_or_zero(self.value);
     }
 
@@ -137,15 +181,13 @@ impl Oracle for ConcaveOverFeatures<'_> {
             let rise = |total: f64| features.worth(column, total + amount) - features.worth(column, total);
             let now = rise(totals[column]);
             gain += now;
-            let is_worth_it =
-                sharers[column].len() <= if features.curve == Curve::Covered { 1 } else { MOST_SHARERS };
-            for &(member, share) in sharers[column].iter().take_while(|_| is_worth_it) {
+            sharers.for_each_rival(column, totals[column], |member, share| {
                 let overlap = rise((totals[column] - share).max(0.0)) - now;
                 if overlap > 0.0 {
-                    overlaps.extend((overlap_of[member as usize] == 0.0).then_some((member as usize, 0.0)));
-                    overlap_of[member as usize] += overlap;
+                    overlaps.extend((overlap_of[member] == 0.0).then_some((member, 0.0)));
+                    overlap_of[member] += overlap;
                 }
-            }
+            });
         });
         overlaps[first..]
             .iter_mut()

@@ -106,16 +106,21 @@ impl<'a> Features<'a> {
     /// Calls `visit(column, amount)` for what a row adds to the columns' totals.
     #[inline(always)]
     pub(crate) fn for_each_amount(&self, item: usize, mut visit: impl FnMut(usize, f64)) {
-        for_each_in_row(&self.matrix, item, |column, entry| {
-            visit(
-                column,
-                if self.curve == Curve::Covered {
-                    self.caps[column]
-                } else {
-                    lesser(entry, self.caps[column])
-                },
-            );
-        });
+        for_each_in_row(
+            &self.matrix,
+            item,
+            #[inline(always)]
+            |column, entry| {
+                visit(
+                    column,
+                    if self.curve == Curve::Covered {
+                        self.caps[column]
+                    } else {
+                        lesser(entry, self.caps[column])
+                    },
+                );
+            },
+        );
     }
 
     /// What a column with this total is worth.
