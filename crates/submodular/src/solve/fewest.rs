@@ -1,11 +1,16 @@
 //! The reverse question: how few picks reach a value?
 
+use std::time::{Duration, Instant};
+
 use lp_core::{Control, Stopped};
 
 use super::{Found, Task};
 use crate::error::ensure;
 use crate::verify::{least_count, reaches, values};
 use crate::{Certificate, Constraints, Error, Fewest, Objective, Options, Oracle, Problem, Result};
+
+/// Doubling must go on until some picks reach the value, whatever the time. After this share of it, first answers do.
+const DOUBLING_SHARE: f64 = 0.5;
 
 /// Finds as few picks as it can whose objective is as good as `value`, and shows that some number is needed. The
 /// problem has no count; its other limits apply.
@@ -28,17 +33,30 @@ pub fn fewest(problem: &Problem, value: f64, options: &Options, control: &Contro
             "no picks reach {value}: all rows together reach {most}"
         );
     }
-    let run =
-        |constraints: &Constraints| Task { constraints, options, control, persists: false }.run(objective);
+    let run = |constraints: &Constraints, control: &Control| {
+        Task { constraints, options, control, persists: false }.run(objective)
+    };
     let mut bracket = Bracket { problem, value, picks: None, least: None, failed: 0, best_value: None };
     // Under a budget more picks can be worse, so the best set of any size is tried too.
     if constraints.limits().budget.is_some() {
-        bracket.note(run(constraints)?, 0);
+        bracket.note(run(constraints, control)?, 0);
     }
+    let (doubling, mut last) = (control.portion(DOUBLING_SHARE), Duration::ZERO);
     while let Some(count) = bracket.next_count() {
-        bracket.note(run(&constraints.with_count(count)?)?, count);
-        if bracket.picks.is_some() && control.should_stop() {
-            break;
+        // Even a first answer takes time, so none is begun that could end after the deadline.
+        let (in_time, is_doubling) = (control.reserving(last), bracket.picks.is_none());
+        if !is_doubling && in_time.should_stop() {
+            return bracket.finish(&in_time);
+        }
+        let clock = Instant::now();
+        bracket.note(
+            run(&constraints.with_count(count)?, if is_doubling { &doubling } else { control })?,
+            count,
+        );
+        last = clock.elapsed();
+        if is_doubling && bracket.picks.is_some() && doubling.should_stop() {
+            // Counts that failed in haste may be enough after all.
+            bracket.failed = bracket.least.as_ref().map_or(0, |least| least.0.saturating_sub(1));
         }
     }
     bracket.finish(control)
