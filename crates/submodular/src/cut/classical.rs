@@ -4,6 +4,7 @@ use lp_core::Control;
 use lp_core::linalg::cut_sdp;
 use lp_core::random::stream;
 use rand::RngExt;
+use rand_distr::StandardNormal;
 
 use super::couplings::Couplings;
 use super::{Options, Problem};
@@ -40,12 +41,8 @@ fn hyperplane(graph: &Couplings, repeats: usize, seed: u64, control: &Control) -
     let vectors = cut_sdp::vectors(graph.matrix(), seed, &control.portion(0.6));
     let draw = |repeat| {
         let mut rng = stream(seed, "hyperplane", repeat);
-        // Box and Muller's transformation: normal coordinates make every direction equally likely.
-        let mut normal = || {
-            let (radius, turn): (f32, f32) = rng.random();
-            (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f32::consts::TAU * turn).cos()
-        };
-        let direction: Vec<f32> = (0..vectors.columns()).map(|_| normal()).collect();
+        // Normal coordinates make every direction equally likely.
+        let direction: Vec<f32> = (0..vectors.columns()).map(|_| rng.sample(StandardNormal)).collect();
         let is_above = |vector: &[f32]| lp_core::distance::dot(vector, &direction) > 0.0;
         let sides: Vec<bool> = vectors.iter_rows().map(is_above).collect();
         (graph.value(&sides), sides)

@@ -8,6 +8,7 @@ use lp_core::rounding::add_up;
 use super::couplings::{Couplings, for_each_until_stopped};
 use crate::Result;
 use crate::error::{LARGEST_NUMBER, ensure};
+use crate::numeric::CompensatedSum;
 
 /// Two vertices, numbered from 0, and a weight. An arc runs from the first to the second.
 pub type Edge = (u32, u32, f64);
@@ -88,7 +89,9 @@ impl<'a> Problem<'a> {
             let (u, v) = (sides[u as usize], sides[v as usize]);
             f64::from((u != v) & (u | !self.is_directed)) * weight
         };
-        self.edges.iter().map(counted).fold(0.0, |sum, weight| sum + weight)
+        let mut sum = CompensatedSum::default();
+        self.edges.iter().for_each(|edge| sum.add(counted(edge)));
+        sum.total()
     }
 
     /// With whole weights every cut is whole, and a bound can be rounded down.

@@ -169,3 +169,9 @@ fn false_claims_and_broken_graphs_are_refused() {
     assert!(Problem::undirected(2, vec![(0, 2, 1.0)]).is_err());
     assert!(Problem::undirected(2, vec![(0, 1, f64::NAN)]).is_err());
 }
+
+#[test]
+fn weights_that_cancel_keep_the_value_exact() {
+    let problem = Problem::undirected(2, vec![(0, 1, 1e17), (0, 1, -1.0), (0, 1, -1e17)]).unwrap();
+    assert_eq!(problem.value(&[true, false]), -1.0);
+}

@@ -53,6 +53,20 @@ impl Batches {
         Self { size: BATCH.0.max(picks.saturating_mul(BATCH.1)), waiting: None, rows: 0 }
     }
 
+    /// Cuts `block` into the batches of `owner`, and hands it each that fills, with its first row's number.
+    fn feed<T>(
+        owner: &mut T,
+        batches: impl Fn(&mut T) -> &mut Self,
+        block: &Matrix,
+        take: impl Fn(&mut T, usize, Matrix<'static>) -> Result<()>,
+    ) -> Result<()> {
+        let mut taken = 0;
+        while let Some((first, batch)) = batches(owner).next(block, &mut taken)? {
+            take(owner, first, batch)?;
+        }
+        Ok(())
+    }
+
     /// Takes rows from `block`, starting at `*taken`, and returns a batch and its first row's number if they
     /// fill one.
     fn next(&mut self, block: &Matrix, taken: &mut usize) -> Result<Option<(usize, Matrix<'static>)>> {

@@ -76,11 +76,7 @@ impl<'a> Valuer<'a> {
 
     /// Shows it the next rows.
     pub fn offer(&mut self, block: &Matrix) -> Result<()> {
-        let mut taken = 0;
-        while let Some((first, batch)) = self.batches.next(block, &mut taken)? {
-            self.take(first, batch)?;
-        }
-        Ok(())
+        Batches::feed(self, |valuer| &mut valuer.batches, block, Self::take)
     }
 
     fn take(&mut self, first: usize, batch: Matrix<'static>) -> Result<()> {
