@@ -19,6 +19,7 @@ from pyspark.ml.feature import HashingTF, MinHashLSH, NGram, Tokenizer
 from pyspark.sql import DataFrame
 
 from nearopt.spark import dedup
+from nearopt.spark._groups import Limits
 
 sys.path.append(str(Path(__file__).parents[2] / "crates/python/tests/spark"))
 import cluster
@@ -126,7 +127,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=100_000)
     parser.add_argument("--words", type=int, default=300, help="the mean length of a document")
     parser.add_argument("--tables", type=int, default=3, help="MLlib's hash tables")
-    parser.add_argument("--no-broadcast", action="store_true", help="join as Spark would on a huge corpus")
+    parser.add_argument("--as-if-huge", action="store_true", help="take the steps of a billion documents")
     parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     table, exact = corpus(options.documents, options.words)
@@ -135,11 +136,13 @@ def main() -> None:
     if not options.no_peer:
         runs["MLlib"] = lambda df: mllib(df, options.tables)
     with tempfile.TemporaryDirectory() as folder, cluster.start(folder) as spark:
-        if options.no_broadcast:
-            spark.conf.set("spark.sql.autoBroadcastJoinThreshold", "-1")
         small, df = (cluster.load(spark, rows, Path(folder), 4) for rows in (table[:WARM_UP], table))
         for run in runs.values():
             run(small)
+        if options.as_if_huge:
+            # No broadcast, a partition for each band and more, and links that are too many for one task.
+            limits = Limits(pairs=table.num_rows // 2, group=table.num_rows // 2, least=1, broadcast=0)
+            Limits.of = lambda _: limits
         seconds = [measure(name, run, df, table.num_rows, exact) for name, run in runs.items()]
     if not options.no_peer:
         print(f"nearopt is {seconds[1] / seconds[0]:.1f} times as fast")
