@@ -10,7 +10,7 @@ use crate::functions::{FacilityLocation, NearPairs};
 use crate::lists::Lists;
 use crate::numeric::{highest, union};
 use crate::swap::Search;
-use crate::tiles::{Nearest, Precision, SIDE, Tiles};
+use crate::tiles::{Nearest, Precision, Tiles};
 use crate::{Constraints, Distances, Result};
 
 /// In few dimensions the best picks for all rows lie between those for a part. So a round also tries this many rows
@@ -98,17 +98,15 @@ fn near_pairs(tiles: &Tiles, weights: &[f64], around: &Assessed, task: &Task) ->
         radii.fill(widest);
     }
     let candidates: Vec<usize> = (0..tiles.distances.candidates()).collect();
-    let weigh = |strip: Lists<f32>| {
-        let entries = (0..SIDE).flat_map(|list| {
-            let weighed =
-                move |(row, entry): (usize, f32)| (list, row as u32, weights[row] * f64::from(entry));
-            strip.get(list).iter().map(weighed)
-        });
-        Lists::grouped(SIDE, entries)
-    };
-    let strips = tiles.lists(&candidates, &radii, usize::MAX, task.control)?.into_iter().map(weigh).collect();
+    let (near, mut lists) = (tiles.lists(&candidates, &radii, usize::MAX, task.control)?, Lists::new());
+    for &candidate in &candidates {
+        let list = near.get(candidate);
+        let weighed: Vec<f64> = list.iter().map(|(row, entry)| weights[row] * f64::from(entry)).collect();
+        lists.push(list.numbers, &weighed);
+        lists.end_list();
+    }
     let radii = radii.iter().zip(weights).map(|(&radius, weight)| weight * f64::from(radius)).collect();
-    Some(NearPairs::new(candidates.len(), candidates, strips, radii))
+    Some(NearPairs::new(candidates.len(), candidates, lists, radii))
 }
 
 fn swap(
