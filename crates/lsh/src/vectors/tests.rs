@@ -229,14 +229,14 @@ fn codes_reach_the_recall_for_any_count_and_radius() {
 #[test]
 fn copies_among_the_items_do_not_lower_the_recall_of_new_queries() {
     let queries = clustered(600, 60, 0, 1).into();
-    for (copies, metric) in [(3, Metric::Cosine), (12, Metric::L2)] {
-        let items =
-            clustered(1500, 60, 0, 0).select_rows(&Vec::from_iter((0..1500 * copies).map(|row| row % 1500)));
-        let items = items.into();
+    // Each item three times, each twelve times, and one item as often as all the others together.
+    let originals: [fn(usize) -> usize; 3] = [|row| row / 3, |row| row % 1500, |row| row.min(3000)];
+    for ((rows, original), metric) in [4500, 18_000, 6000].into_iter().zip(originals).zip(METRICS) {
+        let items = clustered(3001, 60, 0, 0).select_rows(&Vec::from_iter((0..rows).map(original))).into();
         let (index, truth) = (build(&items, metric, Method::Auto), Truth::new(metric, &items, &queries));
         for wanted in [1, 10].map(Wanted::nearest) {
             let measured = truth.recall(&search(&index, &queries, &wanted), &wanted);
-            assert!(measured >= 0.9, "{copies} copies, {wanted:?}: {measured}");
+            assert!(measured >= 0.9, "{rows} rows, {wanted:?}: {measured}");
         }
     }
 }

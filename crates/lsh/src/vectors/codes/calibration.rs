@@ -47,7 +47,11 @@ fn sample_size(recall: f64, items: usize) -> usize {
 
 /// Whether the sample is large enough to show this recall.
 pub fn can_show(recall: f64, items: usize) -> bool {
-    2.0 * STANDARD_ERRORS < (1.0 - recall) * sample_size(recall, items) as f64
+    is_enough(sample_size(recall, items), recall)
+}
+
+fn is_enough(queries: usize, recall: f64) -> bool {
+    2.0 * STANDARD_ERRORS < (1.0 - recall) * queries as f64
 }
 
 pub fn sample(items: &Items<'_>, options: &Options, control: &Control) -> Result<Sample> {
@@ -183,14 +187,18 @@ impl<'a> Trial<'a> {
         let needs = sample.truth.par_iter().enumerate().map(needs_of).collect();
         let distances = distances.iter_rows().take(COSTED_QUERIES).map(<[f32]>::to_vec).collect();
         let copies: Vec<usize> = sample.truth.iter().map(|truth| copies(truth, items.metric)).collect();
-        let mut skipped = vec![vec![0; copies.len()], copies];
-        skipped.dedup();
+        let telling =
+            sample.truth.iter().zip(&copies).filter(|&(truth, &copies)| copies < truth.len()).count();
+        let mut skipped = vec![vec![0; copies.len()]];
+        if copies != skipped[0] && is_enough(telling, recall) {
+            skipped.push(copies);
+        }
         Ok(Self { codes, items, sample, recall, needs, skipped, distances })
     }
 
-    /// For each query, the needs of up to `count` neighbours after the skipped ones, and the number skipped.
+    /// For each query that has neighbours after the skipped ones, the needs of up to `count`, and the number skipped.
     fn counted(&self, count: usize, skipped: &[usize]) -> impl Iterator<Item = (&[Need], usize)> {
-        let counted = self.needs.iter().zip(skipped);
+        let counted = self.needs.iter().zip(skipped).filter(|&(needs, &skipped)| skipped < needs.len());
         counted.map(move |(needs, &skipped)| (&needs[skipped..needs.len().min(skipped + count)], skipped))
     }
 
@@ -263,11 +271,11 @@ impl<'a> Trial<'a> {
             // Skipped neighbours take no candidate's place, and those past the last known one each take one.
             let candidates = effort.candidates + skipped + needs.len() - count;
             let is_found = |need: &&Need| (need.reach <= effort.reach) & (need.candidates <= candidates);
-            needs.iter().filter(is_found).count() as f64 / needs.len().max(1) as f64
+            needs.iter().filter(is_found).count() as f64 / needs.len() as f64
         });
-        let (sum, squares) =
-            recalls.fold((0.0, 0.0), |(sum, squares), recall| (sum + recall, squares + recall * recall));
-        let size = self.needs.len() as f64;
+        let (size, sum, squares) = recalls.fold((0.0, 0.0, 0.0), |(size, sum, squares), recall| {
+            (size + 1.0, sum + recall, squares + recall * recall)
+        });
         // As if one more query had found nothing, so that a sample with no misses still has an error.
         (sum / size, (squares - sum * sum / size + 1.0).sqrt() / size)
     }
@@ -281,9 +289,9 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// How many of an item's nearest neighbours are copies of it. The last is never one.
+/// How many of an item's nearest neighbours are copies of it.
 fn copies(nearest: &[Neighbour], metric: Metric) -> usize {
     let share = if metric == Metric::Cosine { COPY_SHARE * COPY_SHARE } else { COPY_SHARE };
     let limit = share * nearest.last().map_or(0.0, |last| last.distance);
-    nearest.partition_point(|neighbour| neighbour.distance < limit)
+    nearest.partition_point(|neighbour| neighbour.distance <= limit)
 }
