@@ -25,6 +25,7 @@ mod output;
 mod parquet_file;
 mod scanner;
 mod spelling;
+mod write_behind;
 
 pub use cell::{inert_cell, tsv_cell};
 pub use error::{Error, Result, excerpt};

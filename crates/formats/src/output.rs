@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 
+use crate::write_behind::WriteBehind;
 use crate::{Error, Result};
 
 const BUFFER: usize = 1 << 18;
@@ -54,7 +55,7 @@ impl Output {
                 (Box::new(Pipe(File::options().write(true).open(name)?)), None)
             } else {
                 let replacement = Replacement::begin(name)?;
-                (Box::new(replacement.file.try_clone()?), Some(replacement))
+                (Box::new(WriteBehind::new(replacement.file.try_clone()?)), Some(replacement))
             };
             let writer = BufWriter::with_capacity(BUFFER, Encoder::for_name(name, sink)?);
             Ok(Self { name: name.into(), writer, replacement })
