@@ -8,10 +8,12 @@ const COSTS: &str = "select points.csv -k 1 --budget 5 --costs input";
 const GROUPS: &str = "select points.csv --quota 1 --groups input";
 
 #[test]
-fn an_index_is_never_taken_for_data() {
+fn an_index_is_never_taken_for_data_nor_a_record_for_a_header() {
     let scratch = scratch();
     for (command, file, value) in [
         ("cover input", "id,set,element\n5,a,x\n6,b,y\n", 2.0),
+        ("cut input", "a1 a2\nb1 b2\n", 2.0),
+        ("select input -k 1", "0,unknown\n10,true\n11,false\n", 101.0),
         ("cover input", ",0,1\n0,a,5\n1,b,6\n", 2.0),
         ("cover sets.txt --costs input", ",0\n007,1.5\n7,4\nCafé,2.25\n", 3.75),
         ("cut input", ",0,1\n0,5,6\n1,6,7\n", 2.0),

@@ -49,8 +49,9 @@ impl Titles {
 pub(crate) fn are_placeholders(pair: [&[u8]; 2], others: &[String]) -> bool {
     let [[stem @ .., first], [second_stem @ .., second]] = pair else { return false };
     let is_pair = match &[*first, *second].map(|last| last.to_ascii_lowercase()) {
-        b"01" | b"uv" => true,
-        b"12" | b"ab" | b"xy" => !stem.is_empty(),
+        b"01" | b"uv" if stem.is_empty() => true,
+        // R starts its titles with V or X. Other short stems are more often names: `a1` and `a2`.
+        b"01" | b"12" | b"ab" | b"uv" | b"xy" => stem.len() > 2 || matches!(stem, b"V" | b"X"),
         _ => false,
     };
     let is_alike = |other: &[u8]| match stem {

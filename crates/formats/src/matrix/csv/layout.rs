@@ -183,7 +183,10 @@ fn is_title(cell: &[u8]) -> bool {
 
 fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
     let Some(second) = rest.first() else { return Ok(!first.cells().any(is_number)) };
-    if (0..second.width()).any(|place| holds_truths(rest, place) && is_title(first.cell(place))) {
+    let heads_truths = |place| holds_truths(rest, place) && is_title(first.cell(place));
+    if (0..first.width()).any(heads_truths)
+        && (0..first.width()).all(|place| heads_truths(place) || !is_number(first.cell(place)))
+    {
         return Ok(true);
     }
     let numeric: Vec<usize> = (0..second.width()).filter(|&place| holds_numbers(rest, place)).collect();
