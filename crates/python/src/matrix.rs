@@ -101,7 +101,7 @@ impl Rows {
 
     /// The same, for a solver that refuses what is not finite in a pass that it makes anyway.
     pub fn unchecked_table(&self) -> Result<Table<'_>> {
-        let matrix = match &self.numbers {
+        let matrix: Matrix<'_> = match &self.numbers {
             &Numbers::Dense(ref entries, shape, is_transposed) => match entries {
                 Entries::F32(entries) => dense(entries, shape, is_transposed)?.into(),
                 Entries::F64(entries) => dense(entries, shape, is_transposed)?.into(),
@@ -110,17 +110,22 @@ impl Rows {
             Numbers::Sparse(columns, starts, indices, values) => {
                 Sparse::new(*columns, &**starts, &**indices, &**values).map_err(Error::invalid)?.into()
             }
-            Numbers::Arrow(chunks) => return chunks.table(&self.layout),
+            Numbers::Arrow(chunks) => return self.renamed(chunks.table(&self.layout)?),
             Numbers::File(..) => {
                 return Ok(matrix::read(self.content()?.expect("it is a file"), &self.layout)?);
             }
         };
-        let matrix: Matrix<'_> = matrix;
-        Ok(Table {
-            row_names: self.row_names.clone(),
-            column_names: self.column_names.clone(),
-            ..matrix.into()
-        })
+        self.renamed(matrix.into())
+    }
+
+    /// The table under the names that Python gave, where it gave any.
+    fn renamed<'a>(&self, table: Table<'a>) -> Result<Table<'a>> {
+        let rows = table.matrix.rows();
+        if let Some(names) = self.row_names.as_ref().filter(|names| names.len() != rows) {
+            return Err(Error::invalid(format!("there are {} ids for {rows} items", names.len())));
+        }
+        let row_names = self.row_names.clone().or(table.row_names);
+        Ok(Table { row_names, column_names: self.column_names.clone().or(table.column_names), ..table })
     }
 
     /// Whether this is an array of one row.

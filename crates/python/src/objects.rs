@@ -214,6 +214,11 @@ impl Deserializer<'static> for Object<'_> {
         if self.object.is_none() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
+    fn deserialize_bool<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let is_whole = self.object.is_instance_of::<PyInt>();
+        if is_whole { visitor.visit_bool(self.object.is_truthy()?) } else { self.deserialize_any(visitor) }
+    }
+
     /// A name in which `_` may stand for `-`, or a dict with one key.
     fn deserialize_enum<V: Visitor<'static>>(
         self,
@@ -234,7 +239,7 @@ impl Deserializer<'static> for Object<'_> {
 
     forward_to_deserialize_any! {
         <V: Visitor<'static>>
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct newtype_struct
+        i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct newtype_struct
         seq tuple tuple_struct map struct identifier ignored_any
     }
 }

@@ -1,5 +1,6 @@
 //! Python's strings and Arrow's, as `&str` that other threads can read.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use arrow_array::Array;
@@ -7,8 +8,9 @@ use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
 use jobs::{Error, Result};
 use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString, PyTuple};
+use pyo3::types::{PyString, PyTuple};
 
 use crate::arrow::Chunks;
 
@@ -23,8 +25,8 @@ pub enum Texts {
 /// The UTF-8 of Python's strings.
 pub struct Strings {
     texts: Vec<Option<NonNull<str>>>,
-    /// What keeps them alive: one reference in all, since taking one for each would touch every string twice more.
-    _owners: (Py<PyTuple>, Vec<String>),
+    /// What keeps them alive: the tuple for those that are ASCII, and the encoding of the others.
+    _owners: (Py<PyTuple>, String),
 }
 
 // SAFETY: the texts never change, and their owners may be sent.
@@ -37,13 +39,17 @@ impl FromPyObject<'_, '_> for Texts {
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let Ok(tuple) = object.cast::<PyTuple>() else { return object.extract().map(Self::Arrow) };
-        let (mut texts, mut mended) = (Vec::with_capacity(tuple.len()), Vec::new());
+        let (mut texts, mut others) = (Vec::with_capacity(tuple.len()), Vec::new());
+        let is_ascii = object.py().get_type::<PyString>().getattr("isascii")?;
         for (place, item) in tuple.iter_borrowed().enumerate() {
             texts.push(match item.cast::<PyString>() {
-                Ok(string) => Some(match string.to_str() {
-                    Ok(text) => NonNull::from(text),
-                    Err(_) => NonNull::from(mended.push_mut(without_surrogates(&string)?).as_str()),
-                }),
+                Ok(string) if is_ascii.call1((string,))?.is_truthy()? => {
+                    Some(NonNull::from(string.to_str()?))
+                }
+                Ok(string) => {
+                    others.push((place, string));
+                    None
+                }
                 Err(_) if item.is_none() || item.extract().is_ok_and(f64::is_nan) => None,
                 Err(_) => {
                     let kind = item.get_type().name()?;
@@ -51,15 +57,66 @@ impl FromPyObject<'_, '_> for Texts {
                 }
             });
         }
-        Ok(Self::Strings(Strings { texts, _owners: (tuple.to_owned().unbind(), mended) }))
+        let characters = others.iter().map(|(_, string)| string.len()).sum::<PyResult<usize>>()?;
+        let mut encoder =
+            Encoder { text: String::with_capacity(characters + characters / 8), points: Vec::new() };
+        let spans = others.iter().map(|(_, string)| encoder.push(string)).collect::<PyResult<Vec<_>>>()?;
+        for ((place, _), span) in others.into_iter().zip(spans) {
+            texts[place] = Some(NonNull::from(&encoder.text[span]));
+        }
+        Ok(Self::Strings(Strings { texts, _owners: (tuple.to_owned().unbind(), encoder.text) }))
     }
 }
 
-/// The text with U+FFFD for each surrogate, which UTF-8 cannot hold. One for one, so that places stay right.
+/// Makes UTF-8 of Python's strings. Python's own way is slower on Latin scripts, and keeps its copy as long as the string.
+#[derive(Default)]
+struct Encoder {
+    text: String,
+    points: Vec<u32>,
+}
+
+impl Encoder {
+    /// Appends a string, and gives its place. A surrogate, which UTF-8 cannot hold, becomes one U+FFFD.
+    fn push(&mut self, string: &Bound<'_, PyString>) -> PyResult<Range<usize>> {
+        // SAFETY: it is a live string.
+        let length = unsafe { ffi::PyUnicode_GetLength(string.as_ptr()) };
+        let count = usize::try_from(length).map_err(|_| PyErr::fetch(string.py()))?;
+        self.points.resize(self.points.len().max(count), 0);
+        // SAFETY: there is room for `length` code points, and no terminator is asked for.
+        if unsafe { ffi::PyUnicode_AsUCS4(string.as_ptr(), self.points.as_mut_ptr(), length, 0) }.is_null() {
+            return Err(PyErr::fetch(string.py()));
+        }
+        let start = self.text.len();
+        lp_core::simd::vectorised(
+            #[inline(always)]
+            || append_points(&self.points[..count], &mut self.text),
+        );
+        Ok(start..self.text.len())
+    }
+}
+
+#[inline(always)]
+fn append_points(points: &[u32], text: &mut String) {
+    /// Code points that are tested and narrowed at once. More are less often all ASCII.
+    const BLOCK: usize = 16;
+    let character = |&point| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER);
+    let (blocks, rest) = points.as_chunks::<BLOCK>();
+    for block in blocks {
+        if block.iter().fold(0, |bits, point| bits | point) < 0x80 {
+            let bytes = block.map(|point| point as u8);
+            // SAFETY: ASCII is UTF-8.
+            text.push_str(unsafe { str::from_utf8_unchecked(&bytes) });
+        } else {
+            text.extend(block.iter().map(character));
+        }
+    }
+    text.extend(rest.iter().map(character));
+}
+
+/// The text with U+FFFD for each surrogate.
 pub fn without_surrogates(string: &Bound<'_, PyString>) -> PyResult<String> {
-    let encoded = string.call_method1("encode", ("utf-32-le", "surrogatepass"))?.cast_into::<PyBytes>()?;
-    let points = encoded.as_bytes().as_chunks().0.iter().map(|&point| u32::from_le_bytes(point));
-    Ok(points.map(|point| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER)).collect())
+    let mut encoder = Encoder::default();
+    encoder.push(string).map(|_| encoder.text)
 }
 
 impl Texts {
@@ -75,7 +132,7 @@ impl Texts {
     pub fn each(&self) -> Result<Vec<Option<&str>>> {
         match self {
             Self::Strings(strings) => {
-                // SAFETY: a string keeps its UTF-8 for as long as it lives, and `strings` owns them all.
+                // SAFETY: `strings` owns them all, and neither owner moves or changes its text.
                 Ok(strings.texts.iter().map(|text| text.map(|text| unsafe { text.as_ref() })).collect())
             }
             Self::Arrow(Chunks(chunks)) => {

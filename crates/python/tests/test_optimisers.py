@@ -149,7 +149,7 @@ def test_sparse_pca_finds_the_best_support(rng):
     scores = result.transform(frame[frame.columns[::-1]])
     assert scores == pytest.approx((frame - frame.mean()).to_numpy() @ result.loadings.T)
     assert pickle.loads(pickle.dumps(result)).transform(frame).tolist() == scores.tolist()
-    assert "<svg" in result.plot()
+    assert "<svg" in result.plot() and "<svg" in nearopt.select(frame, 2).plot()
 
 
 def test_topics_of_counts(root):

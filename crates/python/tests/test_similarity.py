@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import nearopt
@@ -45,6 +46,13 @@ def test_keys_survive_changes_and_pickles(rng, tmp_path):
         assert again.query(rows[[0, 2, 3, 5]], 1).ids[:, 0].tolist() == [70, (1, 2), 5, 7]
     index.save(tmp_path / "rows.idx")
     assert Index.load(tmp_path / "rows.idx").query(rows[0], 1).ids.tolist() == [["70"]]
+
+
+def test_arrow_vectors_take_ids():
+    vectors = pa.array([[0.0, 1], [5.0, 1]])
+    assert Index(vectors, "l2", ids=[7, 9]).query([5, 1], 1).ids.tolist() == [[9]]
+    with pytest.raises(nearopt.InputError, match="1 ids for 2"):
+        Index(vectors, "l2", ids=[7])
 
 
 def test_numbers_go_on_and_are_never_given_twice(rng):
@@ -97,6 +105,12 @@ def test_duplicates_are_those_of_all_pairs(corpus):
     assert {(kept, removed, share) for removed, kept, share in result.removals} <= set(similar)
 
 
+def test_strings_of_every_width_are_read_as_arrow_holds_them(rng):
+    alphabets = ["ab ", "ab é", "ab é東", "ab é東😀", "a" * 50 + " \x7f\x80"]
+    texts = ["".join(rng.choice(list(letters), size)) for letters in alphabets for size in (1, 16, 33, 700)]
+    assert pickle.dumps(Index(texts, "passages")) == pickle.dumps(Index(pa.array(texts), "passages"))
+
+
 def test_dedup_against_an_index(prose):
     old, new = prose(60), prose(60)
     for earlier, key in [([prose(60), old], 1), ({("day", 1): old}, ("day", 1))]:
@@ -139,8 +153,16 @@ def test_every_way_to_a_sketch_gives_the_same():
     whole, grown = MinHash(range(-5, 50)), MinHash([3, 3])
     grown.update(np.arange(-5, 50, dtype="i2"))
     others = [grown, MinHash(np.arange(-5, 50)), MinHash(np.arange(-5, 50).astype(">i8")), copy.copy(whole)]
+    others += MinHash.of_sets([set(range(-5, 50)), np.arange(-5, 50)])
+    rows = pickle.loads(pickle.dumps(MinHash.of_sets(np.arange(-60, 50, dtype="i1").reshape(2, 55))))
+    assert (
+        rows.values[1].tolist()
+        == rows[-1].values.tolist()
+        == whole.values.tolist()
+        != rows.values[0].tolist()
+    )
     others += [MinHash.from_bytes(whole.to_bytes()), pickle.loads(pickle.dumps(whole))]
-    assert all(other == whole for other in others + MinHash.of_sets([set(range(-5, 50)), np.arange(-5, 50)]))
+    assert all(other == whole for other in others)
     assert (
         whole.values.tolist()
         == np.minimum(MinHash(range(-5, 9)).values, MinHash(range(9, 50)).values).tolist()

@@ -22,7 +22,7 @@ from ._errors import (
 )
 from ._functions import Check, Extension, Optimum, check_submodular, lovasz, maximize, minimize
 from ._index import Description, Index, Neighbours
-from ._minhash import MinHash
+from ._minhash import MinHash, MinHashes
 from ._native import __version__
 from ._pca import Components, Topics, pca, topics
 from ._plagiarism import Overlap, plagiarism
@@ -48,6 +48,7 @@ __all__ = [
     "InternalError",
     "Interrupted",
     "MinHash",
+    "MinHashes",
     "Neighbours",
     "Notice",
     "Optimum",

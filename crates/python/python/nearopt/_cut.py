@@ -94,6 +94,9 @@ def network(graph: Graph, *, directed: bool) -> tuple[Any, Keys | Integers | Non
         return _of_edges(edges + arcs_back, graph.nodes)
     if (columns := column_names(graph)) is not None:
         return _of_edges(zip(*(values_of(graph[name]) for name in columns), strict=True), ())
+    if isinstance(graph, Mapping) and callable(view := getattr(graph, "data", None)):
+        # The edges of a NetworkX graph.
+        return _of_edges(view("weight", default=1), ())
     if isinstance(graph, Mapping):
         if not all(isinstance(ends, tuple | frozenset) and len(ends) == 2 for ends in graph):
             raise InputError("a dict must give the weight of each edge (u, v)")

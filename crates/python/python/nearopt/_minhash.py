@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Self, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import is_arrow, values_of
 from ._documents import Texts, documents
+from ._tables import plain
 
 #: A string stands for the same element as its UTF-8 bytes, and a negative number for its 64 bits.
 Element: TypeAlias = str | bytes | int
@@ -28,22 +30,20 @@ class MinHash:
     def __init__(self, elements: Iterable[Element] = (), *, hashes: int = 128, seed: int = 0) -> None:
         self._sketch = _native.Sketch.of_set((hashes, seed), elements)
 
-    @classmethod
+    @staticmethod
     def of_sets(
-        cls,
-        sets: Iterable[Iterable[Element]],
-        *,
-        hashes: int = 128,
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> list[Self]:
-        """The sketch of each set, on all threads."""
+        sets: Iterable[Iterable[Element]], *, hashes: int = 128, seed: int = 0, threads: int | None = None
+    ) -> MinHashes:
+        """The sketch of each set, or of each row of an array of integers, on all threads."""
+        call, shape = _native.Call(threads), (hashes, seed)
+        if isinstance(sets, np.ndarray) and sets.ndim == 2 and sets.dtype.kind in "iu" and sets.size:
+            rows = plain(sets, np.int64 if sets.dtype.kind == "i" else np.uint64).ravel()
+            return MinHashes(_native.Sketches.of_rows(call, shape, rows, sets.shape[1]), hashes)
         sets = sets.values() if isinstance(sets, Mapping) else values_of(sets) if is_arrow(sets) else sets
-        return list(map(cls._of, _native.Sketch.of_sets(_native.Call(threads), (hashes, seed), sets)))
+        return MinHashes(_native.Sketches.of_sets(call, shape, sets), hashes)
 
-    @classmethod
+    @staticmethod
     def of_texts(
-        cls,
         texts: Texts,
         *,
         ngram: int | None = None,
@@ -51,13 +51,13 @@ class MinHash:
         hashes: int = 128,
         seed: int = 0,
         threads: int | None = None,
-    ) -> list[Self]:
+    ) -> MinHashes:
         """The sketch of each text's shingles, which are those of `dedup`."""
         call, given = _native.Call(threads), documents(texts, {})
         if given.texts is None:
             raise TypeError("the texts must be in memory")
-        return list(
-            map(cls._of, _native.Sketch.of_texts(call, (hashes, seed), given.texts, (ngram, characters)))
+        return MinHashes(
+            _native.Sketches.of_texts(call, (hashes, seed), given.texts, (ngram, characters)), hashes
         )
 
     @classmethod
@@ -109,3 +109,31 @@ class MinHash:
         wrapped = cls.__new__(cls)
         wrapped._sketch = sketch
         return wrapped
+
+
+class MinHashes(Sequence[MinHash]):
+    """Many sketches. Each that is taken out is a copy."""
+
+    def __init__(self, sketches: _native.Sketches, hashes: int) -> None:
+        self._sketches, self._hashes = sketches, hashes
+
+    @cached_property
+    def values(self) -> NDArray[np.uint32]:
+        """A row of `MinHash.values` for each."""
+        return np.frombuffer(self._sketches.values(), np.uint32).reshape(-1, self._hashes)
+
+    @overload
+    def __getitem__(self, place: int) -> MinHash: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[MinHash]: ...
+    def __getitem__(self, place: int | slice) -> MinHash | list[MinHash]:
+        chosen = range(len(self))[place]
+        return (
+            MinHash._of(self._sketches.get(chosen)) if isinstance(chosen, int) else [self[n] for n in chosen]
+        )
+
+    def __len__(self) -> int:
+        return len(self._sketches)
+
+    def __repr__(self) -> str:
+        return f"MinHashes(count={len(self)}, hashes={self._hashes})"

@@ -25,7 +25,7 @@ from ._arguments import (
 from ._documents import Documents, Texts, documents
 from ._errors import InputError
 from ._keys import Keys
-from ._result import Answer, Record, Result, solved
+from ._result import Answer, Record, Result, brief, solved
 from ._tables import Matrix, Table, table
 
 
@@ -51,18 +51,20 @@ class Components(Answer):
                 component["names"] = [keys[place] for place in component.indices]
         return components
 
-    @property
+    @cached_property
     def explained(self) -> list[float]:
         """The share of the variance that each component adds."""
-        return [component.explained for component in self.components]
+        return [share for _, share in _native.variances(self._report)]
+
+    @cached_property
+    def adjusted_variances(self) -> list[float]:
+        """The variance that each component adds to those before it."""
+        return [variance for variance, _ in _native.variances(self._report)]
 
     @cached_property
     def loadings(self) -> NDArray[np.float64]:
-        """A row for each component and a column for each variable."""
-        loadings = np.zeros((len(self.components), self.variables))
-        for row, component in zip(loadings, self.components, strict=True):
-            row[component.indices] = component.loadings
-        return loadings
+        """A row for each component and a column for each variable. For many, this is far quicker than `components`."""
+        return np.frombuffer(_native.loadings(self._report)).reshape(-1, self.variables)
 
     def transform(
         self, data: Matrix, *, threads: int | None = None, **layout: Unpack[MatrixLayout]
@@ -115,8 +117,6 @@ def pca(
 class Topics(Result):
     """Groups of documents, each named by a few words."""
 
-    _shown: ClassVar[tuple[str, ...]] = ("documents", "groups")
-
     documents: int
     #: The groups, largest first, each with its `size`, its `words` and the places of `typical` documents.
     groups: list[Record]
@@ -131,6 +131,9 @@ class Topics(Result):
     def ids(self) -> list[Any]:
         """Each document's key."""
         return list(self._field("ids") if self._keys is None else self._keys.all())
+
+    def __repr__(self) -> str:
+        return f"Topics(documents={self.documents}, groups={brief([' '.join(one.words[:3]) for one in self.groups])})"
 
 
 def topics(
@@ -177,6 +180,7 @@ def _library(data: Any, layout: dict[str, Any]) -> tuple[Documents | None, Table
     """Documents or counts. A file may hold either, and is given as both."""
     columns = column_names(data)
     has_numbers = is_sparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf")
+    has_numbers |= isinstance(data, list) and bool(data) and isinstance(data[0], list)
     if has_numbers or (columns is not None and "text" not in columns and "text_field" not in layout):
         return None, table(data, layout)
     if not is_path(data):

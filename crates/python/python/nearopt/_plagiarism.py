@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 from . import _native
 from ._arguments import DocumentLayout, FilePath
@@ -17,8 +17,6 @@ _KeyOf: TypeAlias = Callable[[str], Any]
 
 class Overlap(Result):
     """What submissions share with sources or with each other. Places are those of Python's strings."""
-
-    _shown: ClassVar[tuple[str, ...]] = ("matches", "not_checked")
 
     method: str
 
@@ -48,6 +46,10 @@ class Overlap(Result):
     def not_checked(self) -> list[Record]:
         """What gave no text: `id`, `role` and `cause`."""
         return self._keyed(self._field("not_checked"))
+
+    def __repr__(self) -> str:
+        counts = (f"{name}={len(getattr(self, name))}" for name in ("documents", "matches", "not_checked"))
+        return f"Overlap({', '.join(counts)})"
 
     def _keyed(self, records: list[Record]) -> list[Record]:
         for record in records:

@@ -15,7 +15,8 @@ from ._errors import Interrupted, Notice
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _BRIEF = reprlib.Repr()
-_BRIEF.maxlist, _BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 8, 2, 60, 40
+_BRIEF.maxlist, _BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 8, 2, 60, 100
+brief = _BRIEF.repr
 
 
 class Record(dict[str, Any]):
@@ -61,7 +62,7 @@ class Result:
         return sorted({*super().__dir__(), *self._report.names()})
 
     def __repr__(self) -> str:
-        shown = (f"{name}={_BRIEF.repr(getattr(self, name))}" for name in self._shown if hasattr(self, name))
+        shown = (f"{name}={brief(getattr(self, name))}" for name in self._shown if hasattr(self, name))
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def summary(self) -> str:

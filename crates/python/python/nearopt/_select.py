@@ -181,9 +181,10 @@ def _for_each_row(values: Any, rows: Table, noun: str) -> Any:
 
 def _like(rows: Table, data: Matrix, target: Matrix) -> Table:
     """The target, with its columns matched by name where both have names."""
+    present = column_names(target)
     names = rows.columns.labels if rows.columns else None
-    if rows.columns is None and (own := column_names(data)) is not None:
-        names = rows.layout.get("columns") or [
-            name for name in own if name not in rows.layout.get("exclude", ())
-        ]
-    return table(target, {"columns": names} if names and column_names(target) is not None else {})
+    if present is not None and rows.columns is None:
+        # Arrow's reader has yet to set aside what holds no numbers, so the target need not have every column.
+        chosen = rows.layout.get("columns") or column_names(data) or ()
+        names = [name for name in chosen if name in present and name not in rows.layout.get("exclude", ())]
+    return table(target, {"columns": names} if names and present is not None else {})

@@ -65,8 +65,8 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             threads=self._threads(),
         )
         self.components_ = result.loadings
-        self.n_components_ = len(result.components)
-        self.explained_variance_ = np.array([component.adjusted_variance for component in result.components])
+        self.n_components_ = len(self.components_)
+        self.explained_variance_ = np.array(result.adjusted_variances)
         self.explained_variance_ratio_ = np.array(result.explained)
         return self
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -110,7 +110,7 @@ def real(data: Any) -> NDArray[Any]:
     if hasattr(data, "mask") and isinstance(data, np.ndarray) and np.ma.is_masked(data):
         raise InputError("the array has masked entries; fill or drop them first")
     try:
-        array = np.asarray(list(data) if isinstance(data, Iterator) else data)
+        array = np.asarray(list(data) if isinstance(data, Iterator | ValuesView) else data)
         if array.dtype == object and array.ndim:
             # A column of vectors, or numbers with None among them.
             array = np.array(array.tolist())

@@ -1,7 +1,9 @@
 //! `MinHash`.
 
+use std::num::NonZeroUsize;
+
 use jobs::minhash::{self, Sketcher, element};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString};
 
@@ -29,7 +31,7 @@ impl FromPyObject<'_, '_> for Elements {
     type Error = PyErr;
 
     fn extract(set: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        if set.hasattr(pyo3::intern!(set.py(), "dtype"))?
+        if set.getattr_opt(pyo3::intern!(set.py(), "ndim"))?.is_some_and(|ndim| ndim.eq(1).unwrap_or(false))
             && let Ok(array) = set.extract().map(Self::Signed).or_else(|_| set.extract().map(Self::Unsigned))
         {
             return Ok(array);
@@ -85,33 +87,6 @@ impl Sketch {
         Ok(Self(if set.len() < LONG_SET { sketcher.of_set(set) } else { py.detach(|| sketcher.of_set(set)) }))
     }
 
-    #[staticmethod]
-    fn of_sets(py: Python<'_>, call: &Call, shape: Shape, sets: &Bound<'_, PyAny>) -> PyResult<Vec<Self>> {
-        let extract = |set: PyResult<Bound<'_, PyAny>>| py.check_signals().and_then(|()| set?.extract());
-        let sets: Vec<Elements> = sets.try_iter()?.map(extract).collect::<PyResult<_>>()?;
-        // The sets come back, because each array that another thread drops would wait for the interpreter's lock.
-        let (sketches, _sets) = call.run(py, move |_| {
-            let slices: Vec<&[u64]> = sets.iter().map(Elements::as_slice).collect();
-            Ok((Sketcher::new(shape.0.0, shape.0.1)?.of_sets(&slices), sets))
-        })?;
-        Ok(sketches.into_iter().map(Self).collect())
-    }
-
-    #[staticmethod]
-    fn of_texts(
-        py: Python<'_>,
-        call: &Call,
-        shape: Shape,
-        texts: Texts,
-        shingles: Parsed<(Option<usize>, bool)>,
-    ) -> PyResult<Vec<Self>> {
-        let (Parsed((hashes, seed)), Parsed((ngram, characters))) = (shape, shingles);
-        let sketches = call.run(py, move |context| {
-            Sketcher::new(hashes, seed)?.of_texts(&texts.all()?, ngram, characters, &context.control)
-        })?;
-        Ok(sketches.into_iter().map(Self).collect())
-    }
-
     fn merged(&self, other: &Self) -> PyResult<Self> {
         let mut union = self.0.clone();
         union.merge(&other.0).map_err(invalid)?;
@@ -144,5 +119,76 @@ impl Sketch {
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
         (self.to_bytes(py),)
+    }
+}
+
+/// Many sketches. An object for each would take as long to make as the sketch.
+#[pyclass(frozen, module = "nearopt._native")]
+pub struct Sketches(Vec<minhash::Sketch>);
+
+#[pymethods]
+impl Sketches {
+    #[staticmethod]
+    fn of_sets(py: Python<'_>, call: &Call, shape: Shape, sets: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let extract = |set: PyResult<Bound<'_, PyAny>>| py.check_signals().and_then(|()| set?.extract());
+        let sets: Vec<Elements> = sets.try_iter()?.map(extract).collect::<PyResult<_>>()?;
+        // The sets come back, because each array that another thread drops would wait for the interpreter's lock.
+        let (sketches, _sets) = call.run(py, move |_| {
+            let slices: Vec<&[u64]> = sets.iter().map(Elements::as_slice).collect();
+            Ok((Sketcher::new(shape.0.0, shape.0.1)?.of_sets(&slices), sets))
+        })?;
+        Ok(Self(sketches))
+    }
+
+    /// Of the rows of an array, each of `width` elements.
+    #[staticmethod]
+    fn of_rows(
+        py: Python<'_>,
+        call: &Call,
+        shape: Shape,
+        rows: Elements,
+        width: NonZeroUsize,
+    ) -> PyResult<Self> {
+        call.run(py, move |_| {
+            let sets: Vec<&[u64]> = rows.as_slice().chunks(width.get()).collect();
+            Ok(Self(Sketcher::new(shape.0.0, shape.0.1)?.of_sets(&sets)))
+        })
+    }
+
+    #[staticmethod]
+    fn of_texts(
+        py: Python<'_>,
+        call: &Call,
+        shape: Shape,
+        texts: Texts,
+        shingles: Parsed<(Option<usize>, bool)>,
+    ) -> PyResult<Self> {
+        let (Parsed((hashes, seed)), Parsed((ngram, characters))) = (shape, shingles);
+        call.run(py, move |context| {
+            Sketcher::new(hashes, seed)?
+                .of_texts(&texts.all()?, ngram, characters, &context.control)
+                .map(Self)
+        })
+    }
+
+    fn get(&self, place: usize) -> PyResult<Sketch> {
+        self.0.get(place).cloned().map(Sketch).ok_or_else(|| PyIndexError::new_err(place))
+    }
+
+    fn values<'py>(&self, py: Python<'py>) -> Bound<'py, PyByteArray> {
+        bytes_of(py, &self.0.iter().map(minhash::Sketch::hashes).collect::<Vec<_>>().concat())
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    #[new]
+    fn new(sketches: Vec<PyRef<'_, Sketch>>) -> Self {
+        Self(sketches.iter().map(|sketch| sketch.0.clone()).collect())
+    }
+
+    fn __getnewargs__(&self) -> (Vec<Sketch>,) {
+        (self.0.iter().cloned().map(Sketch).collect(),)
     }
 }

@@ -18,13 +18,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<function::Function>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<minhash::Sketch>()?;
+    module.add_class::<minhash::Sketches>()?;
     let functions = [
         wrap_pyfunction!(cut::cut, module),
         wrap_pyfunction!(dedup::dedup, module),
+        wrap_pyfunction!(pca::loadings, module),
         wrap_pyfunction!(pca::pca, module),
         wrap_pyfunction!(pca::pca_plot, module),
         wrap_pyfunction!(pca::scores, module),
         wrap_pyfunction!(pca::topics, module),
+        wrap_pyfunction!(pca::variances, module),
         wrap_pyfunction!(plagiarism::plagiarism, module),
         wrap_pyfunction!(select::select, module),
         wrap_pyfunction!(select::select_plot, module),

@@ -35,7 +35,34 @@ pub fn pca(py: Python<'_>, call: &Call, rows: Rows, options: Parsed<Options>) ->
 
 #[pyfunction]
 pub fn pca_plot(report: &Report) -> PyResult<String> {
-    Ok(report.parsed::<Pca>()?.plot())
+    with_pca(report, Pca::plot)
+}
+
+fn with_pca<T>(report: &Report, read: impl FnOnce(&Pca) -> T) -> PyResult<T> {
+    Ok(match report.body() {
+        Some(pca) => read(pca),
+        None => read(&report.parsed()?),
+    })
+}
+
+/// Each component's adjusted variance and its share of the total.
+#[pyfunction]
+pub fn variances(report: &Report) -> PyResult<Vec<(f64, f64)>> {
+    with_pca(report, |pca| pca.components.iter().map(|one| (one.adjusted_variance, one.explained)).collect())
+}
+
+/// A row of loadings for each component, zeros included.
+#[pyfunction]
+pub fn loadings<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyByteArray>> {
+    with_pca(report, |Pca { components, variables, .. }| {
+        PyByteArray::new_with(py, size_of::<f64>() * variables * components.len(), |bytes| {
+            for (row, component) in bytes.as_chunks_mut().0.chunks_mut(*variables).zip(components) {
+                let entries = component.indices.iter().zip(&component.loadings);
+                entries.for_each(|(&index, loading)| row[index] = loading.to_ne_bytes());
+            }
+            Ok(())
+        })
+    })?
 }
 
 /// The scores of the rows on a report's components, and the number of rows.
