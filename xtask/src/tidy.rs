@@ -49,12 +49,16 @@ fn unshared_libraries() -> Result<Vec<String>> {
         let tree = output_of(cargo().args(["tree", "--prefix=none", "--format={p} with [{f}]"]).args(scope))?;
         Ok(tree.lines().map(|line| line.trim_end_matches(" (*)").to_owned()).collect())
     };
-    let shared = libraries(["--workspace", "--edges=normal,build,dev"])?;
     let mut faults = Vec::new();
-    for front_end in LAYERS[0] {
-        let own = libraries([&format!("--package={front_end}"), "--edges=normal,build"])?;
-        let fault = |library| format!("{front_end} builds {library}, but the workspace has more features");
-        faults.extend(own.difference(&shared).map(fault));
+    // A library that macros and build scripts use too is built twice, and one build could hide the other in a list.
+    for edges in ["--edges=normal,build", "--edges=normal,no-proc-macro"] {
+        let shared = libraries(["--workspace", &format!("{edges},dev")])?;
+        for front_end in LAYERS[0] {
+            let own = libraries([&format!("--package={front_end}"), edges])?;
+            let fault =
+                |library| format!("{front_end} builds {library}, but the workspace has more features");
+            faults.extend(own.difference(&shared).map(fault));
+        }
     }
     Ok(faults)
 }

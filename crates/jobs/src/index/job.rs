@@ -161,14 +161,11 @@ impl<'a> Index<'a> {
 
     /// Reads and checks the whole of the `file` that it came from, if these queries would read most of it anyway.
     pub fn read_ahead(&self, file: &IndexFile, queries: Data<'_>, query: &Query) -> Result<()> {
-        match &self.engine {
-            Engine::Vectors(index)
-                if index.reads_most(queries.count(), &query.wanted()?, file.store().size()) =>
-            {
-                file.check()
-            }
-            _ => Ok(()),
-        }
+        // Queries that do not fit the index are refused by `query`.
+        let (Engine::Vectors(index), Ok(count)) = (&self.engine, self.engine.count_in(queries)) else {
+            return Ok(());
+        };
+        if index.reads_most(count, &query.wanted()?, file.store().size()) { file.check() } else { Ok(()) }
     }
 
     /// The neighbours of each of the `queries`.
