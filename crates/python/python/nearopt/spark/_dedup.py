@@ -84,9 +84,8 @@ def dedup(
         raise InputError(f"the texts must be strings, not {text_type.simpleString()}")
     rows, surveyed = survey(documents)["rows"], time.perf_counter()
     with ExitStack() as cache:
-        grouping = Grouping(
-            documents.withColumn("name", F.xxhash64("key")), settings, Limits.of(memory), cache
-        )
+        named = documents.withColumn("name", F.xxhash64("key"))
+        grouping = Grouping(named, settings, Limits.of(memory), cache)
         links, counts = grouping.bucket_links(rows, steps.bands)
         if counts["invalid"] and not keep_invalid:
             raise InputError(
@@ -96,9 +95,8 @@ def dedup(
         removals, removed = _removals(grouping.shares(links, counts.pop("links")), key_type, settings)
     counts |= {"documents": rows - counts["invalid"], "removed": removed}
     report = steps.report(counts, surveyed - start, time.perf_counter() - surveyed)
-    return Deduplication(
-        report, join_on_key(df, keys, removals.select("removed"), "left_anti"), removals
-    )._announced()
+    kept_rows = join_on_key(df, keys, removals.select("removed"), "left_anti")
+    return Deduplication(report, kept_rows, removals)._announced()
 
 
 def _removals(shares: DataFrame, key: DataType, settings: dict[str, Any]) -> tuple[DataFrame, int]:
