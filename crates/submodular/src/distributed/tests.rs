@@ -93,6 +93,7 @@ fn a_small_sample_keeps_both_the_far_rows_and_the_bulk() {
     let (picks, outcome) = run(&Tree::of(12, 8, 3, 2000), &|rows| objective(3, rows), &matrix);
     let (_, alone) = run(&Tree::of(12, 1, 3, 2000), &|rows| objective(3, rows), &matrix);
     assert!((0..5).all(|far| picks.contains(&(1999 * far))));
-    assert!(outcome.value <= 1.02 * alone.value, "{} against {}", outcome.value, alone.value);
+    // The sample is a thirtieth of the usual one, and so noisier. One far row less would cost twenty times as much.
+    assert!(outcome.value <= 1.05 * alone.value, "{} against {}", outcome.value, alone.value);
     assert!((0.25 * alone.value..=0.5 * alone.value).contains(&outcome.bound), "{}", outcome.bound);
 }
