@@ -99,8 +99,9 @@ fn is_uncompressed(path: &std::path::Path, head: &[u8]) -> bool {
 }
 
 fn starts_in_row_order(file: &str, head: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(&head[..whole_lines(head)]);
-    market::Header::read(file, &text).is_ok_and(|header| {
+    // Other bytes would shift the header's offsets. Reading the file whole names them.
+    let Ok(text) = str::from_utf8(&head[..whole_lines(head)]) else { return false };
+    market::Header::read(file, text).is_ok_and(|header| {
         let entries = header.read_entries(file, text.as_bytes(), header.start);
         // One column alone is in row order too, and says nothing of the rest.
         let is_ordered = |entries: Vec<market::Entry>| {

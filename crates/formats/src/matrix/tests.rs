@@ -116,6 +116,13 @@ fn a_damaged_file_gives_an_error_or_a_matrix_and_never_a_panic() {
 }
 
 #[test]
+fn a_comment_that_is_not_utf8_is_refused_in_a_stream_too() {
+    let banner = b"%%MatrixMarket matrix coordinate real general\n%";
+    let error = streamed(&[banner, &[0xe9; 40][..], b"\n2 2 2\n1 2 1\n2 1 1\n"].concat()).unwrap_err();
+    assert!(error.line == Some(2) && error.cause.contains("not UTF-8"), "{error}");
+}
+
+#[test]
 fn faults_name_their_place() {
     for (text, message) in [
         ("a,b\n1,2\n\n3,\n", "line 4: column \"b\": the value is missing"),
