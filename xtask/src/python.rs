@@ -4,15 +4,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::Result;
 use crate::shell::{self, output_of, root, show_and_run};
+use crate::{Result, setup};
 
 /// The interpreters to try, unless `PYTHON` names one.
 const INTERPRETERS: [&str; 6] = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
 const IS_USABLE: &str = "import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 11))";
 
-/// Builds the wheel, installs it, and runs the linters and the tests. Those of Spark need Java 17.
+/// Builds the wheel, installs it, and runs the linters and the tests.
 pub fn test(with_spark: bool) -> Result {
+    if with_spark {
+        setup::java()?;
+    }
     let environment = Environment::open("test")?;
     show_and_run(environment.install().arg("--requirement").arg(package().join("requirements-dev.txt")))?;
     environment.install_wheel("dev", if with_spark { "[spark]" } else { "" })?;

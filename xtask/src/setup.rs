@@ -1,4 +1,4 @@
-//! Installing what HiGHS needs to build, besides Rust and a C++ compiler.
+//! Installing what HiGHS needs to build, besides Rust and a C++ compiler, and what Spark needs to run.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ enum Need {
     Cmake,
     Make,
     Libclang,
+    Java,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -21,20 +22,35 @@ enum Manager {
     Brew,
 }
 
-/// Installs what is missing. The commands are shown first, and a person at a terminal is asked.
+/// Installs what is missing for a build.
 pub fn run() -> Result {
-    let missing = missing();
+    install(&missing(), "Building HiGHS")
+}
+
+/// Installs Java, unless Spark would find one.
+pub fn java() -> Result {
+    if has("java") || std::env::var_os("JAVA_HOME").is_some() {
+        Ok(())
+    } else {
+        install(&[Need::Java], "Spark")
+    }
+}
+
+/// The commands are shown first, and a person at a terminal is asked.
+fn install(missing: &[Need], purpose: &str) -> Result {
     if missing.is_empty() {
         return Ok(());
     }
     let names = missing.iter().map(|need| need.name()).collect::<Vec<_>>().join(" and ");
-    let by_hand =
-        format!("Install {names}, then run this again. LIBCLANG_PATH can name the folder of libclang.");
+    let mut by_hand = format!("Install {names}, then run this again.");
+    if missing.contains(&Need::Libclang) {
+        by_hand += " LIBCLANG_PATH can name the folder of libclang.";
+    }
     let manager =
         [Manager::Apt, Manager::Dnf, Manager::Brew].into_iter().find(|manager| has(manager.program()));
     let manager = manager.ok_or_else(|| format!("There is no apt, dnf or brew here. {by_hand}"))?;
-    let mut commands = manager.commands(&missing, is_root());
-    eprintln!("Building HiGHS needs {names}. To install:");
+    let mut commands = manager.commands(missing, is_root());
+    eprintln!("{purpose} needs {names}. To install:");
     commands.iter().for_each(|command| eprintln!("    {}", spelled(command)));
     if io::stdin().is_terminal() && !is_agreed()? {
         return Err(by_hand.into());
@@ -103,6 +119,7 @@ impl Need {
             Self::Cmake => "cmake",
             Self::Make => "make",
             Self::Libclang => "libclang",
+            Self::Java => "Java 17 or 21",
         }
     }
 }
@@ -121,6 +138,9 @@ impl Manager {
             (Self::Apt, Need::Libclang) => "libclang-dev",
             (Self::Dnf, Need::Libclang) => "clang-devel",
             (Self::Brew, Need::Libclang) => "llvm",
+            (Self::Apt, Need::Java) => "default-jre-headless",
+            (Self::Dnf, Need::Java) => "java-21-openjdk-headless",
+            (Self::Brew, Need::Java) => "temurin@21",
             _ => need.name(),
         }
     }
