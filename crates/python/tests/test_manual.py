@@ -1,4 +1,4 @@
-"""The examples in the manual, in the package's README and in its docstring."""
+"""The examples in the manual, in the READMEs and in the package's docstring."""
 
 import doctest
 import re
@@ -9,7 +9,7 @@ import pytest
 import nearopt
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "crates/python/README.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "crates/python/README.md"])
 def test_a_pages_examples(root, tmp_path, monkeypatch, page):
     monkeypatch.chdir(shutil.copytree(root / "docs/examples", tmp_path / "examples"))
     blocks = re.findall(r"^```(pycon|python)\n(.*?)^```", (root / page).read_text("utf-8"), re.S | re.M)
