@@ -2,11 +2,12 @@
 //! The numbers of the fields are those of `parquet.thrift`.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::ChunkReader;
 
-use super::{MAGIC, thrift};
+use super::{MAGIC, delta, thrift};
 use crate::input::{ALWAYS_EXPANDED, LARGEST_STREAMED_EXPANSION};
 
 /// A list inside a list takes four levels.
@@ -47,7 +48,7 @@ pub(super) fn check_nesting(source: &impl ChunkReader) -> io::Result<()> {
 }
 
 /// Fails if the footer claims rows that the pages lack, or the pages claim to expand implausibly.
-pub(super) fn check_sizes(source: &impl ChunkReader, footer: &ParquetMetaData) -> io::Result<()> {
+pub(super) fn check_sizes(source: &Arc<impl ChunkReader>, footer: &ParquetMetaData) -> io::Result<()> {
     let (size, claimed) = (source.len(), footer.file_metadata().num_rows());
     let misfit = || format!("its footer announces {claimed} rows, and its pages have another number");
     let rows = footer.row_groups().iter().map(|group| i128::from(group.num_rows())).sum::<i128>();
@@ -59,7 +60,7 @@ pub(super) fn check_sizes(source: &impl ChunkReader, footer: &ParquetMetaData) -
     for group in footer.row_groups() {
         for column in group.columns() {
             let before = total.values;
-            total.add_pages(source, column)?;
+            let has_delta_strings = total.add_pages(&**source, column)?;
             require(total.stored <= size, || "its columns take more room than the file has".into())?;
             require(total.values.saturating_add(total.words) <= most_values, || {
                 format!(
@@ -74,6 +75,9 @@ pub(super) fn check_sizes(source: &impl ChunkReader, footer: &ParquetMetaData) -
             // A row has one value in a plain column, and at least one in a column of lists.
             let (values, rows) = (total.values - before, group.num_rows() as u64);
             require(values == rows || (values > rows && column.column_descr().max_rep_level() > 0), misfit)?;
+            if has_delta_strings {
+                delta::check_counts(source, column)?;
+            }
         }
     }
     Ok(())
@@ -89,7 +93,9 @@ struct Sizes {
 }
 
 impl Sizes {
-    fn add_pages(&mut self, source: &impl ChunkReader, column: &ColumnChunkMetaData) -> io::Result<()> {
+    /// Says whether any of the pages holds delta-coded strings.
+    fn add_pages(&mut self, source: &impl ChunkReader, column: &ColumnChunkMetaData) -> io::Result<bool> {
+        let mut has_delta_strings = false;
         let (mut place, length) = column.byte_range();
         let end = place.saturating_add(length);
         while place < end {
@@ -100,6 +106,8 @@ impl Sizes {
                     [3] => &mut stored,
                     [5 | 8, 1] => &mut self.values,
                     [7, 1] => &mut self.words,
+                    // The encodings `DELTA_LENGTH_BYTE_ARRAY` and `DELTA_BYTE_ARRAY`.
+                    [5, 2] | [8, 4] => return has_delta_strings |= matches!(value as i32, 6 | 7),
                     _ => return,
                 };
                 *sum = sum.saturating_add(value as u64);
@@ -107,7 +115,7 @@ impl Sizes {
             place = place.saturating_add(header).saturating_add(stored);
         }
         self.stored = self.stored.saturating_add(length);
-        Ok(())
+        Ok(has_delta_strings)
     }
 }
 

@@ -1,10 +1,12 @@
 //! What the readers of Parquet matrices and documents share.
 
 mod claims;
+mod delta;
 mod thrift;
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, downcast_integer_array, types};
@@ -38,7 +40,9 @@ pub(crate) fn open<T: ChunkReader + 'static>(
 ) -> Result<ParquetRecordBatchReaderBuilder<T>> {
     guarded(file, || claims::check_nesting(&source))?;
     let footer = guarded(file, || ArrowReaderMetadata::load(&source, Default::default()))?;
+    let source = Arc::new(source);
     guarded(file, || claims::check_sizes(&source, footer.metadata()))?;
+    let source = Arc::into_inner(source).expect("the check keeps no reader of pages");
     Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer))
 }
 

@@ -14,6 +14,19 @@ pub(super) fn walk(stream: impl Read, visit: impl FnMut(&[i64], i64)) -> io::Res
     Ok(u64::MAX - walk.stream.limit())
 }
 
+/// Reads a number that is written seven bits to a byte, lowest first.
+pub(super) fn varint(stream: &mut impl Read) -> io::Result<u64> {
+    let (mut value, mut byte) = (0, [0]);
+    for shift in (0..u64::BITS).step_by(7) {
+        stream.read_exact(&mut byte).map_err(|_| malformed())?;
+        value |= u64::from(byte[0] & 0x7f) << shift;
+        if byte[0] < 0x80 {
+            return Ok(value);
+        }
+    }
+    Err(malformed())
+}
+
 struct Walk<R, V> {
     stream: io::Take<R>,
     visit: V,
@@ -96,15 +109,7 @@ impl<R: Read, V: FnMut(&[i64], i64)> Walk<R, V> {
     }
 
     fn unsigned(&mut self) -> io::Result<u64> {
-        let mut value = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(malformed())
+        varint(&mut self.stream)
     }
 
     fn signed(&mut self) -> io::Result<i64> {
