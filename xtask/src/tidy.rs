@@ -8,11 +8,12 @@ use crate::Result;
 use crate::shell::{cargo, output_of, show_and_run};
 
 /// A crate depends only on layers after its own.
-const LAYERS: [&[&str]; 4] = [
+const LAYERS: [&[&str]; 5] = [
     &["cli", "python"],
     &["jobs"],
     &["set-cover", "sparse-pca", "lsh", "submodular", "formats", "render"],
-    &["lp-core", "text"],
+    &["text"],
+    &["lp-core"],
 ];
 /// The only crates whose users compile C++.
 const WITH_HIGHS: [&str; 4] = ["set-cover", "jobs", "cli", "python"];
@@ -89,7 +90,7 @@ fn a_broken_layering_is_named() {
     assert!(layering_faults("set-cover", &["lp-core", "highs-sys", "rayon"]).is_empty());
     assert_eq!(layering_faults("lsh", &["lp-core", "highs-sys"]), ["lsh must not depend on highs-sys"]);
     assert_eq!(layering_faults("lsh", &["formats", "text"]), ["lsh must not depend on formats"]);
-    assert_eq!(layering_faults("text", &["lp-core"]), ["text must not depend on lp-core"]);
+    assert_eq!(layering_faults("lp-core", &["text"]), ["lp-core must not depend on text"]);
     assert_eq!(layering_faults("xtask", &["text"]), ["xtask must not depend on text"]);
     assert_eq!(layering_faults("newcomer", &[]).len(), 1);
 }

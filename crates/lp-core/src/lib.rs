@@ -26,13 +26,18 @@ pub mod distance;
 pub mod highs;
 #[cfg(feature = "linalg")]
 pub mod linalg;
+pub mod lists;
 mod matrix;
+mod outcome;
 pub mod random;
 pub mod rounding;
 pub mod simd;
-mod status;
+pub mod top_k;
+mod union_find;
 
 pub use allocator::HugePages;
 pub use control::{Control, Progress};
+pub use lists::Lists;
 pub use matrix::{Dense, Element, Matrix, ShapeError, Sparse};
-pub use status::{OPTIMAL_GAP, Sense, Status, Stopped, gap};
+pub use outcome::{OPTIMAL_GAP, Outcome, Sense, Status, Stopped, gap};
+pub use union_find::{Parity, UnionFind};

@@ -26,6 +26,19 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     arch().dispatch(work)
 }
 
+/// Starts to fetch `items[place]` into the cache. The place may be past the end.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], place: usize) {
+    let address = items.as_ptr().wrapping_add(place);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it is a hint that reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Every instruction set that this CPU can run, for tests that compare them.
 pub fn available() -> Vec<pulp::Arch> {
     #[cfg(target_arch = "x86_64")]

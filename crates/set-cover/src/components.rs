@@ -2,46 +2,20 @@
 
 use std::sync::Arc;
 
+use lp_core::UnionFind;
+
 use crate::instance::{Instance, Part};
 use crate::lists::{Lists, pick};
 
-/// Disjoint sets with path halving (Tarjan and van Leeuwen 1984).
-pub(crate) struct Groups(Vec<u32>);
-
-impl Groups {
-    pub fn new(count: usize) -> Self {
-        Self((0..count as u32).collect())
-    }
-
-    /// The least member of the group.
-    pub fn find(&mut self, mut member: u32) -> u32 {
-        while self.0[member as usize] != member {
-            let grandparent = self.0[self.0[member as usize] as usize];
-            self.0[member as usize] = grandparent;
-            member = grandparent;
-        }
-        member
-    }
-
-    pub fn join(&mut self, a: u32, b: u32) {
-        let (a, b) = (self.find(a), self.find(b));
-        self.0[a.max(b) as usize] = a.min(b);
-    }
-}
-
 /// The connected components. The spare rows of a partial cover tie them all into one.
 pub(crate) fn split(instance: &Arc<Instance>) -> Vec<Part> {
-    let (mut groups, mut count) = (Groups::new(instance.row_count()), instance.row_count());
+    let mut groups: UnionFind = UnionFind::new(instance.row_count());
     for pair in instance.columns.iter().flat_map(|rows| rows.windows(2)) {
-        if groups.find(pair[0]) != groups.find(pair[1]) {
-            groups.join(pair[0], pair[1]);
-            count -= 1;
-        }
-        if count == 1 {
+        if groups.union(pair[0], pair[1]) && groups.sets() == 1 {
             break;
         }
     }
-    if count == 1 || instance.spare > 0 {
+    if groups.sets() == 1 || instance.spare > 0 {
         return vec![Part::whole(instance)];
     }
     // Each row's component and its place there.

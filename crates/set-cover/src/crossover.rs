@@ -1,6 +1,7 @@
 //! Partition crossover (Tinós, Whitley and Chicano 2015): the best cover that two covers hold between them.
 
-use crate::components::Groups;
+use lp_core::UnionFind;
+
 use crate::instance::{Cover, Instance};
 use crate::lists::{ABSENT, flags};
 
@@ -18,12 +19,13 @@ pub(crate) fn merge(instance: &Instance, older: &Cover, newer: &Cover) -> Cover 
     differing.extend(older.columns.iter().filter(|&&column| !in_newer[column as usize]));
 
     let demands = instance.demands_after(&merged);
-    let (mut groups, mut last_seen) = (Groups::new(differing.len()), vec![ABSENT; instance.row_count()]);
+    let (mut groups, mut last_seen) =
+        (UnionFind::<()>::new(differing.len()), vec![ABSENT; instance.row_count()]);
     for (place, &column) in (0..).zip(&differing) {
         for &row in instance.columns[column].iter().filter(|&&row| demands[row as usize] > 0) {
             match std::mem::replace(&mut last_seen[row as usize], place) {
                 ABSENT => {}
-                other => groups.join(place, other),
+                other => _ = groups.union(place, other),
             }
         }
     }

@@ -36,3 +36,9 @@ pub enum Error {
     #[error(transparent)]
     Highs(#[from] lp_core::highs::Error),
 }
+
+impl From<lp_core::ShapeError> for Error {
+    fn from(error: lp_core::ShapeError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}

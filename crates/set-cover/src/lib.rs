@@ -45,8 +45,7 @@ mod verify;
 mod weighting;
 
 pub use error::{Error, Result};
-pub use lists::Lists;
-pub use lp_core::{Control, Stopped};
+pub use lp_core::{Control, Lists, Outcome, Sense, Status, Stopped};
 pub use options::{Method, Options};
 pub use problem::{LARGEST_COST, Problem};
 pub use solution::{Certificate, Clique, Guarantee, Solution};

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::{LARGEST_NUMBER, ensure};
-use crate::lists::List;
 use crate::numeric::sum_pairs;
+use lp_core::lists::WeightedList;
 
 /// Entries that one thread checks at a time.
 const CHECKED_TOGETHER: usize = 1 << 14;
@@ -62,7 +62,7 @@ pub(crate) fn sum_row<T: Copy>(
         dense => sum_pairs(table, dense.row(row), #[inline(always)] |state, entry| term(state, widen(entry))),
         sparse => {
             let (numbers, weights) = sparse.row(row);
-            List { numbers, weights }.sum(table, term)
+            WeightedList { numbers, weights }.sum(table, term)
         },
     )
 }
@@ -83,7 +83,7 @@ pub(crate) fn for_each_in_row(matrix: &Matrix, row: usize, mut visit: impl FnMut
         dense => unless_zero(dense.row(row).iter().map(|&entry| widen(entry)).enumerate(), &mut visit),
         sparse => {
             let (numbers, weights) = sparse.row(row);
-            unless_zero(List { numbers, weights }.iter(), &mut visit);
+            unless_zero(WeightedList { numbers, weights }.iter(), &mut visit);
         },
     )
 }

@@ -1,8 +1,7 @@
 //! Submodular functions and subset selection, with a bound that can be checked.
 //!
 //! ```
-//! use lp_core::Dense;
-//! use submodular::{Control, Distances, Limits, Metric, Objective, Options, Problem};
+//! use submodular::{Control, Dense, Distances, Limits, Metric, Objective, Options, Problem};
 //!
 //! // Which two of these six numbers stand best for all of them?
 //! let rows = Dense::new(6, 1, vec![0.0, 1.0, 2.0, 10.0, 11.0, 12.0])?;
@@ -21,49 +20,29 @@
 //! | Define a function | [`functions`], [`wrappers`], [`FromFn`], or your own [`Oracle`] |
 //! | Maximise any function under [`Constraints`] | [`greedy`], [`Sieve`], [`swap`], [`bound`] |
 //! | Study one | [`extensions`], [`diminishing_returns`] |
-//! | Maximise without constraints, or minimise | [`nonmonotone`], [`cut`], [`minimize`] |
+//! | Maximise without constraints, or minimise | [`maximize`], [`cut`], [`minimize`] |
 
-pub mod bound;
-mod constraints;
 pub mod cut;
-pub mod diminishing_returns;
-mod distances;
-pub mod distributed;
 mod entries;
 mod error;
-pub mod extensions;
-pub mod functions;
-pub mod greedy;
-mod lists;
+pub mod function;
+pub mod maximize;
 pub mod minimize;
-pub mod nonmonotone;
 mod numeric;
-mod options;
-mod oracle;
-mod problem;
-mod sieve;
-mod similarity;
-mod solution;
-mod solve;
-pub mod stream;
+pub mod select;
 mod subset;
-pub mod swap;
 #[cfg(test)]
 mod tests;
-mod tiles;
-pub mod verify;
-pub mod wrappers;
 
-pub use constraints::{Budget, Constraints, Limits, Quotas};
-pub use distances::{Distances, Metric};
 pub use error::{Error, Result};
-pub use lp_core::Control;
-pub use options::{Method, Options};
-pub use oracle::{FromFn, Oracle};
-pub use problem::{Objective, Problem};
-pub use sieve::Sieve;
-pub use similarity::Similarity;
-pub use solution::{Certificate, Fewest, Solution, Trace};
-pub use solve::{fewest, solve};
+pub use function::{
+    Budget, Constraints, Distances, FromFn, Limits, Metric, Oracle, Quotas, Sieve, Similarity, bound,
+    builtin as functions, diminishing_returns, extensions, greedy, swap, wrappers,
+};
+pub use lp_core::{Control, Dense, Matrix, Outcome, Sense, Sparse, Status, Stopped};
+pub use maximize as nonmonotone;
+pub use select::{
+    Certificate, Fewest, Method, Objective, Options, Problem, Solution, Trace, distributed, fewest, solve,
+    stream, verify,
+};
 pub use subset::Subset;
-pub use verify::verify;

@@ -1,6 +1,7 @@
 //! Small numerical pieces that several solvers share.
 
 use lp_core::simd::vectorised;
+pub(crate) use lp_core::top_k::highest;
 
 /// Independent partial sums. A constant, so that a sum has the same bits on every vector width.
 const LANES: usize = 32;
@@ -39,19 +40,6 @@ fn fold_lanes(sums: [f64; LANES]) -> f64 {
     sums[0]
 }
 
-/// Starts to fetch `items[place]` into the cache. The place may be past the end.
-#[inline(always)]
-pub(crate) fn prefetch<T>(items: &[T], place: usize) {
-    let address = items.as_ptr().wrapping_add(place);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has the instruction, and it is a hint that reads nothing.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
-
 /// A sum whose terms may cancel to far less than their size (Neumaier 1974).
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CompensatedSum {
@@ -84,15 +72,6 @@ pub(crate) fn lesser<T: PartialOrd>(a: T, b: T) -> T {
 #[inline(always)]
 pub(crate) fn greater<T: PartialOrd>(a: T, b: T) -> T {
     if a > b { a } else { b }
-}
-
-/// The `count` of `items` with the highest scores, in no order. Ties go to the lower number.
-pub(crate) fn highest(mut items: Vec<usize>, count: usize, score: impl Fn(usize) -> f64) -> Vec<usize> {
-    if count < items.len() {
-        items.select_nth_unstable_by(count, |&a, &b| score(b).total_cmp(&score(a)).then(a.cmp(&b)));
-        items.truncate(count);
-    }
-    items
 }
 
 /// The items of all these lists, once each and in increasing order.

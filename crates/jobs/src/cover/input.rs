@@ -110,7 +110,8 @@ impl Named {
         let Instance { kind, entries, rows, columns, costs, .. } = input.instance;
         let costs = costs.unwrap_or_else(|| vec![1.0; columns.count()]);
         let build = || {
-            let lists = |files::Lists { starts, items }| Lists::new(starts, items);
+            let lists =
+                |files::Lists { starts, items }| Lists::new(starts, items).map_err(set_cover::Error::from);
             let problem = match entries {
                 Entries::ByColumn(columns) => Problem::from_columns(costs, rows.count(), lists(columns)?)?,
                 Entries::ByRow(rows) => Problem::from_rows(costs, lists(rows)?)?,

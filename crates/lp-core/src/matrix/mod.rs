@@ -9,7 +9,7 @@ pub use sparse::Sparse;
 /// The parts given for a matrix do not fit together.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct ShapeError(String);
+pub struct ShapeError(pub(crate) String);
 
 /// A type that a dense matrix is stored in. Each converts to `f64` exactly.
 pub trait Element: bytemuck::Pod + Default + PartialOrd + Into<f64> + Send + Sync + std::fmt::Debug {

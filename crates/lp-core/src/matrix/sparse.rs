@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Dense, ShapeError};
+use crate::lists::WeightedLists;
 
 /// A sparse matrix. The columns of each row are distinct and in increasing order.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,15 +29,18 @@ impl<'a> Sparse<'a> {
             return Err(ShapeError("the row starts, indices and values do not fit together".into()));
         }
         check_size(matrix.rows(), columns)?;
-        for (row, (indices, _)) in matrix.iter_rows().enumerate() {
-            let fits = indices.last().is_none_or(|&last| (last as usize) < columns);
-            if !fits || !indices.is_sorted_by(|a, b| a < b) {
-                return Err(ShapeError(format!(
-                    "the columns of row {row} must increase and be under {columns}"
-                )));
-            }
-        }
-        Ok(matrix)
+        matrix.check_rows().map(|()| matrix)
+    }
+
+    fn check_rows(&self) -> Result<(), ShapeError> {
+        let columns = self.columns;
+        let is_faulty = |(indices, _): (&[u32], _)| {
+            indices.last().is_some_and(|&last| last as usize >= columns)
+                || !indices.is_sorted_by(|a, b| a < b)
+        };
+        self.iter_rows().position(is_faulty).map_or(Ok(()), |row| {
+            Err(ShapeError(format!("the columns of row {row} must increase and be under {columns}")))
+        })
     }
 
     /// A matrix from `(row, column, value)` entries in any order. Entries for the same place add up.
@@ -64,8 +68,10 @@ impl<'a> Sparse<'a> {
             )));
         }
         let mut matrix = Self::group_by_row(rows, columns, entries);
-        if !matrix.iter_rows().all(|(indices, _)| indices.is_sorted_by(|a, b| a < b)) {
+        // Kernels index by these columns unchecked, and a clone of the iterator may give other entries.
+        if matrix.check_rows().is_err() {
             matrix.order_rows();
+            matrix.check_rows()?;
         }
         Ok(matrix)
     }
@@ -201,18 +207,8 @@ impl<'a> Sparse<'a> {
         columns: usize,
         entries: impl Iterator<Item = (u32, u32, f64)> + Clone,
     ) -> Self {
-        let mut starts = vec![0; rows + 1];
-        entries.clone().for_each(|(row, ..)| starts[row as usize + 1] += 1);
-        for row in 0..rows {
-            starts[row + 1] += starts[row];
-        }
-        let mut next = starts.clone();
-        let (mut indices, mut values) = (vec![0; starts[rows]], vec![0.0; starts[rows]]);
-        entries.for_each(|(row, column, value)| {
-            let place = &mut next[row as usize];
-            (indices[*place], values[*place]) = (column, value);
-            *place += 1;
-        });
+        let entries = entries.map(|(row, column, value)| (row as usize, column, value));
+        let (starts, indices, values) = WeightedLists::grouped(rows, entries).into_parts();
         Self { columns, starts: starts.into(), indices: indices.into(), values: values.into() }
     }
 
@@ -268,6 +264,13 @@ mod tests {
             assert_eq!(matrix.transposed().to_dense(), expected.transposed());
             assert_eq!(matrix.select_columns(&[6, 2]).to_dense(), expected.select_columns(&[6, 2]));
         }
+    }
+
+    #[test]
+    fn an_iterator_whose_clones_differ_cannot_store_a_column_out_of_range() {
+        let passes = std::cell::Cell::new(0);
+        let entries = (0..1).map(|row| (row, 100 * passes.replace(passes.get() + 1), 1.0));
+        assert!(Sparse::from_entry_iter(1, 1, entries).is_err());
     }
 
     #[test]

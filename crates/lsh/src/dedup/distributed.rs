@@ -21,7 +21,8 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::forest::Forest;
+use lp_core::UnionFind;
+
 use super::{Batch, Plan};
 
 /// The key of a band, and the name of a document that has it.
@@ -65,14 +66,14 @@ pub fn links(mut postings: Vec<Posting>) -> Vec<Link> {
 #[derive(Default)]
 pub struct Components {
     numbers: HashMap<u64, u32>,
-    forest: Forest,
+    sets: UnionFind,
 }
 
 impl Extend<Link> for Components {
     fn extend<I: IntoIterator<Item = Link>>(&mut self, links: I) {
         for link in links {
-            let [a, b] = link.map(|name| *self.numbers.entry(name).or_insert_with(|| self.forest.plant()));
-            self.forest.join(a, b);
+            let [a, b] = link.map(|name| *self.numbers.entry(name).or_insert_with(|| self.sets.push()));
+            self.sets.union(a, b);
         }
     }
 }
@@ -85,7 +86,7 @@ impl Components {
         links.par_sort_unstable();
         let mut leaders = vec![None; links.len()];
         for [name, number] in &mut links {
-            *number = *leaders[self.forest.root(*number as u32) as usize].get_or_insert(*name);
+            *number = *leaders[self.sets.find(*number as u32) as usize].get_or_insert(*name);
         }
         links
     }

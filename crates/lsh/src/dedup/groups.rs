@@ -8,8 +8,9 @@ use std::io;
 
 use foldhash::HashMap;
 
+use lp_core::UnionFind;
+
 use super::crowd::Crowd;
-use super::forest::Forest;
 use super::judge::Judge;
 use super::prefixes::{Prefix, Prefixes};
 use super::shelf::ListWindow;
@@ -27,7 +28,7 @@ pub(super) fn find(work: &Work<'_>) -> Result<Vec<u32>> {
     let (mut pairs, mut window, count) = (pairs.sorted()?, ListWindow::default(), work.documents.count());
     let mut groups = Groups {
         work,
-        forest: Forest::default(),
+        sets: UnionFind::default(),
         judge: Judge::default(),
         crowd: Crowd::new(work.plan.options.threshold),
         flooded: HashMap::default(),
@@ -36,7 +37,7 @@ pub(super) fn find(work: &Work<'_>) -> Result<Vec<u32>> {
         if second % REPORT_EVERY == 0 {
             work.reached("grouping", second as usize, count as usize)?;
         }
-        groups.forest.plant();
+        groups.sets.push();
         while let Some(pair) = pairs.take_if(|pair| pair >> 32 == second.into())? {
             groups.compare(pair as u32, second)?;
         }
@@ -49,12 +50,12 @@ pub(super) fn find(work: &Work<'_>) -> Result<Vec<u32>> {
             groups.join_floods(document, &prefix);
         }
     }
-    Ok((0..count).map(|document| groups.forest.root(document)).collect())
+    Ok((0..count).map(|document| groups.sets.find(document)).collect())
 }
 
 struct Groups<'a> {
     work: &'a Work<'a>,
-    forest: Forest,
+    sets: UnionFind,
     judge: Judge,
     /// The crowded documents that flooded nothing.
     crowd: Crowd,
@@ -64,10 +65,10 @@ struct Groups<'a> {
 
 impl Groups<'_> {
     fn compare(&mut self, first: u32, second: u32) -> io::Result<()> {
-        if self.forest.root(first) != self.forest.root(second)
+        if self.sets.find(first) != self.sets.find(second)
             && self.judge.similarity(self.work, first, second)?.is_some()
         {
-            self.forest.join(first, second);
+            self.sets.union(first, second);
         }
         Ok(())
     }
@@ -87,7 +88,7 @@ impl Groups<'_> {
     fn join_floods(&mut self, document: u32, prefix: &Prefix<'_>) {
         for (key, _) in prefix.keys(self.work.plan.options.threshold) {
             if let Some(&first) = self.flooded.get(&key) {
-                self.forest.join(first, document);
+                self.sets.union(first, document);
             }
         }
     }

@@ -39,7 +39,6 @@ mod crowd;
 pub mod distributed;
 mod documents;
 mod error;
-mod forest;
 mod greedy;
 mod groups;
 mod judge;

@@ -8,7 +8,7 @@ use rand_distr::StandardNormal;
 
 use super::couplings::Couplings;
 use super::{Options, Problem};
-use crate::{Oracle, Subset, nonmonotone};
+use crate::{Oracle, Subset, maximize};
 
 /// Hyperplanes that are drawn by default. They cost less than the relaxation does.
 const HYPERPLANES: usize = 64;
@@ -28,7 +28,7 @@ pub(super) fn solve(
         [(); 2].map(|()| SignedCut { graph, set: Subset::empty(problem.vertices()), value: 0.0 });
     let mut sides = vec![false; problem.vertices()];
     for vertex in
-        nonmonotone::best_draw(&mut oracles, method, options.repeats.unwrap_or(1), options.seed, control)
+        maximize::best_draw(&mut oracles, method, options.repeats.unwrap_or(1), options.seed, control)
     {
         sides[vertex] = true;
     }
@@ -47,7 +47,7 @@ fn hyperplane(graph: &Couplings, repeats: usize, seed: u64, control: &Control) -
         let sides: Vec<bool> = vectors.iter_rows().map(is_above).collect();
         (graph.value(&sides), sides)
     };
-    nonmonotone::best_of(repeats, control, draw)
+    maximize::best_of(repeats, control, draw)
 }
 
 /// The cut as a set function, with weights of either sign. A vertex past the items is always in S.

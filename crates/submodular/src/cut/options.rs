@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::nonmonotone;
+use crate::maximize;
 
 /// The method that finds the cut. All get the same bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,11 +12,11 @@ pub enum Method {
     /// Simulated annealing of many replicas, whose best parts are merged.
     #[default]
     Auto,
-    /// [`nonmonotone::random_half`].
+    /// [`maximize::random_half`].
     RandomHalf,
-    /// [`nonmonotone::randomised_double_greedy`].
+    /// [`maximize::randomised_double_greedy`].
     DoubleGreedy,
-    /// [`nonmonotone::double_greedy`].
+    /// [`maximize::double_greedy`].
     DeterministicDoubleGreedy,
     /// Random hyperplanes through the vectors of the semidefinite relaxation.
     Hyperplane,
@@ -34,11 +34,11 @@ impl Method {
     }
 
     /// The same method, if it is a classical one that needs no graph.
-    pub(super) fn for_any_oracle(self) -> Option<nonmonotone::Method> {
+    pub(super) fn for_any_oracle(self) -> Option<maximize::Method> {
         match self {
-            Self::RandomHalf => Some(nonmonotone::Method::RandomHalf),
-            Self::DoubleGreedy => Some(nonmonotone::Method::DoubleGreedy),
-            Self::DeterministicDoubleGreedy => Some(nonmonotone::Method::DeterministicDoubleGreedy),
+            Self::RandomHalf => Some(maximize::Method::RandomHalf),
+            Self::DoubleGreedy => Some(maximize::Method::DoubleGreedy),
+            Self::DeterministicDoubleGreedy => Some(maximize::Method::DeterministicDoubleGreedy),
             Self::Auto | Self::Hyperplane => None,
         }
     }

@@ -11,7 +11,7 @@ pub(crate) mod tests;
 
 use lp_core::{Control, Stopped};
 
-pub use crate::nonmonotone::Bound;
+pub use crate::maximize::Bound;
 pub use minimum_norm::minimum_norm_point;
 pub use network::Network;
 pub use orders::Orders;

@@ -10,7 +10,7 @@ use super::max_flow::maximum_flow;
 use crate::cut::{self, Edge, LARGEST_GRAPH};
 use crate::error::{LARGEST_NUMBER, check_amounts, ensure};
 use crate::functions::{Curve, Features};
-use crate::nonmonotone::Bound;
+use crate::maximize::Bound;
 use crate::numeric::CompensatedSum;
 use crate::{Result, Subset};
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::corral::add_multiple;
 use crate::error::ensure;
 use crate::extensions::prefix_values;
-use crate::nonmonotone::Bound;
+use crate::maximize::Bound;
 use crate::{Error, Oracle, Result, Subset};
 
 /// Roundings that are allowed for in one value of an oracle, beside four for each item and order.

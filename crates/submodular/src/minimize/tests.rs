@@ -6,7 +6,7 @@ use rand::RngExt;
 use super::*;
 use crate::cut::Edge;
 use crate::functions::{Cut, FacilityLocation, Features, LogDet, Modular};
-use crate::nonmonotone::random_half;
+use crate::maximize::random_half;
 use crate::tests::{random_rows, rng, subsets};
 use crate::wrappers::{Complement, Pinned, Sum};
 use crate::{Metric, Oracle, Similarity, Subset};
@@ -154,7 +154,7 @@ fn coverage_within_sums_and_wrappers_is_a_network() {
             (network.certified_bound(&solution.certificate).unwrap().bound - optimum).abs() < 1e-9,
             "{seed}"
         );
-        assert!(crate::nonmonotone::network::solve(&network, 0, &Control::new()).is_err());
+        assert!(crate::maximize::network::solve(&network, 0, &Control::new()).is_err());
     }
 }
 

@@ -1,0 +1,143 @@
+//! The first picks, and swaps on the near pairs.
+
+use std::sync::Arc;
+
+use lp_core::Progress;
+use lp_core::random::stream;
+use rand::seq::SliceRandom;
+
+use super::listing;
+use super::picks::Assessed;
+use crate::function::constraints::Tally;
+use crate::functions::{FacilityLocation, NearPairs};
+use crate::numeric::{highest, union};
+use crate::select::search::Task;
+use crate::select::search::tiles::{Precision, Tiles};
+use crate::swap::Search;
+use crate::{Constraints, Oracle, greedy};
+
+/// The start is solved on one row in so many, and on no fewer than so many rows for each pick. A larger sample
+/// takes longer and gives smaller radii.
+const SAMPLING: (usize, usize) = (8, 12);
+/// But on no more rows than this, unless the picks need it.
+const LARGEST_SAMPLE: usize = 8000;
+/// With fewer pairs than this for each pick, the wide radii of random picks cost less than a sample does.
+const LEAST_SAMPLED_PAIRS: f64 = 2e5;
+/// Annealing tries this many candidates for each pick, and this many more.
+const SHORTLIST: (usize, usize) = (8, 100);
+/// The first temperature, as a share of a pick's average loss.
+const HEAT: f64 = 0.05;
+/// The least and the most sweeps of annealing. Between them it reads this many times all listed pairs, and this
+/// many more.
+const SWEEPS: (usize, usize) = (12, 200);
+const ANNEALING_WORK: (usize, usize) = (1, 2_000_000);
+/// Sweeps over all listed candidates, before and after annealing.
+const FULL_SWEEPS: usize = 2;
+
+/// Picks that meet the constraints, and whether they are merely random.
+pub(super) fn start(tiles: &Tiles, task: Task, most_pairs: usize) -> (Vec<usize>, bool) {
+    let (candidates, targets, count) =
+        (tiles.distances.candidates(), tiles.distances.targets(), task.constraints.most_picks());
+    let size = (candidates.max(targets) / SAMPLING.0).min(LARGEST_SAMPLE).max(SAMPLING.1 * count);
+    let is_worth_sampling = candidates as f64 * targets as f64 / count as f64 >= LEAST_SAMPLED_PAIRS
+        && candidates.max(targets) >= 3 * size;
+    let sampled = (task.constraints.is_count_only() && is_worth_sampling)
+        .then(|| solve_sample(tiles, size, task, most_pairs));
+    sampled.flatten().map_or_else(|| (random_picks(task), true), |picks| (picks, false))
+}
+
+fn shuffled(count: usize, task: Task) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..count).collect();
+    order.shuffle(&mut stream(task.options.seed, "start", 0));
+    order
+}
+
+fn random_picks(task: Task) -> Vec<usize> {
+    let mut tally = Tally::new(task.constraints);
+    tally.fill(shuffled(task.constraints.items(), task));
+    tally.picks().to_vec()
+}
+
+fn solve_sample(tiles: &Tiles, size: usize, task: Task, most_pairs: usize) -> Option<Vec<usize>> {
+    let draw = |count: usize| union(&[&shuffled(count, task)[..size.min(count)]]);
+    let (rows, count) = (draw(tiles.distances.candidates()), task.constraints.most_picks());
+    let sample = tiles.distances.restricted(&rows, &draw(tiles.distances.targets()));
+    let (tiles, constraints) =
+        (Tiles::new(&sample, count, Precision::Fastest), Constraints::count(rows.len(), count).ok()?);
+    let task = Task { constraints: &constraints, ..task };
+    let random = Assessed::new(&tiles, random_picks(task));
+    let pairs = listing::list(
+        &tiles,
+        &shuffled(rows.len(), task),
+        &random.picks,
+        &random.radii(&tiles),
+        most_pairs / 2,
+        task,
+    )?;
+    let (picks, _) = improve(
+        &Arc::new(pairs),
+        &random.picks,
+        Plan { round: 0, effort: 0, is_random: true, scores: None },
+        task,
+    );
+    Some(picks.into_iter().map(|place| rows[place]).collect())
+}
+
+/// How to search in one round.
+pub(super) struct Plan<'a> {
+    pub round: usize,
+    /// Annealing is this many times as long as usual.
+    pub effort: usize,
+    /// Whether the start is so poor that greedy will do better.
+    pub is_random: bool,
+    /// The candidates' scores under good multipliers, if there are any yet.
+    pub scores: Option<&'a [f64]>,
+}
+
+/// Better picks, and their cost as the pairs show it.
+pub(super) fn improve(
+    pairs: &Arc<NearPairs<f32>>,
+    start: &[usize],
+    plan: Plan,
+    task: Task,
+) -> (Vec<usize>, f64) {
+    let Task { constraints, control, .. } = task;
+    let (mut oracle, mut picks) = (FacilityLocation::on(pairs.clone()), start.to_vec());
+    if plan.is_random {
+        let greedy = greedy::lazy(&mut oracle, constraints, control);
+        if !greedy.is_empty() && oracle.value() >= oracle.evaluate(start) {
+            picks = greedy;
+        }
+    }
+    // With time to fill, every other round starts from what the multipliers favour, and the heat varies.
+    if let Some(scores) = plan.scores.filter(|_| task.persists && plan.round % 2 == 1) {
+        let mut tally = Tally::new(constraints);
+        tally.fill(
+            constraints.best(scores).shares.into_iter().map(|share| share.0).chain(start.iter().copied()),
+        );
+        if constraints.check(tally.picks()).is_ok() && pairs.lists_all() && !tally.picks().is_empty() {
+            picks = tally.picks().to_vec();
+        }
+    }
+    let heat = if task.persists { HEAT * f64::from(1 << (plan.round / 2 % 4)) } else { HEAT };
+    control.report(Progress::stage("swaps"));
+    let mut search = Search::new(&mut oracle, constraints, &picks, control);
+    search.descend(&pairs.listed, FULL_SWEEPS);
+    if plan.effort > 0 {
+        let count = SHORTLIST.0 * search.picks().len() + SHORTLIST.1;
+        let by_change = highest(pairs.listed.clone(), count, |item| search.changes()[item]);
+        let shortlist = match plan.scores {
+            Some(scores) if !plan.round.is_multiple_of(3) => {
+                constraints.promising(scores, &search.picks(), SHORTLIST)
+            }
+            _ => union(&[&by_change, &search.picks()]),
+        };
+        let entries =
+            |items: &[usize]| items.iter().map(|&item| pairs.of(item).numbers.len() + 20).sum::<usize>();
+        let sweeps = (ANNEALING_WORK.0 * entries(&pairs.listed) + ANNEALING_WORK.1) / entries(&shortlist);
+        let mut rng = stream(task.options.seed, "annealing", plan.round as u64);
+        search.anneal(&shortlist, plan.effort * sweeps.clamp(SWEEPS.0, SWEEPS.1), heat, &mut rng);
+        search.descend(&pairs.listed, FULL_SWEEPS);
+    }
+    (search.picks(), -search.value())
+}

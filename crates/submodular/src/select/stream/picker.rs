@@ -1,0 +1,124 @@
+//! The pass that picks.
+
+use lp_core::random::{Stream, stream};
+use lp_core::{Control, Matrix};
+use rand::RngExt;
+
+use super::{Batches, MakeObjective, Valuer};
+use crate::error::ensure;
+use crate::functions::LogDet;
+use crate::numeric::{highest, union};
+use crate::select::search::Task;
+use crate::select::search::tiles::{Precision, Tiles};
+use crate::{Constraints, Error, Metric, Objective, Options, Result, Sieve, entries};
+
+/// The uniform sample has as many rows as this many batches.
+const SAMPLED_BATCHES: usize = 2;
+/// The sieve's ε. Smaller gives a better guarantee, and holds more rows.
+const EPSILON: f64 = 0.1;
+
+/// Picks `count` rows in one pass.
+///
+/// For coverage, features, budget-additive and log-det it holds the rows of a [`Sieve`], and so reaches 0.4 of the
+/// optimum whatever the order of the rows. For facility location the sample stands for all rows; with separate
+/// targets, each target's nearest row is held too.
+pub struct Picker<'a> {
+    make: MakeObjective<'a>,
+    count: usize,
+    options: Options,
+    batches: Batches,
+    sieve: Sieve,
+    rng: Stream,
+    held: Option<Matrix<'static>>,
+    /// For each held row, its number, and a random key; the rows with the highest keys are the sample.
+    labels: Vec<(usize, f64)>,
+}
+
+impl<'a> Picker<'a> {
+    /// A picker that has seen no rows.
+    pub fn new(make: MakeObjective<'a>, count: usize, options: Options) -> Result<Self> {
+        ensure!(count > 0, Invalid, "k must be at least 1");
+        let (batches, sieve, rng) =
+            (Batches::new(count), Sieve::new(count, EPSILON), stream(options.seed, "stream", 0));
+        Ok(Self { make, count, options, batches, sieve, rng, held: None, labels: Vec::new() })
+    }
+
+    /// Shows it the next rows.
+    pub fn offer(&mut self, block: &Matrix) -> Result<()> {
+        Batches::feed(self, |picker| &mut picker.batches, block, Self::take)
+    }
+
+    fn take(&mut self, first: usize, batch: Matrix<'static>) -> Result<()> {
+        let new: Vec<usize> = (self.labels.len()..self.labels.len() + batch.rows()).collect();
+        self.labels.extend((first..first + batch.rows()).map(|row| (row, self.rng.random())));
+        let pool = self.held.take().map_or_else(|| batch.clone(), |held| entries::stack(&held, &batch));
+        let objective = (self.make)(pool.clone()).map_err(|error| match (self.make)(batch) {
+            Err(error) if first > 0 => Error::Invalid(format!("counting from row {}: {error}", first + 1)),
+            _ => error,
+        })?;
+        let favoured = self.favoured(&objective, &new)?;
+        let sample =
+            highest((0..pool.rows()).collect(), SAMPLED_BATCHES.saturating_mul(self.batches.size), |place| {
+                self.labels[place].1
+            });
+        let kept = union(&[&favoured, &sample]);
+        self.sieve.renumber(|place| kept.partition_point(|&other| other < place));
+        self.labels = kept.iter().map(|&place| self.labels[place]).collect();
+        self.held = Some(pool.select_rows(&kept));
+        Ok(())
+    }
+
+    /// The rows of the pool that are worth holding for their own sake.
+    fn favoured(&mut self, objective: &Objective, new: &[usize]) -> Result<Vec<usize>> {
+        match objective {
+            Objective::Features(features) => self.sieve.offer(&mut features.oracle(), new),
+            Objective::LogDet(similarity) if similarity.is_kernel() => {
+                self.sieve.offer(&mut LogDet::new(similarity.clone()), new)
+            }
+            Objective::FacilityLocation(distances) if distances.is_symmetric() => {}
+            Objective::FacilityLocation(distances) if distances.metric() != Metric::Precomputed => {
+                let all: Vec<usize> = (0..distances.candidates()).collect();
+                let nearest = Tiles::new(distances, all.len(), Precision::Fastest).nearest::<1>(&all);
+                return Ok(nearest.iter().map(|nearest| nearest.owner).collect());
+            }
+            _ => {
+                return Err(Error::Invalid(
+                    "this objective needs all pairs of rows, so it cannot be streamed".into(),
+                ));
+            }
+        }
+        Ok(self.sieve.held())
+    }
+
+    /// Picks among the rows that are held. The result must see all rows again.
+    pub fn finish(mut self, control: &Control) -> Result<Valuer<'a>> {
+        if let Some((first, batch)) = self.batches.rest() {
+            self.take(first, batch)?;
+        }
+        let (rows, count) = (self.batches.rows, self.count);
+        let held = self.held.filter(|_| count <= rows);
+        let held = held.ok_or_else(|| {
+            Error::Invalid(format!("k is {count}, but there are only {rows} to choose from"))
+        })?;
+        let (objective, constraints) = ((self.make)(held.clone())?, Constraints::count(held.rows(), count)?);
+        let mut found = Task { constraints: &constraints, options: &self.options, control, persists: false }
+            .run(&objective)?;
+        // Greedy on the held rows could fall short of the sieve, whose guarantee must be kept.
+        if !self.sieve.best().is_empty()
+            && found.trace.value() < crate::verify::values::trace(&objective, self.sieve.best())?.value()
+        {
+            let limits = crate::Limits {
+                count: Some(count),
+                chosen: self.sieve.best().to_vec(),
+                ..Default::default()
+            };
+            let completing = Constraints::new(held.rows(), limits)?;
+            let completed =
+                Task { constraints: &completing, options: &self.options, control, persists: false }
+                    .run(&objective)?;
+            (found.picks, found.trace) = (completed.picks, completed.trace);
+        }
+        let numbers: Vec<usize> = self.labels.iter().map(|label| label.0).collect();
+        Valuer::new(self.make, (&held, &numbers), rows, found, control)
+    }
+}

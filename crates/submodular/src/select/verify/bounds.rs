@@ -1,0 +1,220 @@
+//! From a certificate to a constant and a score for each item. A cost is negated, so that all are upper bounds.
+//!
+//! Where exact scores would take all n² distances in `f64`, upper estimates come from `f32` tiles, and only the
+//! scores that decide the bound are then made exact.
+
+use lp_core::Control;
+use lp_core::rounding::{sum_down, sum_up};
+use rayon::prelude::*;
+
+use crate::bound::{Linear, ORACLE_ERROR};
+use crate::entries::sum_row;
+use crate::error::ensure;
+use crate::functions::{Curve, Features, LogDet};
+use crate::numeric::{greater, lesser, upper_exp2};
+use crate::select::search::tiles::{Precision, Tiles};
+use crate::{Certificate, Constraints, Distances, Error, Metric, Objective, Result, Similarity, Subset};
+
+/// A larger multiplier could overflow a sum, and is larger than any distance.
+const LARGEST_MULTIPLIER: f64 = 1e250;
+
+/// The bound of a certificate. It is valid for any constraints, and exact for those given.
+pub(crate) fn linear(
+    objective: &Objective,
+    constraints: &Constraints,
+    certificate: &Certificate,
+) -> Result<Linear> {
+    use Certificate::{MarginalGains, Multipliers, Tangent};
+    if let MarginalGains { anchor } | Tangent { anchor } = certificate {
+        Subset::of(objective.items(), anchor)
+            .map_err(|error| Error::Refuted(format!("in the certificate, {error}")))?;
+    }
+    let of_cut = |similarity: &Similarity, redundancy, anchor| {
+        let degrees = degree_bounds(similarity, Precision::Floats, &Control::new());
+        Ok(of_graph_cut(similarity, redundancy, anchor, constraints, degrees, |items| {
+            Some(similarity.degrees(items))
+        }))
+    };
+    match (objective, certificate) {
+        (Objective::FacilityLocation(distances), Multipliers { multipliers }) => {
+            check_multipliers(multipliers, distances.targets())?;
+            let tiles = Tiles::new(distances, constraints.most_picks(), Precision::Floats);
+            Ok(of_facilities(&tiles, multipliers, constraints))
+        }
+        (Objective::Features(features), Multipliers { multipliers }) => {
+            check_multipliers(multipliers, features.caps.len())?;
+            Ok(of_features(features, multipliers))
+        }
+        // Without semidefiniteness only Hadamard's inequality holds, which is the case of an empty anchor.
+        (Objective::LogDet(similarity), MarginalGains { anchor })
+            if similarity.is_kernel() || anchor.is_empty() =>
+        {
+            Ok(Linear::of_marginal_gains(&mut LogDet::new(similarity.clone()), anchor))
+        }
+        (Objective::GraphCut { similarity, redundancy }, MarginalGains { anchor }) if anchor.is_empty() => {
+            of_cut(similarity, *redundancy, None)
+        }
+        (Objective::GraphCut { similarity, redundancy }, Tangent { anchor }) if similarity.is_kernel() => {
+            of_cut(similarity, *redundancy, Some(anchor))
+        }
+        _ => Err(Error::Refuted("this kind of certificate proves nothing about this objective".into())),
+    }
+}
+
+fn check_multipliers(multipliers: &[f64], needed: usize) -> Result<()> {
+    ensure!(
+        multipliers.len() == needed,
+        Refuted,
+        "the certificate has {} multipliers, not {needed}",
+        multipliers.len()
+    );
+    let is_in_range = multipliers.iter().all(|multiplier| (0.0..=LARGEST_MULTIPLIER).contains(multiplier));
+    ensure!(is_in_range, Refuted, "a multiplier in the certificate is negative or too large");
+    Ok(())
+}
+
+/// A target's distance to its nearest pick is at least λᵢ − Σⱼ max(0, λᵢ − dᵢⱼ) over the picks j.
+pub(crate) fn of_facilities(tiles: &Tiles, multipliers: &[f64], constraints: &Constraints) -> Linear {
+    let control = Control::new();
+    let mut linear =
+        estimate_for_facilities(tiles, multipliers, &control).expect("nothing stops this control");
+    linear.settle(constraints, |items| tiles.exact_savings(items, multipliers, &control));
+    linear
+}
+
+/// The same with scores that are upper estimates; `None` if `control` says stop.
+pub(crate) fn estimate_for_facilities(
+    tiles: &Tiles,
+    multipliers: &[f64],
+    control: &Control,
+) -> Option<Linear> {
+    let limits: Vec<f32> = multipliers.iter().map(|&multiplier| tiles.limit_for(multiplier)).collect();
+    let savings = tiles.savings(&(0..tiles.distances.candidates()).collect::<Vec<_>>(), &limits, control)?;
+    // No score exceeds Σ λ, which also replaces one that overflowed.
+    let most = sum_up(multipliers.iter().copied());
+    Some(with_facility_scores(
+        multipliers,
+        savings.into_iter().map(|saving| (saving * tiles.unit).min(most)).collect(),
+    ))
+}
+
+pub(crate) fn with_facility_scores(multipliers: &[f64], scores: Vec<f64>) -> Linear {
+    Linear::of_sums(-sum_down(multipliers.iter().copied()), scores, multipliers.len())
+}
+
+/// Moving each pick to the best row of a batch that it serves at most doubles the batch's cost, so the cost of
+/// any `count` picks is at least half of what the batches need with `count` of their own rows each.
+pub(crate) fn of_batches(
+    distances: &Distances,
+    picks: &[usize],
+    count: usize,
+    rows: usize,
+    batches: usize,
+) -> Result<Linear> {
+    ensure!(distances.is_symmetric() && rows > 0, Refuted, "batches prove nothing about this objective");
+    let nearest = super::values::assign(distances, picks).nearest;
+    let all: Vec<usize> = (0..distances.targets()).collect();
+    let shares = all.chunks(rows).zip(nearest.chunks(rows)).take(batches);
+    let cost = sum_down(
+        shares.map(|(batch, nearest)| share_of_batch(&distances.restricted(batch, batch), nearest, count)),
+    );
+    Ok(Linear::of_sums(-cost, vec![0.0; all.len()], 0))
+}
+
+/// Half the bound on one batch, with each row's distance to its nearest pick as its multiplier.
+pub(crate) fn share_of_batch(batch: &Distances, nearest: &[f64], count: usize) -> f64 {
+    let Ok(constraints) = Constraints::count(nearest.len(), count) else { return 0.0 };
+    let linear = of_facilities(&Tiles::new(batch, count, Precision::Fastest), nearest, &constraints);
+    (-0.5 * linear.bound(&constraints).value).max(0.0)
+}
+
+/// For a multiplier a, √(Σ xⱼ) ≤ a + Σ [`root_term`] of a and √xⱼ. For a multiplier b from 0 to the cap c,
+/// min(c, Σ xⱼ) ≤ c − b + Σ b·min(xⱼ, c)/c.
+pub(crate) fn of_features(features: &Features, multipliers: &[f64]) -> Linear {
+    let (matrix, items) = (&*features.matrix, (0..features.items()).into_par_iter());
+    let within_caps =
+        || multipliers.iter().zip(&*features.caps).map(|(&multiplier, &cap)| (multiplier.min(cap), cap));
+    let scores = match features.curve {
+        Curve::Root => items
+            .map(|item| sum_row(matrix, item, multipliers, |a, entry| root_term(a, entry.sqrt())))
+            .collect(),
+        Curve::Covered => {
+            let prices: Vec<f64> = within_caps().map(|(multiplier, _)| multiplier).collect();
+            items.map(|item| features.sum_limited(item, &prices)).collect()
+        }
+        Curve::Capped => {
+            let slopes: Vec<[f64; 2]> =
+                within_caps().map(|(multiplier, cap)| [lesser(multiplier / cap, 1.0), cap]).collect();
+            items
+                .map(|item| sum_row(matrix, item, &slopes, |[slope, cap], entry| slope * lesser(entry, cap)))
+                .collect()
+        }
+    };
+    let constant = |(multiplier, cap): (f64, f64)| {
+        if features.curve == Curve::Root { multiplier } else { cap - multiplier }
+    };
+    Linear::of_sums(within_caps().map(constant).sum(), scores, multipliers.len())
+}
+
+/// The tangent x/4a up to where it touches √x − a, and that curve from there on. `root` is √x.
+#[inline(always)]
+pub(crate) fn root_term(multiplier: f64, root: f64) -> f64 {
+    let straight = lesser(root, 2.0 * multiplier);
+    root - straight + 0.5 * straight * lesser(root / (2.0 * multiplier), 1.0)
+}
+
+/// Similarities are not negative, so those among the picks sum to at least their diagonal. If they are
+/// semidefinite, the sum xᵀKx is also at least 2yᵀKx − yᵀKy, where y marks the `anchor`.
+///
+/// `degree_bounds` are upper estimates of each item's similarity to all, and `degrees` gives it exactly.
+pub(crate) fn of_graph_cut(
+    similarity: &Similarity,
+    redundancy: f64,
+    anchor: Option<&[usize]>,
+    constraints: &Constraints,
+    degree_bounds: Vec<f64>,
+    mut degrees: impl FnMut(&[usize]) -> Option<Vec<f64>>,
+) -> Linear {
+    let all: Vec<usize> = (0..similarity.items()).collect();
+    let penalties: Vec<f64> = match anchor {
+        Some(anchor) => similarity.sums(&all, anchor).iter().map(|sum| 2.0 * redundancy * sum).collect(),
+        None => all.iter().map(|&item| redundancy * similarity.get(item, item)).collect(),
+    };
+    let constant = anchor.into_iter().flatten().map(|&member| penalties[member] / 2.0).sum();
+    let scores = |items: &[usize], degrees: Vec<f64>| {
+        items.iter().zip(degrees).map(|(&item, degree)| degree - penalties[item]).collect()
+    };
+    let mut linear = Linear { constant, scores: scores(&all, degree_bounds), error: ORACLE_ERROR };
+    linear.settle(constraints, |items| Some(scores(items, degrees(items)?)));
+    linear
+}
+
+/// For each item, at least its similarity to all items. If `control` says stop, these are loose.
+pub(crate) fn degree_bounds(similarity: &Similarity, precision: Precision, control: &Control) -> Vec<f64> {
+    let all: Vec<usize> = (0..similarity.items()).collect();
+    if !similarity.is_kernel() {
+        return similarity.degrees(&all);
+    }
+    let (tiles, no_limits) =
+        (Tiles::new(&similarity.distances, 1, precision), vec![f32::INFINITY; all.len()]);
+    let is_cosine = similarity.distances.metric() == Metric::Cosine;
+    let rate = if is_cosine { 0.5 } else { similarity.decay * std::f64::consts::LOG2_E };
+    let rate = (rate * tiles.unit * (1.0 - 1e-6)).min(1e30) as f32;
+    let sums = match is_cosine {
+        true => tiles.sums(
+            &all,
+            &no_limits,
+            control,
+            #[inline(always)]
+            move |_, entry| greater(1.0 - rate * entry, 0.0),
+        ),
+        false => tiles.sums(
+            &all,
+            &no_limits,
+            control,
+            #[inline(always)]
+            move |_, entry| upper_exp2(-rate * entry),
+        ),
+    };
+    sums.unwrap_or_else(|| vec![all.len() as f64; all.len()])
+}
