@@ -14,7 +14,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<dedup::Share>()?;
     module.add_class::<dedup::Components>()?;
     module.add_class::<select::SelectSteps>()?;
-    module.add_class::<select::Valuer>()
+    module.add_class::<select::Evaluator>()
 }
 
 /// What a kernel keeps between batches. Work that runs on after Ctrl-C holds a clone.

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use lp_core::{Control, Dense, Matrix, Sense, Stopped};
+use lp_core::{Control, Dense, Matrix, Sense};
 use serde::{Deserialize, Serialize};
 use submodular::Certificate;
-pub use submodular::distributed::{Children, Digest, Proof, Tally};
+pub use submodular::distributed::{Children, Digest, Proof};
 use submodular::distributed::{Task, Tree};
+pub use submodular::select::Tally;
 
 use crate::phrase::{count, number};
 use crate::select::{Metric, Objective, Question};
@@ -21,6 +22,10 @@ pub struct Settings {
     cap: Option<f64>,
     seed: u64,
 }
+
+/// Values the root's picks on all rows.
+pub type Evaluator = submodular::select::Evaluator<Box<MakeObjective>>;
+type MakeObjective = dyn Fn(Matrix<'static>) -> submodular::Result<submodular::Objective<'static>> + Send;
 
 /// What every task of a run knows.
 #[derive(Clone)]
@@ -70,11 +75,36 @@ impl Steps {
         self.in_task(rows, control, |task| task.merge(level, children))
     }
 
-    /// What values the root's picks, given their rows and its proof.
-    pub fn valuer(&self, picks: Matrix<'static>, proof: Proof) -> Result<Valuer> {
-        let columns = picks.columns();
-        let inner = submodular::distributed::Valuer::new(&|rows| self.make(rows), picks, proof)?;
-        Ok(Valuer { steps: self.clone(), columns, inner })
+    /// An evaluator on so many rows, from the rows of the root's picks and its proof.
+    pub fn evaluator(&self, rows: usize, picks: Matrix<'static>, proof: Proof) -> Result<Evaluator> {
+        let steps = self.clone();
+        Ok(Evaluator::of_root(Box::new(move |rows| steps.make(rows)), picks, proof, rows)?)
+    }
+
+    /// The report on picks with these names, once `evaluator` has seen all rows.
+    pub fn finish(&self, evaluator: Evaluator, names: Vec<String>) -> Result<Selection> {
+        let ((rows, columns), solution) = (evaluator.shape(), evaluator.finish()?);
+        let submodular::Solution { sense, value, bound, certified_bound, margin, stopped, .. } = solution;
+        let picks =
+            crate::select::Pick::list(&solution.picks, &solution.trace, self.question.objective, |_| {});
+        let picks = picks.into_iter().zip(&names).map(|(pick, name)| Pick {
+            name: name.clone(),
+            gain: pick.gain,
+            value: pick.value,
+            represents: pick.represents,
+        });
+        Ok(Selection {
+            question: self.question.clone(),
+            method: "distributed",
+            rows,
+            columns,
+            parts: self.nodes(rows)?[0],
+            claims: Claims::new(Evidence { sense, value, certified_bound, margin }, bound, stopped),
+            picks: picks.collect(),
+            selected: names,
+            // That of facility location shows only that no cost is negative.
+            certificate: (sense == Sense::Max).then_some(solution.certificate),
+        })
     }
 
     fn in_task(
@@ -95,58 +125,6 @@ impl Steps {
 
 fn single(entry: f64) -> Matrix<'static> {
     Dense::from_fn(1, 1, |_, _| entry).into()
-}
-
-/// The picks, on their way past all rows.
-pub struct Valuer {
-    steps: Steps,
-    columns: usize,
-    inner: submodular::distributed::Valuer,
-}
-
-impl Valuer {
-    /// Shows it some rows.
-    pub fn offer(&mut self, rows: Matrix<'static>) -> Result<()> {
-        Ok(self.inner.offer(&|rows| self.steps.make(rows), rows)?)
-    }
-
-    /// What it has seen so far.
-    pub fn tally(&self) -> &Tally {
-        self.inner.tally()
-    }
-
-    /// Adds what another has seen.
-    pub fn join(&mut self, tally: Tally) {
-        self.inner.join(tally);
-    }
-
-    /// The report on picks with these names, once it has seen all of so many rows.
-    pub fn finish(&self, names: Vec<String>, rows: usize) -> Result<Selection> {
-        let (outcome, question) = (self.inner.finish(rows)?, self.steps.question.clone());
-        // Without a certificate, all that can be rechecked is that no cost is negative.
-        let certified_bound = if outcome.certificate.is_some() { outcome.bound } else { 0.0 };
-        let evidence =
-            Evidence { sense: outcome.sense, value: outcome.value, certified_bound, margin: outcome.margin };
-        let picks =
-            crate::select::Pick::list(&vec![0; names.len()], &outcome.trace, question.objective, |_| {});
-        let picks = picks.into_iter().zip(&names).map(|(pick, name)| Pick {
-            name: name.clone(),
-            gain: pick.gain,
-            value: pick.value,
-            represents: pick.represents,
-        });
-        Ok(Selection {
-            question,
-            method: "distributed",
-            rows,
-            columns: self.columns,
-            parts: self.steps.nodes(rows)?[0],
-            claims: Claims::new(evidence, outcome.bound, Stopped::Finished),
-            picks: picks.collect(),
-            selected: names,
-            certificate: outcome.certificate,
-        })
-    }
 }
 
 /// The picks, and how good they are. Rows on a cluster have no numbers, so they go by their names.

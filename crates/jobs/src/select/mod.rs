@@ -90,23 +90,12 @@ pub fn run(data: &Data, question: &Question, options: &Options, control: &Contro
         return run_stream(&mut replay, data.target.as_ref(), question, options, control);
     }
     let (problem, question) = question.pose(data, options.memory)?;
-    let (picks, trace, certificate, claims) = match question.reach {
-        None => {
-            let found = submodular::solve(&problem, &options.for_solver()?, control)?;
-            let claims = claims_of(&found, problem.objective().sense());
-            (found.picks, found.trace, found.certificate, claims)
-        }
-        Some(value) => {
-            let found = submodular::fewest(&problem, value, &options.for_solver()?, control)?;
-            let evidence = count_evidence(found.picks.len(), found.least_count);
-            (
-                found.picks,
-                found.trace,
-                found.certificate,
-                Claims::new(evidence, evidence.certified_bound, found.stopped),
-            )
-        }
+    let solution = match question.reach {
+        None => submodular::solve(&problem, &options.for_solver()?, control)?,
+        Some(value) => submodular::fewest(&problem, value, &options.for_solver()?, control)?,
     };
+    let (claims, certificate) = (claims_of(&solution), solution.certificate);
+    let submodular::select::Answer { picks, trace } = solution.answer;
     let (rows, columns) = (data.table.matrix.rows(), data.table.matrix.columns());
     let details = Pick::list(&picks, &trace, question.objective, |pick| pick.describe(data));
     let (method, format, files) = (options.method, data.table.format, Files::default());
@@ -124,10 +113,9 @@ pub fn run(data: &Data, question: &Question, options: &Options, control: &Contro
     })
 }
 
-fn claims_of(solution: &submodular::Solution, sense: Sense) -> Claims {
-    let evidence =
-        Evidence { sense, value: solution.value, certified_bound: solution.bound, margin: solution.margin };
-    Claims::new(evidence, solution.bound, solution.stopped)
+fn claims_of(solution: &submodular::Solution) -> Claims {
+    let &submodular::Solution { sense, value, bound, certified_bound, margin, stopped, .. } = solution;
+    Claims::new(Evidence { sense, value, certified_bound, margin }, bound, stopped)
 }
 
 /// When a value is to be reached, the objective is the number of picks.

@@ -5,7 +5,7 @@ use std::io;
 
 use formats::matrix::{self, Blocks, Table};
 use formats::{Content, Source};
-use lp_core::{Control, Matrix, Progress, Sense};
+use lp_core::{Control, Matrix, Progress};
 use submodular::stream::Picker;
 use tempfile::NamedTempFile;
 
@@ -52,19 +52,19 @@ pub fn run_stream(
         picker.offer(&block.matrix)?;
         go_on("picking")
     })?;
-    let mut valuer = picker.finish(control)?;
-    let mut names: BTreeMap<usize, Option<String>> = valuer.picks().iter().map(|&row| (row, None)).collect();
+    let mut evaluator = picker.finish(control)?;
+    let mut names: BTreeMap<usize, Option<String>> =
+        evaluator.picks().iter().map(|&row| (row, None)).collect();
     let mut rows = 0;
     pass(&mut |block| {
         for (row, name) in names.range_mut(rows..rows + block.matrix.rows()) {
             *name = block.row_names.as_ref().map(|names| names[row - rows].clone());
         }
         rows += block.matrix.rows();
-        valuer.offer(&block.matrix)?;
+        evaluator.offer(&block.matrix)?;
         go_on("valuing")
     })?;
-    let (solution, (format, columns)) = (valuer.finish()?, shape.unwrap_or_default());
-    let sense = if question.objective == Objective::FacilityLocation { Sense::Min } else { Sense::Max };
+    let (solution, (format, columns)) = (evaluator.finish()?, shape.unwrap_or_default());
     Ok(Selection {
         question: filled.take(),
         files: Files::default(),
@@ -72,11 +72,11 @@ pub fn run_stream(
         format,
         rows,
         columns,
-        claims: claims_of(&solution, sense),
+        claims: claims_of(&solution),
         picks: Pick::list(&solution.picks, &solution.trace, question.objective, |pick| {
             pick.name.clone_from(&names[&pick.row])
         }),
-        selected: solution.picks,
+        selected: solution.answer.picks,
         certificate: solution.certificate,
     })
 }

@@ -60,31 +60,39 @@ impl SelectSteps {
         })
     }
 
-    fn valuer(&self, py: Python<'_>, call: &Call, picks: Rows, proof: String) -> PyResult<Valuer> {
+    fn evaluator(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        total: usize,
+        picks: Rows,
+        proof: String,
+    ) -> PyResult<Evaluator> {
         let steps = self.0.clone();
-        let valuer =
-            call.run(py, move |_| steps.valuer(picks.table()?.matrix.into_owned(), from_json(&proof)?))?;
-        Ok(Valuer(State::new(valuer)))
+        call.run(py, move |_| {
+            let evaluator = steps.evaluator(total, picks.table()?.matrix.into_owned(), from_json(&proof)?)?;
+            Ok(Evaluator(State::new(evaluator), steps))
+        })
     }
 }
 
-/// The picks, on their way past the rows of one task.
+/// Values the picks on the rows of one task.
 #[pyclass(frozen, module = "nearopt._native")]
-pub struct Valuer(State<select::Valuer>);
+pub struct Evaluator(State<select::Evaluator>, select::Steps);
 
 #[pymethods]
-impl Valuer {
+impl Evaluator {
     fn offer(&self, py: Python<'_>, call: &Call, rows: Rows) -> PyResult<()> {
         let state = self.0.shared();
-        call.run(py, move |_| state.with(|valuer| valuer.offer(rows.table()?.matrix.into_owned())))
+        call.run(py, move |_| state.with(|evaluator| Ok(evaluator.offer(&rows.table()?.matrix)?)))
     }
 
     fn tally(&self) -> PyResult<String> {
-        self.0.with(|valuer| to_json(valuer.tally())).map_err(raise)
+        self.0.with(|evaluator| to_json(evaluator.tally())).map_err(raise)
     }
 
     fn join(&self, tally: &str) -> PyResult<()> {
-        self.0.with(|valuer| from_json(tally).map(|tally| valuer.join(tally))).map_err(raise)
+        self.0.with(|evaluator| from_json(tally).map(|tally| evaluator.join(tally))).map_err(raise)
     }
 
     fn report(
@@ -92,12 +100,11 @@ impl Valuer {
         py: Python<'_>,
         call: &Call,
         names: Vec<String>,
-        total: usize,
         read: f64,
         solve: f64,
     ) -> PyResult<Report> {
-        let state = self.0.shared();
-        let selection = call.run(py, move |_| state.take()?.finish(names, total))?;
+        let (state, steps) = (self.0.shared(), self.1.clone());
+        let selection = call.run(py, move |_| steps.finish(state.take()?, names))?;
         Ok(jobs::Report::new(selection, jobs::Seconds { read, solve }).into())
     }
 }

@@ -1,15 +1,15 @@
 //! Picks rows of a matrix, with a certificate.
 
-pub mod distributed;
 mod options;
 mod problem;
-pub(crate) mod search;
+mod search;
 mod solution;
-pub mod stream;
+#[cfg(test)]
+mod tests;
 pub mod verify;
 
 pub use options::{Method, Options};
 pub use problem::{Objective, Problem};
-pub use search::{fewest, solve};
-pub use solution::{Certificate, Fewest, Solution, Trace};
+pub use search::{Evaluator, Tally, distributed, fewest, solve, stream};
+pub use solution::{Answer, Certificate, Fewest, Solution, Trace};
 pub use verify::verify;

@@ -2,10 +2,11 @@
 
 use lp_core::Sense;
 
-use crate::bound::{Bound, Linear};
 use crate::error::{check_amounts, ensure};
-use crate::functions::{Curve, Features};
-use crate::{Constraints, Distances, Limits, Result, Similarity, entries};
+use crate::function::bound::{Bound, Linear};
+use crate::function::builtin::{Curve, Features};
+use crate::function::{Constraints, Distances, Limits, Similarity};
+use crate::{Result, entries};
 
 /// What a set of picks is worth. Clones share the data.
 #[derive(Clone, Debug)]

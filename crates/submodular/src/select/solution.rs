@@ -1,6 +1,6 @@
 //! Picks, what they are worth, and the proof of how good that is.
 
-use lp_core::Stopped;
+use lp_core::Outcome;
 use serde::{Deserialize, Serialize};
 
 /// What a bound is recomputed from. `docs/submodular.md` gives the formulas.
@@ -48,36 +48,18 @@ impl Trace {
     }
 }
 
-/// The best picks that were found.
+/// Picks, in order.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Solution {
+pub struct Answer {
     /// Distinct items: those already chosen, then the others with the more useful first.
     pub picks: Vec<usize>,
     /// What each pick adds.
     pub trace: Trace,
-    /// The objective of the picks.
-    pub value: f64,
-    /// No set that meets the constraints is better than this. The certificate gives it.
-    pub bound: f64,
-    /// How much of the bound is allowance for rounding.
-    pub margin: f64,
-    /// What the bound is recomputed from.
-    pub certificate: Certificate,
-    /// Why the solver returned.
-    pub stopped: Stopped,
 }
 
-/// The fewest picks that were found to reach a value.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fewest {
-    /// The picks, ordered as in a [`Solution`].
-    pub picks: Vec<usize>,
-    /// What each pick adds.
-    pub trace: Trace,
-    /// No smaller set reaches the value. The certificate shows it.
-    pub least_count: usize,
-    /// A bound on sets of one item fewer than `least_count`.
-    pub certificate: Certificate,
-    /// Why the solver returned.
-    pub stopped: Stopped,
-}
+/// The best picks that were found, with a bound on all that meet the constraints.
+pub type Solution = Outcome<Answer, Certificate>;
+
+/// The fewest picks that were found to reach a value. Its `value` and `bound` are numbers of picks, and its
+/// certificate shows that one fewer than `bound` fall short.
+pub type Fewest = Outcome<Answer, Certificate>;

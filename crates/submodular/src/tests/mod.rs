@@ -2,7 +2,6 @@
 
 mod algebra;
 mod methods;
-mod selection;
 
 use lp_core::random::{Stream, stream};
 use lp_core::{Dense, Matrix};
@@ -31,7 +30,7 @@ pub(crate) fn as_sparse(dense: &Dense<f64>) -> Matrix<'static> {
     crate::entries::to_sparse(&[&dense.view().into()]).into()
 }
 
-fn members(bits: usize) -> Vec<usize> {
+pub(crate) fn members(bits: usize) -> Vec<usize> {
     (0..usize::BITS as usize).filter(|item| bits >> item & 1 == 1).collect()
 }
 
@@ -40,7 +39,7 @@ pub(crate) fn subsets(items: usize) -> impl Iterator<Item = Vec<usize>> {
 }
 
 /// A set function written out from its definition.
-type Naive = std::rc::Rc<dyn Fn(&[usize]) -> f64>;
+pub(crate) type Naive = std::rc::Rc<dyn Fn(&[usize]) -> f64>;
 
 /// An oracle, and the same function with none of its code.
 struct Case {
@@ -53,7 +52,7 @@ fn case(name: &str, oracle: impl Oracle + 'static, naive: impl Fn(&[usize]) -> f
     Case { name: name.into(), oracle: Box::new(oracle), naive: std::rc::Rc::new(naive) }
 }
 
-fn over_columns(
+pub(crate) fn over_columns(
     rows: &Dense<'static, f64>,
     worth: impl Fn(usize, Vec<f64>) -> f64 + 'static,
 ) -> impl Fn(&[usize]) -> f64 + 'static {
@@ -77,12 +76,12 @@ fn determinant(matrix: &[Vec<f64>]) -> f64 {
         .sum()
 }
 
-fn naive_log_det(kernel: &Dense<f64>, set: &[usize]) -> f64 {
+pub(crate) fn naive_log_det(kernel: &Dense<f64>, set: &[usize]) -> f64 {
     let row = |&a: &usize| set.iter().map(|&b| kernel.row(a)[b] + f64::from(a == b)).collect();
     determinant(&set.iter().map(row).collect::<Vec<_>>()).ln()
 }
 
-fn naive_graph_cut(kernel: &Dense<f64>, redundancy: f64, set: &[usize]) -> f64 {
+pub(crate) fn naive_graph_cut(kernel: &Dense<f64>, redundancy: f64, set: &[usize]) -> f64 {
     let within = |a: usize| set.iter().map(|&b| kernel.row(a)[b]).sum::<f64>();
     set.iter().map(|&a| kernel.row(a).iter().sum::<f64>() - redundancy * within(a)).sum()
 }
@@ -98,7 +97,7 @@ pub(crate) fn naive_distance(metric: Metric, x: &[f64], y: &[f64]) -> f64 {
     }
 }
 
-fn naive_kernel(rows: &Dense<f64>, metric: Metric) -> Dense<'static, f64> {
+pub(crate) fn naive_kernel(rows: &Dense<f64>, metric: Metric) -> Dense<'static, f64> {
     let count = rows.rows();
     let table =
         |metric| Dense::from_fn(count, count, |a, b| naive_distance(metric, rows.row(a), rows.row(b)));
@@ -220,7 +219,7 @@ fn random_limits(rng: &mut Stream, items: usize) -> Limits {
 }
 
 /// The sets that meet `limits`, whose costs are whole tenths.
-fn allowed_sets(limits: &Limits, items: usize) -> Vec<Vec<usize>> {
+pub(crate) fn allowed_sets(limits: &Limits, items: usize) -> Vec<Vec<usize>> {
     let tenths = |cost: f64| (cost * 10.0).round();
     let is_allowed = |set: &Vec<usize>| {
         let in_group =
@@ -238,10 +237,10 @@ fn allowed_sets(limits: &Limits, items: usize) -> Vec<Vec<usize>> {
     subsets(items).filter(is_allowed).collect()
 }
 
-fn random_constraints(rng: &mut Stream, items: usize) -> Constraints {
+pub(crate) fn random_constraints(rng: &mut Stream, items: usize) -> Constraints {
     std::iter::repeat_with(|| Constraints::new(items, random_limits(rng, items))).flatten().next().unwrap()
 }
 
-fn highest_value(sets: &[Vec<usize>], function: impl Fn(&[usize]) -> f64) -> f64 {
+pub(crate) fn highest_value(sets: &[Vec<usize>], function: impl Fn(&[usize]) -> f64) -> f64 {
     sets.iter().map(|set| function(set)).fold(f64::MIN, f64::max)
 }

@@ -72,10 +72,10 @@ def select(
         .sortWithinPartitions("tally")
         .mapInArrow(partial(run.join, root), "tally string")
     )
-    valuer, selected = run.valuer(root), root["key"].to_pylist()
-    valuer.join(total.collect()[0].tally)
-    report = valuer.report(
-        call(), list(map(str, selected)), count, surveyed - start, time.perf_counter() - surveyed
+    evaluator, selected = run.evaluator(root), root["key"].to_pylist()
+    evaluator.join(total.collect()[0].tally)
+    report = evaluator.report(
+        call(), list(map(str, selected)), surveyed - start, time.perf_counter() - surveyed
     )
     picked = df.sparkSession.createDataFrame(root.select(["key"]), rows.select("key").schema)
     return Selection(report, selected, join_on_key(df, keys, picked, "left_semi"))

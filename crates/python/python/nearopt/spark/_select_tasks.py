@@ -49,24 +49,24 @@ class Run:
 
     def value(self, root: pa.Table, batches: Batches) -> Iterator[pa.RecordBatch]:
         """From any rows to what they add to the value and the bound of the root's picks."""
-        valuer = self.valuer(root)
+        evaluator = self.evaluator(root)
         for batch in batches:
             if batch.num_rows:
-                valuer.offer(call(), self._matrix(pa.chunked_array([batch["vector"]])))
-        yield pa.record_batch({"tally": [valuer.tally()]})
+                evaluator.offer(call(), self._matrix(pa.chunked_array([batch["vector"]])))
+        yield pa.record_batch({"tally": [evaluator.tally()]})
 
     def join(self, root: pa.Table, batches: Batches) -> Iterator[pa.RecordBatch]:
         """From tallies to their sum."""
-        valuer = self.valuer(root)
+        evaluator = self.evaluator(root)
         for batch in batches:
             for tally in batch["tally"].to_pylist():
-                valuer.join(tally)
-        yield pa.record_batch({"tally": [valuer.tally()]})
+                evaluator.join(tally)
+        yield pa.record_batch({"tally": [evaluator.tally()]})
 
-    def valuer(self, root: pa.Table) -> _native.Valuer:
+    def evaluator(self, root: pa.Table) -> _native.Evaluator:
         """One that has seen no rows."""
         steps = _native.SelectSteps(self.settings)
-        return steps.valuer(call(), self._matrix(root["vector"]), root["proof"][0].as_py())
+        return steps.evaluator(call(), self.rows, self._matrix(root["vector"]), root["proof"][0].as_py())
 
     def _matrix(self, vectors: pa.ChunkedArray) -> Table:
         numbers = vectors

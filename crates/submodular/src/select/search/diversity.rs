@@ -6,24 +6,26 @@ use lp_core::Control;
 use lp_core::random::stream;
 
 use super::{Found, Proof, Task};
-use crate::bound::Linear;
-use crate::extensions::prefix_values;
-use crate::functions::{GraphCut, LogDet};
+use crate::Result;
+use crate::function::bound::Linear;
+use crate::function::builtin::{GraphCut, LogDet};
+use crate::function::extensions::prefix_values;
+use crate::function::swap::Search;
+use crate::function::{Oracle, Similarity, greedy};
 use crate::select::search::tiles::Precision;
-use crate::swap::Search;
-use crate::verify::{bounds, values};
-use crate::{Certificate, Objective, Oracle, Result, Similarity, greedy};
+use crate::select::verify::{bounds, values};
+use crate::select::{Certificate, Objective};
 
 /// Swaps are sought among this many items for each pick, and this many more. An item costs graph cut n
 /// similarities, and log-det only k.
 const CUT_SHORTLIST: (usize, usize) = (1, 30);
 const LOG_DET_SHORTLIST: (usize, usize) = (2, 50);
-/// A swap costs log-det k³, so with more picks than this it makes none unless there is time to fill.
-const MOST_LOG_DET_SWAPPED: usize = 300;
-/// The best gains at a prefix of the greedy picks are seldom under this share of the very best, on average.
+/// A swap costs log-det k³, so with more picks than this it makes none unless it is to search until a deadline.
+const MAX_LOG_DET_SWAPPED: usize = 300;
+/// At a prefix of the greedy picks, the mean of the k best gains is seldom under this share of the best gain.
 const LIKELY_GAIN: f64 = 0.7;
 /// The first temperature of annealing, as a share of a pick's average loss.
-const HEAT: f64 = 0.01;
+const TEMPERATURE: f64 = 0.01;
 const SWEEPS: usize = 3;
 
 pub(super) fn graph_cut(similarity: &Similarity, redundancy: f64, task: Task) -> Result<Found> {
@@ -76,7 +78,7 @@ pub(super) fn log_det(similarity: &Similarity, task: Task) -> Result<Found> {
             proof = proof.tighter(prove(&mut oracle, &picks[..length]), constraints);
         }
     }
-    if picks.len() <= MOST_LOG_DET_SWAPPED || task.persists {
+    if picks.len() <= MAX_LOG_DET_SWAPPED || task.until_deadline {
         picks = improve(&mut oracle, picks, &proof, LOG_DET_SHORTLIST, task);
     }
     let trace = values::trace(&Objective::LogDet(similarity.clone()), &picks)?;
@@ -93,7 +95,7 @@ fn best_anchor(oracle: &mut impl Oracle, picks: &[usize]) -> (usize, f64) {
     best.map_or((0, 0.0), |length| (length, bound(length, LIKELY_GAIN)))
 }
 
-/// Swaps with the items that would gain most, if the method allows, and anneals while there is time to fill.
+/// Swaps with the items that would gain most, if the method allows, and anneals until any deadline.
 fn improve(
     oracle: &mut impl Oracle,
     start: Vec<usize>,
@@ -119,7 +121,7 @@ fn improve(
             search.anneal(
                 &shortlist,
                 effort * SWEEPS,
-                HEAT,
+                TEMPERATURE,
                 &mut stream(task.options.seed, "annealing", round as u64),
             );
         }

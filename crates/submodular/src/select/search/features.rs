@@ -1,24 +1,26 @@
 //! Coverage and the other sums of concave curves over columns: greedy, swaps, and multipliers for the columns.
 
+use lp_core::lists::WeightedLists;
 use lp_core::random::stream;
 
-use super::multipliers::{self, Aim, Relaxation};
+use super::multipliers::{self, Goal, Relaxation};
 use super::{Found, Proof, Task};
-use crate::bound::Linear;
-use crate::functions::{ConcaveOverFeatures, Curve, Features};
+use crate::function::bound::Linear;
+use crate::function::builtin::{ConcaveOverFeatures, Curve, Features};
+use crate::function::swap::Search;
+use crate::function::{Oracle, greedy};
 use crate::numeric::lesser;
-use crate::swap::Search;
-use crate::verify::{bounds, values};
-use crate::{Certificate, Objective, Oracle, Result, entries, greedy};
-use lp_core::lists::WeightedLists;
+use crate::select::Objective;
+use crate::select::verify::{bounds, values};
+use crate::{Result, entries};
 
 /// Swaps are sought among this many items for each pick, and this many more.
 const SHORTLIST: (usize, usize) = (2, 100);
 /// The first temperature of annealing, as a share of a pick's average loss.
-const HEAT: f64 = 0.02;
+const TEMPERATURE: f64 = 0.02;
 /// Entries that annealing may read in the first round, and the most sweeps that this buys.
 const ANNEALING: (usize, usize) = (100_000, 50);
-/// The range of steps for the multipliers, and the entries that they may read beyond the least.
+/// The multipliers take as many steps in this range as read about [`STEP_WORK`] entries.
 const STEPS: (usize, usize) = (96, 600);
 const STEP_WORK: usize = 5_000_000;
 
@@ -27,11 +29,11 @@ pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
     let (objective, mut oracle) = (Objective::Features(features.clone()), features.oracle());
     let mut picks = task.greedy().run(&mut oracle, constraints, control);
     let mut multipliers = first_multipliers(features, oracle.totals());
-    let mut proof = proof_of(&multipliers, bounds::of_features(features, &multipliers));
+    let mut proof = Proof::of_multipliers(multipliers.clone(), bounds::of_features(features, &multipliers));
     if features.curve != Curve::Root {
         let constant = features.caps.iter().sum();
         let all_caps = Linear::of_sums(constant, vec![0.0; features.items()], multipliers.len());
-        proof = proof.tighter(proof_of(&vec![0.0; multipliers.len()], all_caps), constraints);
+        proof = proof.tighter(Proof::of_multipliers(vec![0.0; multipliers.len()], all_caps), constraints);
     }
     if task.may_swap() {
         let is_whole = objective.is_whole();
@@ -42,19 +44,16 @@ pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
             let (value, steps, work) =
                 (oracle.value(), (effort * STEPS.0, effort * STEPS.1), effort * STEP_WORK);
             let enough = multipliers::enough(value, is_whole);
-            let aim = Aim { constraints, picks: &picks, value, enough, caps: &features.caps, steps, work };
+            let goal = Goal { constraints, picks: &picks, value, enough, caps: &features.caps, steps, work };
             let linear;
-            (multipliers, linear) = multipliers::minimise(features, multipliers, &aim, &control.portion(0.5));
+            (multipliers, linear) =
+                multipliers::minimise(features, multipliers, &goal, &control.portion(0.5));
             picks = improve(features, &mut oracle, &picks, &linear.scores, task, (round, effort));
-            proof = proof.tighter(proof_of(&multipliers, linear), constraints);
+            proof = proof.tighter(Proof::of_multipliers(multipliers.clone(), linear), constraints);
         }
         picks = greedy::ordered(&mut features.oracle(), constraints, &picks, control);
     }
     Ok(Found { trace: values::trace(&objective, &picks)?, picks, proof, cut_short: None })
-}
-
-fn proof_of(multipliers: &[f64], linear: Linear) -> Proof {
-    Proof { certificate: Certificate::Multipliers { multipliers: multipliers.to_vec() }, linear }
 }
 
 /// Swaps with the items that score highest under the multipliers, which any near-optimal set draws on.
@@ -72,7 +71,12 @@ fn improve(
     search.descend(&shortlist, 3);
     let sweeps = (effort * ANNEALING.0 / entries.max(1)).min(effort * ANNEALING.1);
     if sweeps >= 5 {
-        search.anneal(&shortlist, sweeps, HEAT, &mut stream(task.options.seed, "annealing", round as u64));
+        search.anneal(
+            &shortlist,
+            sweeps,
+            TEMPERATURE,
+            &mut stream(task.options.seed, "annealing", round as u64),
+        );
     }
     search.picks()
 }

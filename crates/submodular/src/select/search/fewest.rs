@@ -2,14 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use lp_core::{Control, Stopped};
+use lp_core::{Control, Sense, Stopped};
 
 use super::{Found, Task};
 use crate::error::ensure;
-use crate::verify::{least_count, reaches, values};
-use crate::{Certificate, Constraints, Error, Fewest, Objective, Options, Oracle, Problem, Result};
+use crate::function::{Constraints, Oracle};
+use crate::select::verify::{least_count, reaches, values};
+use crate::select::{Answer, Certificate, Fewest, Objective, Options, Problem};
+use crate::{Error, Result};
 
-/// Doubling must go on until some picks reach the value, whatever the time. After this share of it, first answers do.
+/// The count is doubled until some picks reach the value, even past the deadline. Once this share of the time is
+/// spent, each count gets only its first picks, with no search.
 const DOUBLING_SHARE: f64 = 0.5;
 
 /// Finds as few picks as it can whose objective is as good as `value`, and shows that some number is needed. The
@@ -34,7 +37,7 @@ pub fn fewest(problem: &Problem, value: f64, options: &Options, control: &Contro
         );
     }
     let run = |constraints: &Constraints, control: &Control| {
-        Task { constraints, options, control, persists: false }.run(objective)
+        Task { constraints, options, control, until_deadline: false }.run(objective)
     };
     let mut bracket = Bracket { problem, value, picks: None, least: None, failed: 0, best_value: None };
     // Under a budget more picks can be worse, so the best set of any size is tried too.
@@ -43,7 +46,7 @@ pub fn fewest(problem: &Problem, value: f64, options: &Options, control: &Contro
     }
     let (doubling, mut last) = (control.portion(DOUBLING_SHARE), Duration::ZERO);
     while let Some(count) = bracket.next_count() {
-        // Even a first answer takes time, so none is begun that could end after the deadline.
+        // Even a run that is stopped at once takes time, so none is begun that could end after the deadline.
         let (in_time, is_doubling) = (control.reserving(last), bracket.picks.is_none());
         if !is_doubling && in_time.should_stop() {
             return bracket.finish(&in_time);
@@ -55,7 +58,7 @@ pub fn fewest(problem: &Problem, value: f64, options: &Options, control: &Contro
         );
         last = clock.elapsed();
         if is_doubling && bracket.picks.is_some() && doubling.should_stop() {
-            // Counts that failed in haste may be enough after all.
+            // Counts that failed without a search may be enough after all.
             bracket.failed = bracket.least.as_ref().map_or(0, |least| least.0.saturating_sub(1));
         }
     }
@@ -124,7 +127,9 @@ impl Bracket<'_> {
             Objective::FacilityLocation(distances) => super::assign(distances, &picks).trace(),
             other => values::trace(other, &picks)?,
         };
-        let stopped = Stopped::of(picks.len() as f64, least_count as f64, control);
-        Ok(Fewest { least_count: least_count.min(picks.len()), picks, trace, certificate, stopped })
+        let (value, bound) = (picks.len() as f64, least_count.min(picks.len()) as f64);
+        let (answer, sense, stopped) =
+            (Answer { picks, trace }, Sense::Min, Stopped::of(value, least_count as f64, control));
+        Ok(Fewest { answer, sense, value, bound, certified_bound: bound, margin: 0.0, certificate, stopped })
     }
 }

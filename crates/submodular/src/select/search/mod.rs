@@ -1,21 +1,27 @@
-//! Picking with a certificate: one solver for each kind of objective.
+//! Picking with a certificate: one solver for each kind of objective, and their use on streams and on many machines.
 
+pub mod distributed;
 mod diversity;
+mod evaluator;
 mod facility;
 mod features;
 mod fewest;
 mod multipliers;
-pub(crate) mod tiles;
+pub mod stream;
+pub(super) mod tiles;
 
 use lp_core::{Control, Stopped};
 
-pub(crate) use facility::assign;
+pub use evaluator::{Evaluator, Tally};
+use facility::assign;
 pub use fewest::fewest;
 
-use crate::bound::{Bound, Linear};
+use crate::Result;
 use crate::error::ensure;
-use crate::greedy::Greedy;
-use crate::{Certificate, Constraints, Method, Objective, Options, Problem, Result, Solution, Trace};
+use crate::function::Constraints;
+use crate::function::bound::{Bound, Linear};
+use crate::function::greedy::Greedy;
+use crate::select::{Answer, Certificate, Method, Objective, Options, Problem, Solution, Trace};
 
 /// Picks the best set that the method finds, with a bound on all others.
 ///
@@ -23,39 +29,40 @@ use crate::{Certificate, Constraints, Method, Objective, Options, Problem, Resul
 /// threads. With one, [`Method::Auto`] works until the deadline or a proof.
 pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<Solution> {
     let Problem { objective, constraints } = problem;
-    let found = Task { constraints, options, control, persists: control.has_deadline() }.run(objective)?;
+    let found =
+        Task { constraints, options, control, until_deadline: control.has_deadline() }.run(objective)?;
     Ok(found.into_solution(objective, objective.is_whole(), constraints, control))
 }
 
-/// What a solver is asked, apart from the objective.
+/// The input of a solver, apart from the objective.
 #[derive(Clone, Copy)]
-pub(crate) struct Task<'a> {
-    pub constraints: &'a Constraints,
-    pub options: &'a Options,
-    pub control: &'a Control,
+struct Task<'a> {
+    constraints: &'a Constraints,
+    options: &'a Options,
+    control: &'a Control,
     /// Whether to go on until the deadline, rather than stop after the usual work.
-    pub persists: bool,
+    until_deadline: bool,
 }
 
 /// A certificate and the bound that it gives.
 #[derive(Clone, Debug)]
-pub(crate) struct Proof {
-    pub certificate: Certificate,
-    pub linear: Linear,
+struct Proof {
+    certificate: Certificate,
+    linear: Linear,
 }
 
 /// What a solver returns.
 #[derive(Clone, Debug)]
-pub(crate) struct Found {
-    pub picks: Vec<usize>,
-    pub trace: Trace,
-    pub proof: Proof,
+struct Found {
+    picks: Vec<usize>,
+    trace: Trace,
+    proof: Proof,
     /// Why the solver stopped early, if it did.
-    pub cut_short: Option<Stopped>,
+    cut_short: Option<Stopped>,
 }
 
 impl Task<'_> {
-    pub fn run(self, objective: &Objective) -> Result<Found> {
+    fn run(self, objective: &Objective) -> Result<Found> {
         if let Method::Stochastic { epsilon } = self.options.method {
             ensure!(
                 epsilon > 0.0 && epsilon < 1.0,
@@ -89,12 +96,16 @@ impl Task<'_> {
     fn rounds(&self) -> impl Iterator<Item = usize> {
         let more = (1..)
             .map(|round| 1 << 12.min(round))
-            .take_while(|_| self.persists && self.may_swap() && !self.control.should_stop());
+            .take_while(|_| self.until_deadline && self.may_swap() && !self.control.should_stop());
         std::iter::once(1).chain(more)
     }
 }
 
 impl Proof {
+    fn of_multipliers(multipliers: Vec<f64>, linear: Linear) -> Self {
+        Self { certificate: Certificate::Multipliers { multipliers }, linear }
+    }
+
     /// The one with the lower bound.
     fn tighter(self, other: Self, constraints: &Constraints) -> Self {
         if other.linear.bound(constraints).value < self.linear.bound(constraints).value {
@@ -111,7 +122,7 @@ impl Proof {
 }
 
 impl Found {
-    pub fn into_solution(
+    fn into_solution(
         self,
         objective: &Objective,
         is_whole: bool,
@@ -125,7 +136,8 @@ impl Found {
             Stopped::Finished => cut_short.unwrap_or(Stopped::Finished),
             other => other,
         };
-        let margin = crate::verify::capped_margin(objective, &trace, margin);
-        Solution { picks, trace, value, bound, margin, certificate, stopped }
+        let margin = crate::select::verify::capped_margin(objective, &trace, margin);
+        let (answer, sense) = (Answer { picks, trace }, objective.sense());
+        Solution { answer, sense, value, bound, certified_bound: bound, margin, certificate, stopped }
     }
 }

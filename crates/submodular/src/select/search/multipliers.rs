@@ -8,16 +8,17 @@
 //! Few items are ever near the top, so steps see only a core of them. All are priced now and then, which gives
 //! the true bound and the next core.
 
+use lp_core::lists::WeightedLists;
 use lp_core::random::stream;
 use lp_core::simd::vectorised;
+use lp_core::top_k::highest;
 use lp_core::{Control, Element, OPTIMAL_GAP, Progress};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::Constraints;
-use crate::bound::Linear;
-use crate::numeric::{greater, highest, lesser, sum_pairs, union};
-use lp_core::lists::WeightedLists;
+use crate::function::Constraints;
+use crate::function::bound::Linear;
+use crate::numeric::{greater, lesser, sum_pairs, union};
 
 /// The core draws this many times as many items as a solution has, and this many more. A larger core makes slower
 /// steps; a smaller one lets the items outside it rise unseen.
@@ -32,10 +33,10 @@ const STEPS_PER_PRICING: usize = 12;
 const TEMPERATURE: (f64, f64) = (0.6, 0.06);
 /// The share of the last step that the next one keeps.
 const MOMENTUM: f64 = 0.8;
-/// A multiplier remembers its curvature, fading by this factor a step, so that it does not leap when left alone.
+/// A multiplier's curvature falls by at most this factor a step, so that its steps stay short when no item uses it.
 const FADING: f64 = 0.9;
 /// An item with a smaller share than this is left out of the gradient.
-const LEAST_SHARE: f64 = 1e-3;
+const MIN_SHARE: f64 = 1e-3;
 /// Entries of the core that one thread takes at a time.
 const ENTRIES_PER_TASK: usize = 50_000;
 
@@ -44,7 +45,7 @@ const ENTRIES_PER_TASK: usize = 50_000;
 pub(super) trait Relaxation: Sync {
     type Weight: Element;
 
-    /// The first steps as a multiple of the longest that are always stable. Where items overlap little, longer ones
+    /// The first step size, as a multiple of the largest that is always stable. Where items overlap little, longer ones
     /// are too; they are shortened if the bound rises.
     const STRIDE: f64;
 
@@ -60,7 +61,7 @@ pub(super) trait Relaxation: Sync {
 }
 
 /// What the multipliers are optimised for.
-pub(super) struct Aim<'a> {
+pub(super) struct Goal<'a> {
     pub constraints: &'a Constraints,
     /// The best known set, and its value.
     pub picks: &'a [usize],
@@ -83,31 +84,33 @@ pub(super) fn enough(value: f64, is_whole: bool) -> f64 {
 pub(super) fn minimise<R: Relaxation>(
     relaxation: &R,
     start: Vec<f64>,
-    aim: &Aim,
+    goal: &Goal,
     control: &Control,
 ) -> (Vec<f64>, Linear) {
     let mut linear = relaxation.price(&start);
-    let mut best = (linear.bound(aim.constraints).value, start.clone(), linear.clone());
-    let (mut walk, mut in_use, mut done) = (Walk::new(start, R::STRIDE), Vec::new(), 0.0);
+    let mut best = (linear.bound(goal.constraints).value, start.clone(), linear.clone());
+    let (mut descent, mut in_use, mut done) = (Descent::new(start, R::STRIDE), Vec::new(), 0.0);
     for round in 0.. {
-        if best.0 <= aim.enough || done >= 1.0 || control.should_stop() {
+        if best.0 <= goal.enough || done >= 1.0 || control.should_stop() {
             break;
         }
         control.report(Progress { done: Some(done), ..Progress::stage("bound") });
-        let gap = (best.0 - aim.value).min(aim.value.abs().max(best.0.abs())) / aim.picks.len().max(1) as f64;
+        let gap =
+            (best.0 - goal.value).min(goal.value.abs().max(best.0.abs())) / goal.picks.len().max(1) as f64;
         let temperature = (gap * TEMPERATURE.0 * (TEMPERATURE.1 / TEMPERATURE.0).powf(done)).max(1e-300);
-        let mut core = Core::new(relaxation, aim, linear.scores, &in_use, temperature, round);
+        let mut core = Core::new(relaxation, goal, linear.scores, &in_use, temperature, round);
         for _ in (0..STEPS_PER_PRICING).take_while(|_| !control.should_stop()) {
-            in_use = walk.step(&mut core);
+            in_use = descent.step(&mut core);
         }
-        let steps = (aim.work / (core.lists.entries() + 2 * aim.caps.len())).clamp(aim.steps.0, aim.steps.1);
+        let steps =
+            (goal.work / (core.lists.entries() + 2 * goal.caps.len())).clamp(goal.steps.0, goal.steps.1);
         done += STEPS_PER_PRICING as f64 / steps as f64;
-        linear = relaxation.price(&walk.multipliers);
-        let bound = linear.bound(aim.constraints).value;
+        linear = relaxation.price(&descent.multipliers);
+        let bound = linear.bound(goal.constraints).value;
         if bound < best.0 {
-            best = (bound, walk.multipliers.clone(), linear.clone());
+            best = (bound, descent.multipliers.clone(), linear.clone());
         } else {
-            walk.stride = (walk.stride / 2.0).max(1.0);
+            descent.stride = (descent.stride / 2.0).max(1.0);
         }
     }
     (best.1, best.2)
@@ -116,7 +119,7 @@ pub(super) fn minimise<R: Relaxation>(
 /// The items that steps look at.
 struct Core<'a, R: Relaxation> {
     relaxation: &'a R,
-    aim: &'a Aim<'a>,
+    goal: &'a Goal<'a>,
     temperature: f64,
     items: Vec<usize>,
     lists: WeightedLists<R::Weight>,
@@ -127,7 +130,7 @@ struct Core<'a, R: Relaxation> {
 impl<'a, R: Relaxation> Core<'a, R> {
     fn new(
         relaxation: &'a R,
-        aim: &'a Aim,
+        goal: &'a Goal,
         scores: Vec<f64>,
         in_use: &[usize],
         temperature: f64,
@@ -140,11 +143,11 @@ impl<'a, R: Relaxation> Core<'a, R> {
             .collect();
         let noisy: Vec<f64> =
             scores.iter().zip(noise.iter().cycle()).map(|(score, noise)| score + noise).collect();
-        let drawn = aim.constraints.promising(&noisy, aim.picks, CORE);
+        let drawn = goal.constraints.promising(&noisy, goal.picks, CORE);
         let kept = highest(in_use.to_vec(), drawn.len(), |item| scores[item]);
         let (items, mut lists) = (union(&[&drawn, &kept]), WeightedLists::default());
         items.iter().for_each(|&item| relaxation.push_entries(item, &mut lists));
-        Self { relaxation, aim, temperature, items, lists, scores }
+        Self { relaxation, goal, temperature, items, lists, scores }
     }
 
     /// Each item's share in the smoothed best set.
@@ -156,22 +159,22 @@ impl<'a, R: Relaxation> Core<'a, R> {
         let per_task = (ENTRIES_PER_TASK * items.len() / lists.entries().max(1)).max(1);
         let scores: Vec<f64> = (0..items.len()).into_par_iter().with_min_len(per_task).map(score).collect();
         items.iter().zip(scores).for_each(|(&item, score)| self.scores[item] = score);
-        self.aim.constraints.soft_best(items, &self.scores, self.temperature)
+        self.goal.constraints.soft_best(items, &self.scores, self.temperature)
     }
 }
 
-/// The multipliers in motion.
-struct Walk {
+/// The state of the accelerated gradient descent.
+struct Descent {
     multipliers: Vec<f64>,
     stride: f64,
     velocities: Vec<f64>,
     /// For each multiplier, the curvature times the temperature.
     curvatures: Vec<f64>,
-    /// For each multiplier, the shared items' steepness in it, and the same weighted by their whole steepness.
+    /// For each multiplier, Σ share · steepness over the items, and the same sum weighted by each item's total steepness.
     pulls: Vec<[f64; 2]>,
 }
 
-impl Walk {
+impl Descent {
     fn new(multipliers: Vec<f64>, stride: f64) -> Self {
         let count = multipliers.len();
         Self {
@@ -188,7 +191,7 @@ impl Walk {
         let (mut in_use, mut steepnesses) = (Vec::new(), Vec::new());
         let (mut total_share, mut total_steepness) = (f64::MIN_POSITIVE, 0.0);
         for (place, share) in
-            core.shares(&self.multipliers).into_iter().enumerate().filter(|share| share.1 >= LEAST_SHARE)
+            core.shares(&self.multipliers).into_iter().enumerate().filter(|share| share.1 >= MIN_SHARE)
         {
             let list = core.lists.get(place);
             steepnesses.clear();
@@ -207,7 +210,7 @@ impl Walk {
         if self.curvatures.first() == Some(&0.0) {
             self.curvatures.fill(total_steepness / total_share);
         }
-        self.advance(core.relaxation.constant_slope() * self.stride * core.temperature, core.aim.caps);
+        self.advance(core.relaxation.constant_slope() * self.stride * core.temperature, core.goal.caps);
         in_use
     }
 

@@ -7,16 +7,18 @@ use lp_core::Control;
 use lp_core::rounding::{sum_down, sum_up};
 use rayon::prelude::*;
 
-use crate::bound::{Linear, ORACLE_ERROR};
 use crate::entries::sum_row;
 use crate::error::ensure;
-use crate::functions::{Curve, Features, LogDet};
+use crate::function::bound::{Linear, ORACLE_ERROR};
+use crate::function::builtin::{Curve, Features, LogDet};
+use crate::function::{Constraints, Distances, Metric, Similarity};
 use crate::numeric::{greater, lesser, upper_exp2};
 use crate::select::search::tiles::{Precision, Tiles};
-use crate::{Certificate, Constraints, Distances, Error, Metric, Objective, Result, Similarity, Subset};
+use crate::select::{Certificate, Objective};
+use crate::{Error, Result, Subset};
 
 /// A larger multiplier could overflow a sum, and is larger than any distance.
-const LARGEST_MULTIPLIER: f64 = 1e250;
+const MAX_MULTIPLIER: f64 = 1e250;
 
 /// The bound of a certificate. It is valid for any constraints, and exact for those given.
 pub(crate) fn linear(
@@ -68,7 +70,7 @@ fn check_multipliers(multipliers: &[f64], needed: usize) -> Result<()> {
         "the certificate has {} multipliers, not {needed}",
         multipliers.len()
     );
-    let is_in_range = multipliers.iter().all(|multiplier| (0.0..=LARGEST_MULTIPLIER).contains(multiplier));
+    let is_in_range = multipliers.iter().all(|multiplier| (0.0..=MAX_MULTIPLIER).contains(multiplier));
     ensure!(is_in_range, Refuted, "a multiplier in the certificate is negative or too large");
     Ok(())
 }

@@ -1,16 +1,18 @@
 //! Recomputes values from the objectives' definitions, and bounds from certificates. No search is involved.
 
-pub(crate) mod bounds;
-pub(crate) mod values;
+pub(super) mod bounds;
+pub(super) mod values;
 
-use crate::bound::{Bound, Linear};
 use crate::error::ensure;
-use crate::{Certificate, Constraints, Error, Objective, Problem, Result, Solution, Trace};
+use crate::function::Constraints;
+use crate::function::bound::{Bound, Linear};
+use crate::select::{Certificate, Objective, Problem, Solution, Trace};
+use crate::{Error, Result};
 
 /// A claim may differ from its recomputed figure by this share, as sums in another order do.
 const TOLERANCE: f64 = 1e-9;
 /// The most that a margin may be of the value's size. It is too little to pass for a closed gap.
-const LARGEST_MARGIN: f64 = 1e-7;
+const MAX_MARGIN: f64 = 1e-7;
 
 /// What follows from the data, the picks and the certificate.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,8 +57,8 @@ pub fn recompute(problem: &Problem, picks: &[usize], certificate: &Certificate) 
 
 /// The part of a bound's `margin` within which differences count as none. Huge multipliers make that margin as
 /// wide as one likes, so it is held to what the picks alone allow.
-pub(crate) fn capped_margin(objective: &Objective, trace: &Trace, margin: f64) -> f64 {
-    let most = LARGEST_MARGIN * trace.value().abs();
+pub(super) fn capped_margin(objective: &Objective, trace: &Trace, margin: f64) -> f64 {
+    let most = MAX_MARGIN * trace.value().abs();
     margin.min(match objective {
         Objective::FacilityLocation(distances) => {
             most + distances.error().absolute * distances.targets() as f64
@@ -64,7 +66,7 @@ pub(crate) fn capped_margin(objective: &Objective, trace: &Trace, margin: f64) -
         // Its gains have either sign, and can cancel.
         Objective::GraphCut { redundancy, .. } => {
             let largest = trace.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
-            LARGEST_MARGIN * (largest + redundancy * trace.values.len() as f64)
+            MAX_MARGIN * (largest + redundancy * trace.values.len() as f64)
         }
         Objective::Features(_) | Objective::LogDet(_) => most,
     })
@@ -100,12 +102,12 @@ fn checked_trace(Problem { objective, constraints }: &Problem, picks: &[usize]) 
 }
 
 /// Whether `value` is as good as `wanted`, but for rounding.
-pub(crate) fn reaches(objective: &Objective, value: f64, wanted: f64) -> bool {
+pub(super) fn reaches(objective: &Objective, value: f64, wanted: f64) -> bool {
     objective.sense().advantage(wanted, value) <= 1e-12 * wanted.abs()
 }
 
 /// The least count at which `linear` lets a set reach `value`; one more than the most picks if there is none.
-pub(crate) fn least_count(
+pub(super) fn least_count(
     objective: &Objective,
     constraints: &Constraints,
     linear: &Linear,

@@ -1,11 +1,14 @@
 //! Each objective, written out from its definition.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::error::ensure;
-use crate::functions::Features;
+use crate::function::builtin::Features;
+use crate::function::{Distances, Similarity};
 use crate::numeric::sum_pairs;
-use crate::{Distances, Objective, Result, Similarity, Trace};
+use crate::select::{Objective, Trace};
 
 /// Targets that one thread takes at a time.
 const TARGETS_PER_TASK: usize = 64;
@@ -29,7 +32,7 @@ pub(crate) fn from_gains(mut gains: Vec<f64>) -> Trace {
 }
 
 /// Some targets' nearest picks.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Assignment {
     /// For each target in order, the distance to its nearest pick.
     pub nearest: Vec<f64>,

@@ -1,22 +1,22 @@
 //! The Lagrangian bound: no picks cost less than Σ λᵢ − the best sum over picks j of Σᵢ max(0, λᵢ − dᵢⱼ)
 //! (Cornuéjols, Fisher and Nemhauser 1977).
 
+use lp_core::lists::WeightedLists;
 use rayon::prelude::*;
 
 use super::Rounds;
-use crate::bound::Linear;
-use crate::functions::NearPairs;
+use crate::function::Distances;
+use crate::function::bound::Linear;
+use crate::function::builtin::NearPairs;
 use crate::numeric::greater;
 use crate::select::search::Proof;
-use crate::select::search::multipliers::{self, Aim, Relaxation};
+use crate::select::search::multipliers::{self, Goal, Relaxation};
 use crate::select::search::tiles::Nearest;
-use crate::verify::bounds;
-use crate::{Certificate, Distances};
-use lp_core::lists::WeightedLists;
+use crate::select::verify::bounds;
 
-/// At the start a pick scores this share of what the weaker picks save over their targets' second choices.
+/// The first multipliers give each pick this share of the lower quartile of the costs of removing a pick.
 const FIRST_SHARE: f64 = 0.8;
-/// The range of steps for the multipliers, and the entries that they may read beyond the least.
+/// The multipliers take as many steps in this range as read about [`STEP_WORK`] entries.
 const STEPS: (usize, usize) = (96, 1000);
 const STEP_WORK: usize = 10_000_000;
 
@@ -24,7 +24,7 @@ const STEP_WORK: usize = 10_000_000;
 pub(super) fn trivial(distances: &Distances) -> Proof {
     let multipliers = vec![0.0; distances.targets()];
     let linear = bounds::with_facility_scores(&multipliers, vec![0.0; distances.candidates()]);
-    Proof { certificate: Certificate::Multipliers { multipliers }, linear }
+    Proof::of_multipliers(multipliers, linear)
 }
 
 impl Rounds<'_> {
@@ -42,12 +42,11 @@ impl Rounds<'_> {
             false => bounds::estimate_for_facilities(self.tiles, &levels, self.task.control),
         };
         let Some(mut linear) = linear else { return 0.0 };
-        let lag = linear.bound(constraints).value / unit - on_pairs.bound(constraints).value;
+        let unlisted_gap = linear.bound(constraints).value / unit - on_pairs.bound(constraints).value;
         self.prices = Some((multipliers, linear.scores.clone()));
         linear.settle(constraints, |items| self.exact_scores(pairs, items, &levels));
-        let proof = Proof { certificate: Certificate::Multipliers { multipliers: levels }, linear };
-        self.proof = self.proof.clone().tighter(proof, constraints);
-        lag
+        self.proof = self.proof.clone().tighter(Proof::of_multipliers(levels, linear), constraints);
+        unlisted_gap
     }
 
     fn optimise(&self, pairs: &NearPairs<f32>, effort: usize) -> (Vec<f64>, Linear) {
@@ -59,7 +58,7 @@ impl Rounds<'_> {
             .map_or(fresh, |prices| prices.0.iter().zip(&caps).map(|(last, &cap)| last.min(cap)).collect());
         // Without swaps most of the gap is the picks' own, and a finer bound would not show.
         let steps = |usual: usize| if self.task.may_swap() { effort * usual } else { usual / 2 };
-        let aim = Aim {
+        let goal = Goal {
             constraints: self.task.constraints,
             picks: &self.best.picks,
             value: -self.best.cost,
@@ -71,7 +70,7 @@ impl Rounds<'_> {
         multipliers::minimise(
             pairs,
             start,
-            &aim,
+            &goal,
             &self.task.control.portion(if pairs.lists_all() { 0.9 } else { 0.3 }),
         )
     }

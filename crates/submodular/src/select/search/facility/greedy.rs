@@ -3,25 +3,27 @@
 use lp_core::Control;
 use rayon::prelude::*;
 
+use crate::Subset;
+use crate::function::builtin::NearPairs;
 use crate::function::constraints::Tally;
-use crate::functions::NearPairs;
-use crate::greedy::Greedy;
+use crate::function::greedy::Greedy;
+use crate::function::{Distances, Metric, Oracle};
 use crate::numeric::greater;
 use crate::select::search::Task;
 use crate::select::search::tiles::{SIDE, Tiles};
-use crate::{Distances, Metric, Oracle, Subset};
 
 /// Listing a pair costs as much as this many multiplications in a tile, counting how often lazy greedy returns
-/// to it. The pairs that can still gain are listed once they are few enough to pay for that.
+/// to it. The pairs that can still gain are listed once their share is small enough to pay for that.
 const LISTING_COST: f64 = 1200.0;
+/// The range of that share of all pairs.
 const LISTED_SHARE: (f64, f64) = (0.02, 0.6);
 /// Reading a stored entry costs as much as this many, so with over twice as many dimensions tiles are stored.
 const READING_COST: usize = 60;
 /// A set that needs a few new bounds mostly needs many, so a pass over stored tiles comes this many times sooner.
-const STORED_HASTE: usize = 4;
-/// Pairs serve for the bound if they were listed by the time that one in so many picks was made. The multipliers
-/// of those picks' targets cannot rise above their distances, which weakens it.
-const EARLY_ENOUGH: usize = 50;
+const STORED_PASS_FACTOR: usize = 4;
+/// Pairs are reused for the bound if at most one in so many picks was made before they were listed. The multipliers
+/// of those early picks' targets cannot rise above their distances, which weakens the bound.
+const PICKS_PER_EARLY_PICK: usize = 50;
 /// Exact distances that one thread takes at a time.
 const DISTANCES_PER_TASK: usize = 512;
 
@@ -35,10 +37,10 @@ fn cost_in_a_pass(tiles: &Tiles) -> usize {
     if tiles.is_stored() { READING_COST } else { tiles.distances.from.dimensions() }
 }
 
-/// No picks have an infinite cost, so the first is the best single one, or the cheapest when ranking by cost.
+/// The empty set has an infinite cost, so the first pick is the best single one, or the cheapest when ranking by cost.
 ///
 /// Also returns the pairs that were listed on the way, if they are wide enough to serve for the bound.
-pub(super) fn picks(tiles: &Tiles, task: Task, most_pairs: usize) -> (Vec<usize>, Option<NearPairs<f32>>) {
+pub(super) fn picks(tiles: &Tiles, task: Task, max_pairs: usize) -> (Vec<usize>, Option<NearPairs<f32>>) {
     let mut pairs = None;
     let Task { constraints, control, .. } = task;
     let run = |per_cost: bool| {
@@ -52,10 +54,11 @@ pub(super) fn picks(tiles: &Tiles, task: Task, most_pairs: usize) -> (Vec<usize>
             };
             tally.fill(first);
         }
-        let mut oracle = Savings::new(tiles, most_pairs, control);
+        let mut oracle = Savings::new(tiles, max_pairs, control);
         oracle.evaluate(tally.picks());
         task.greedy().extend(&mut oracle, &mut tally, per_cost, control, &mut |_| false);
-        pairs = oracle.pairs.take().filter(|_| oracle.counted_at * EARLY_ENOUGH <= tally.picks().len());
+        pairs =
+            oracle.pairs.take().filter(|_| oracle.counted_at * PICKS_PER_EARLY_PICK <= tally.picks().len());
         (tally.picks().to_vec(), oracle.value())
     };
     let (picks, _) = Greedy::best_ranking(constraints, run);
@@ -89,7 +92,7 @@ struct Savings<'a> {
     limits: Vec<f32>,
     /// Once they are few enough, the pairs that could still gain.
     pairs: Option<NearPairs<f32>>,
-    most_pairs: usize,
+    max_pairs: usize,
     /// The size of the set when the pairs were last counted.
     counted_at: usize,
     /// For this set: how many bounds came from tiles a few at a time, and all bounds if a pass has found them.
@@ -107,10 +110,10 @@ struct Leader {
 }
 
 impl<'a> Savings<'a> {
-    fn new(tiles: &'a Tiles, most_pairs: usize, control: &'a Control) -> Self {
+    fn new(tiles: &'a Tiles, max_pairs: usize, control: &'a Control) -> Self {
         let (candidates, targets) = (tiles.distances.candidates(), tiles.distances.targets());
         let share = (cost_in_a_pass(tiles) as f64 / LISTING_COST).clamp(LISTED_SHARE.0, LISTED_SHARE.1);
-        let most_pairs = most_pairs.min((share * candidates as f64 * targets as f64) as usize);
+        let max_pairs = max_pairs.min((share * candidates as f64 * targets as f64) as usize);
         let (nearest, limits) = (vec![f64::INFINITY; targets], vec![f32::INFINITY; targets]);
         Self {
             tiles,
@@ -118,7 +121,7 @@ impl<'a> Savings<'a> {
             nearest,
             limits,
             pairs: None,
-            most_pairs,
+            max_pairs,
             counted_at: 0,
             asked: 0,
             bounds: None,
@@ -154,8 +157,8 @@ impl<'a> Savings<'a> {
         if self.pairs.is_none() && 4 * size > 5 * self.counted_at && !self.control.should_stop() {
             self.counted_at = size;
             let all = &(0..self.items()).collect::<Vec<_>>();
-            if self.tiles.estimate_pairs(all, &self.limits) <= 0.85 * self.most_pairs as f64 {
-                let lists = self.tiles.lists(all, &self.limits, self.most_pairs, self.control);
+            if self.tiles.estimate_pairs(all, &self.limits) <= 0.85 * self.max_pairs as f64 {
+                let lists = self.tiles.lists(all, &self.limits, self.max_pairs, self.control);
                 self.pairs =
                     lists.map(|lists| NearPairs::new(all.len(), all.to_vec(), lists, self.limits.clone()));
             }
@@ -166,7 +169,7 @@ impl<'a> Savings<'a> {
     fn bounds_from_tiles(&mut self, items: &[usize]) -> Option<Vec<f64>> {
         let distances = self.tiles.distances;
         let pass = self.items() * cost_in_a_pass(self.tiles) / if distances.is_symmetric() { 2 } else { 1 };
-        self.asked += items.len() * if self.tiles.is_stored() { STORED_HASTE } else { 1 };
+        self.asked += items.len() * if self.tiles.is_stored() { STORED_PASS_FACTOR } else { 1 };
         if self.bounds.is_none() && self.asked * distances.from.dimensions() > pass {
             self.bounds =
                 self.tiles.savings(&(0..self.items()).collect::<Vec<_>>(), &self.limits, self.control);
@@ -243,7 +246,7 @@ impl Oracle for Savings<'_> {
     fn remove(&mut self, item: usize) {
         self.set.remove(item);
         let members = self.set.members().to_vec();
-        *self = Self::new(self.tiles, self.most_pairs, self.control);
+        *self = Self::new(self.tiles, self.max_pairs, self.control);
         members.into_iter().for_each(|member| self.add(member));
     }
 }

@@ -6,11 +6,13 @@ use lp_core::random::stream;
 use rand::RngExt;
 
 use super::{Rounds, greedy};
+use crate::Result;
 use crate::error::ensure;
-use crate::functions::NearPairs;
+use crate::function::builtin::NearPairs;
+use crate::numeric::union;
+use crate::select::Method;
 use crate::select::search::Task;
 use crate::select::search::tiles::Tiles;
-use crate::{Method, Result};
 
 /// The pairs when no limit is given, which take about 1.2 GB. Pairs that do not fit cost further passes.
 const DEFAULT_PAIRS: usize = 125_000_000;
@@ -22,7 +24,7 @@ const BYTES_PER_CANDIDATE: usize = 150;
 /// The program itself, and the tiles of its threads.
 const FIXED_BYTES: usize = 16 << 20;
 /// The least room that is worth working in, in pairs for each target.
-const LEAST_PAIRS_PER_TARGET: usize = 20;
+const MIN_PAIRS_PER_TARGET: usize = 20;
 /// An estimate of the pairs may be too low, so only this share of the room is planned for.
 const PLANNED_SHARE: f64 = 0.85;
 /// If a screen takes more than this share of the time to make, no pass would finish and use it.
@@ -30,8 +32,8 @@ const SCREEN_TIME: f64 = 0.2;
 
 /// The tiles with what speeds them up for this task, and how many pairs there is then room for.
 pub(super) fn prepare<'d>(mut tiles: Tiles<'d>, task: Task) -> Result<(Tiles<'d>, usize)> {
-    let (least, footprint) = (LEAST_PAIRS_PER_TARGET * tiles.distances.targets(), tiles.footprint());
-    let most = most_pairs(&tiles, task)?;
+    let (least, footprint) = (MIN_PAIRS_PER_TARGET * tiles.distances.targets(), tiles.footprint());
+    let most = max_pairs(&tiles, task)?;
     let spare = (most - least) * BYTES_PER_PAIR;
     if task.options.method == Method::Greedy && greedy::gains_from_storing(tiles.distances) {
         tiles.store(spare / 2, task.control);
@@ -46,9 +48,9 @@ pub(super) fn prepare<'d>(mut tiles: Tiles<'d>, task: Task) -> Result<(Tiles<'d>
 }
 
 /// How many pairs there is room for.
-fn most_pairs(tiles: &Tiles, task: Task) -> Result<usize> {
+fn max_pairs(tiles: &Tiles, task: Task) -> Result<usize> {
     let (candidates, targets) = (tiles.distances.candidates(), tiles.distances.targets());
-    let least = LEAST_PAIRS_PER_TARGET * targets;
+    let least = MIN_PAIRS_PER_TARGET * targets;
     let Some(memory) = task.options.memory else { return Ok(least.max(DEFAULT_PAIRS)) };
     let taken =
         FIXED_BYTES + tiles.footprint() + BYTES_PER_TARGET * targets + BYTES_PER_CANDIDATE * candidates;
@@ -68,12 +70,12 @@ pub(super) fn list(
     order: &[usize],
     picks: &[usize],
     radii: &[f32],
-    most_pairs: usize,
+    max_pairs: usize,
     task: Task,
 ) -> Option<NearPairs<f32>> {
-    let (mut count, room) = (order.len(), PLANNED_SHARE * most_pairs as f64);
+    let (mut count, room) = (order.len(), PLANNED_SHARE * max_pairs as f64);
     loop {
-        while count.saturating_mul(radii.len()) > most_pairs && !task.control.should_stop() {
+        while count.saturating_mul(radii.len()) > max_pairs && !task.control.should_stop() {
             let expected = tiles.estimate_pairs(&order[..count], radii);
             if expected <= room {
                 break;
@@ -81,9 +83,9 @@ pub(super) fn list(
             // Half of the candidates take as many tiles as all do, since only those can be mirrored.
             count = ((count as f64 * 0.95 * room / expected) as usize).min(order.len() / 2);
         }
-        let listed = crate::numeric::union(&[&order[..count], picks]);
+        let listed = union(&[&order[..count], picks]);
         // The picks alone list each target only a few times.
-        match tiles.lists(&listed, radii, if count == 0 { usize::MAX } else { most_pairs }, task.control) {
+        match tiles.lists(&listed, radii, if count == 0 { usize::MAX } else { max_pairs }, task.control) {
             Some(lists) => return Some(NearPairs::new(order.len(), listed, lists, radii.to_vec())),
             None if task.control.should_stop() => return None,
             None => count /= 2,
@@ -93,7 +95,7 @@ pub(super) fn list(
 
 impl Rounds<'_> {
     pub(super) fn list(&self, round: usize) -> Option<Arc<NearPairs<f32>>> {
-        list(self.tiles, &self.priority(round), &self.best.picks, &self.radii, self.most_pairs, self.task)
+        list(self.tiles, &self.priority(round), &self.best.picks, &self.radii, self.max_pairs, self.task)
             .map(Arc::new)
     }
 

@@ -19,26 +19,25 @@ use std::time::Instant;
 
 use lp_core::Progress;
 
-pub(crate) use picks::assign;
+pub(super) use picks::{Assessed, assign};
 
 use super::{Found, Proof, Task};
-use crate::functions::NearPairs;
+use crate::Result;
+use crate::function::Distances;
+use crate::function::builtin::NearPairs;
 use crate::select::search::tiles::{Precision, Tiles};
-use crate::{Distances, Result};
-use picks::Assessed;
 
-/// Radii are widened while the targets outside them hide more than this share of the cost.
+/// Radii are widened while the listed pairs understate the cost by more than this share.
 const HIDDEN_SHARE: f64 = 4e-3;
 /// Unlisted candidates are worth another round while they weaken the bound by more than this share of the cost.
 const UNLISTED_SHARE: f64 = 2e-3;
 /// The most rounds without a deadline. Each can cost one or two passes.
-const MOST_ROUNDS: usize = 5;
-/// With time to fill, rounds become twice as long after this many.
+const MAX_ROUNDS: usize = 5;
+/// When searching until a deadline, rounds become twice as long after this many.
 const ROUNDS_PER_DOUBLING: usize = 4;
-/// Kept back from a deadline: so many times what assessing the picks takes, to assess and then value the last ones.
+/// The time kept back from a deadline to value the last picks, in passes over the picks' distances.
 const FINISHING_PASSES: u32 = 4;
-/// Before there are picks to time that on, it is taken to last as long as making the tiles did, and as long again for
-/// so many picks.
+/// Until such a pass can be timed, the reserve is the time that making the tiles took, times 1 + k over this.
 const PICKS_PER_PREPARATION: f64 = 300.0;
 
 pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
@@ -47,18 +46,18 @@ pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
     let finishing =
         clock.elapsed().mul_f64(1.0 + task.constraints.most_picks() as f64 / PICKS_PER_PREPARATION);
     let starting = Task { control: &task.control.reserving(finishing), ..task };
-    let (tiles, most_pairs) = listing::prepare(tiles, starting)?;
+    let (tiles, max_pairs) = listing::prepare(tiles, starting)?;
     let ((start, is_random), pairs) = if task.may_swap() {
-        (search::start(&tiles, starting, most_pairs), None)
+        (search::start(&tiles, starting, max_pairs), None)
     } else {
-        let (picks, pairs) = greedy::picks(&tiles, starting, most_pairs);
+        let (picks, pairs) = greedy::picks(&tiles, starting, max_pairs);
         ((picks, false), pairs)
     };
     let start_cut_short = starting.control.stop_reason();
     let clock = Instant::now();
     let best = Assessed::new(&tiles, start);
     let control = task.control.reserving(FINISHING_PASSES * clock.elapsed());
-    let mut rounds = Rounds::new(&tiles, Task { control: &control, ..task }, most_pairs, best);
+    let mut rounds = Rounds::new(&tiles, Task { control: &control, ..task }, max_pairs, best);
     rounds.run(is_random, pairs);
     let picks =
         if task.may_swap() { rounds.best.ordered(&tiles, task.constraints) } else { rounds.best.picks };
@@ -70,7 +69,7 @@ pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
 struct Rounds<'a> {
     tiles: &'a Tiles<'a>,
     task: Task<'a>,
-    most_pairs: usize,
+    max_pairs: usize,
     best: Assessed,
     radii: Vec<f32>,
     /// The last multipliers, and every candidate's score under them.
@@ -80,33 +79,33 @@ struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    fn new(tiles: &'a Tiles, task: Task<'a>, most_pairs: usize, best: Assessed) -> Self {
+    fn new(tiles: &'a Tiles, task: Task<'a>, max_pairs: usize, best: Assessed) -> Self {
         let (radii, proof, is_whole) =
             (best.radii(tiles), dual::trivial(tiles.distances), tiles.distances.is_whole());
-        Self { tiles, task, most_pairs, best, radii, prices: None, proof, is_whole }
+        Self { tiles, task, max_pairs, best, radii, prices: None, proof, is_whole }
     }
 
     fn run(&mut self, is_random: bool, wide_pairs: Option<NearPairs<f32>>) {
-        let persists = self.task.persists && self.task.may_swap();
+        let until_deadline = self.task.until_deadline && self.task.may_swap();
         let (mut effort, mut pairs) = (1, wide_pairs.map(|pairs| Arc::new(pairs.tightened(&self.radii))));
-        for round in (0..).take_while(|&round| persists || round < MOST_ROUNDS) {
+        for round in (0..).take_while(|&round| until_deadline || round < MAX_ROUNDS) {
             let Some(listed) = pairs.take().or_else(|| self.list(round)) else { return };
-            let hides_much =
+            let is_too_narrow =
                 self.task.may_swap() && self.search(&listed, round, effort, is_random && round == 0);
             // With a deadline a bound comes first, in case there is no time for another round.
-            if hides_much
+            if is_too_narrow
                 && listed.lists_all()
-                && round + 1 < MOST_ROUNDS
+                && round + 1 < MAX_ROUNDS
                 && !self.task.control.has_deadline()
             {
                 continue;
             }
-            let lag = self.prove(&listed, effort);
+            let unlisted_gap = self.prove(&listed, effort);
             let (cost, bound) =
                 (self.best.cost * self.tiles.unit, -self.proof.linear.bound(self.task.constraints).value);
             self.task.control.report(Progress::stage("swaps").best(cost, bound));
-            let is_settled = !hides_much && lag <= UNLISTED_SHARE * self.best.cost;
-            if self.is_proved() || self.task.control.should_stop() || (is_settled && !persists) {
+            let is_settled = !is_too_narrow && unlisted_gap <= UNLISTED_SHARE * self.best.cost;
+            if self.is_proved() || self.task.control.should_stop() || (is_settled && !until_deadline) {
                 return;
             }
             if is_settled {
@@ -116,7 +115,7 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Improves the picks, widens the radii to suit what it finds, and says whether they hid much of its cost.
+    /// Improves the picks, widens the radii to suit what it finds, and says whether the old ones understated its cost by much.
     fn search(&mut self, pairs: &Arc<NearPairs<f32>>, round: usize, effort: usize, is_random: bool) -> bool {
         let control = self.task.control.portion(0.5);
         let plan = search::Plan {
@@ -133,11 +132,11 @@ impl<'a> Rounds<'a> {
             .iter_mut()
             .zip(found.radii(self.tiles))
             .for_each(|(radius, wanted)| *radius = radius.max(wanted));
-        let hides_much = found.cost - seen_cost > HIDDEN_SHARE * found.cost;
+        let is_too_narrow = found.cost - seen_cost > HIDDEN_SHARE * found.cost;
         if found.cost < self.best.cost {
             self.best = found;
         }
-        hides_much
+        is_too_narrow
     }
 
     fn is_proved(&self) -> bool {

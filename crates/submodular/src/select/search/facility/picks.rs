@@ -1,34 +1,47 @@
-//! What a pass over the picks' own distances tells: their cost, the radii, their order and their exact value.
+//! From the picks' own distances: their cost, the radii, their order and their exact value.
 
 use lp_core::{Control, Dense};
 
-use crate::functions::FacilityLocation;
+use crate::function::builtin::FacilityLocation;
+use crate::function::{Constraints, Distances, Limits, greedy};
 use crate::select::search::tiles::{Nearest, Precision, SIDE, Tile, Tiles, for_each_below};
-use crate::verify::values::Assignment;
-use crate::{Constraints, Distances, Limits, greedy};
+use crate::select::verify::values::Assignment;
 
+/// The nearest picks that are noted for each target.
 const RANKS: usize = 5;
 /// A radius lies this far from one pick to the next. Measuring in gaps, not in shares of the distance, keeps the
 /// number of pairs steady when all distances are nearly equal, as they are in many dimensions.
 const PAST_THE_PICK: f32 = 0.5;
-/// Radii take in more picks than two, which hides less from the swaps, while the pairs stay under this many or
+/// Radii reach past more picks than two, so that the swaps see more moves, while the pairs stay under this many or
 /// this share of all.
 const CHEAP_PAIRS: (f64, f64) = (5e5, 0.01);
 /// The picks with the most targets are put in greedy order, up to this many; the rest follow by size.
-const MOST_ORDERED: usize = 256;
+const MAX_ORDERED: usize = 256;
 
-/// Picks with their distances from the tiles, in units.
+/// Picks with each target's `N` nearest among them, and their cost in the tiles' units.
 #[derive(Clone)]
-pub(super) struct Assessed {
+pub(crate) struct Assessed<const N: usize = RANKS> {
     pub picks: Vec<usize>,
-    pub nearest: Vec<Nearest<RANKS>>,
+    pub nearest: Vec<Nearest<N>>,
     pub cost: f64,
+}
+
+impl<const N: usize> Assessed<N> {
+    pub fn weighted<'w>(
+        tiles: &Tiles,
+        picks: Vec<usize>,
+        weights: impl IntoIterator<Item = &'w f64>,
+    ) -> Self {
+        let nearest = tiles.nearest(&picks);
+        let costs =
+            nearest.iter().zip(weights).map(|(nearest, weight)| weight * f64::from(nearest.entries[0]));
+        Self { cost: costs.sum(), picks, nearest }
+    }
 }
 
 impl Assessed {
     pub fn new(tiles: &Tiles, picks: Vec<usize>) -> Self {
-        let nearest = tiles.nearest(&picks);
-        Self { cost: nearest.iter().map(|nearest| f64::from(nearest.entries[0])).sum(), picks, nearest }
+        Self::weighted(tiles, picks, std::iter::repeat(&1.0))
     }
 
     /// For each target, a radius within which it is likely to find its nearest pick in any good solution.
@@ -66,7 +79,7 @@ impl Assessed {
         clusters.sort_by_key(|cluster| {
             (!constraints.is_chosen(cluster.pick), std::cmp::Reverse(cluster.size), cluster.pick)
         });
-        let (head, tail) = clusters.split_at(clusters.len().min(MOST_ORDERED));
+        let (head, tail) = clusters.split_at(clusters.len().min(MAX_ORDERED));
         let table = savings_table(tiles.distances, head);
         let limits = Limits {
             count: Some(head.len()),
@@ -87,7 +100,7 @@ impl Assessed {
 struct Cluster {
     pick: usize,
     size: usize,
-    /// The nearest of the pick's targets, after its distance.
+    /// The distance to the nearest of the pick's targets, and that target.
     centre: (f32, usize),
 }
 

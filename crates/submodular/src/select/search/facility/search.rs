@@ -4,29 +4,30 @@ use std::sync::Arc;
 
 use lp_core::Progress;
 use lp_core::random::stream;
+use lp_core::top_k::highest;
 use rand::seq::SliceRandom;
 
 use super::listing;
 use super::picks::Assessed;
+use crate::function::builtin::{FacilityLocation, NearPairs};
 use crate::function::constraints::Tally;
-use crate::functions::{FacilityLocation, NearPairs};
-use crate::numeric::{highest, union};
+use crate::function::swap::Search;
+use crate::function::{Constraints, Oracle, greedy};
+use crate::numeric::union;
 use crate::select::search::Task;
 use crate::select::search::tiles::{Precision, Tiles};
-use crate::swap::Search;
-use crate::{Constraints, Oracle, greedy};
 
 /// The start is solved on one row in so many, and on no fewer than so many rows for each pick. A larger sample
 /// takes longer and gives smaller radii.
 const SAMPLING: (usize, usize) = (8, 12);
 /// But on no more rows than this, unless the picks need it.
-const LARGEST_SAMPLE: usize = 8000;
+const MAX_SAMPLE: usize = 8000;
 /// With fewer pairs than this for each pick, the wide radii of random picks cost less than a sample does.
-const LEAST_SAMPLED_PAIRS: f64 = 2e5;
+const MIN_SAMPLED_PAIRS: f64 = 2e5;
 /// Annealing tries this many candidates for each pick, and this many more.
 const SHORTLIST: (usize, usize) = (8, 100);
 /// The first temperature, as a share of a pick's average loss.
-const HEAT: f64 = 0.05;
+const TEMPERATURE: f64 = 0.05;
 /// The least and the most sweeps of annealing. Between them it reads this many times all listed pairs, and this
 /// many more.
 const SWEEPS: (usize, usize) = (12, 200);
@@ -35,14 +36,14 @@ const ANNEALING_WORK: (usize, usize) = (1, 2_000_000);
 const FULL_SWEEPS: usize = 2;
 
 /// Picks that meet the constraints, and whether they are merely random.
-pub(super) fn start(tiles: &Tiles, task: Task, most_pairs: usize) -> (Vec<usize>, bool) {
+pub(super) fn start(tiles: &Tiles, task: Task, max_pairs: usize) -> (Vec<usize>, bool) {
     let (candidates, targets, count) =
         (tiles.distances.candidates(), tiles.distances.targets(), task.constraints.most_picks());
-    let size = (candidates.max(targets) / SAMPLING.0).min(LARGEST_SAMPLE).max(SAMPLING.1 * count);
-    let is_worth_sampling = candidates as f64 * targets as f64 / count as f64 >= LEAST_SAMPLED_PAIRS
+    let size = (candidates.max(targets) / SAMPLING.0).min(MAX_SAMPLE).max(SAMPLING.1 * count);
+    let is_worth_sampling = candidates as f64 * targets as f64 / count as f64 >= MIN_SAMPLED_PAIRS
         && candidates.max(targets) >= 3 * size;
     let sampled = (task.constraints.is_count_only() && is_worth_sampling)
-        .then(|| solve_sample(tiles, size, task, most_pairs));
+        .then(|| solve_sample(tiles, size, task, max_pairs));
     sampled.flatten().map_or_else(|| (random_picks(task), true), |picks| (picks, false))
 }
 
@@ -58,7 +59,7 @@ fn random_picks(task: Task) -> Vec<usize> {
     tally.picks().to_vec()
 }
 
-fn solve_sample(tiles: &Tiles, size: usize, task: Task, most_pairs: usize) -> Option<Vec<usize>> {
+fn solve_sample(tiles: &Tiles, size: usize, task: Task, max_pairs: usize) -> Option<Vec<usize>> {
     let draw = |count: usize| union(&[&shuffled(count, task)[..size.min(count)]]);
     let (rows, count) = (draw(tiles.distances.candidates()), task.constraints.most_picks());
     let sample = tiles.distances.restricted(&rows, &draw(tiles.distances.targets()));
@@ -71,7 +72,7 @@ fn solve_sample(tiles: &Tiles, size: usize, task: Task, most_pairs: usize) -> Op
         &shuffled(rows.len(), task),
         &random.picks,
         &random.radii(&tiles),
-        most_pairs / 2,
+        max_pairs / 2,
         task,
     )?;
     let (picks, _) = improve(
@@ -109,8 +110,8 @@ pub(super) fn improve(
             picks = greedy;
         }
     }
-    // With time to fill, every other round starts from what the multipliers favour, and the heat varies.
-    if let Some(scores) = plan.scores.filter(|_| task.persists && plan.round % 2 == 1) {
+    // Until a deadline, every other round starts from what the multipliers favour, and the temperature varies.
+    if let Some(scores) = plan.scores.filter(|_| task.until_deadline && plan.round % 2 == 1) {
         let mut tally = Tally::new(constraints);
         tally.fill(
             constraints.best(scores).shares.into_iter().map(|share| share.0).chain(start.iter().copied()),
@@ -119,7 +120,8 @@ pub(super) fn improve(
             picks = tally.picks().to_vec();
         }
     }
-    let heat = if task.persists { HEAT * f64::from(1 << (plan.round / 2 % 4)) } else { HEAT };
+    let temperature =
+        if task.until_deadline { TEMPERATURE * f64::from(1 << (plan.round / 2 % 4)) } else { TEMPERATURE };
     control.report(Progress::stage("swaps"));
     let mut search = Search::new(&mut oracle, constraints, &picks, control);
     search.descend(&pairs.listed, FULL_SWEEPS);
@@ -136,7 +138,7 @@ pub(super) fn improve(
             |items: &[usize]| items.iter().map(|&item| pairs.of(item).numbers.len() + 20).sum::<usize>();
         let sweeps = (ANNEALING_WORK.0 * entries(&pairs.listed) + ANNEALING_WORK.1) / entries(&shortlist);
         let mut rng = stream(task.options.seed, "annealing", plan.round as u64);
-        search.anneal(&shortlist, plan.effort * sweeps.clamp(SWEEPS.0, SWEEPS.1), heat, &mut rng);
+        search.anneal(&shortlist, plan.effort * sweeps.clamp(SWEEPS.0, SWEEPS.1), temperature, &mut rng);
         search.descend(&pairs.listed, FULL_SWEEPS);
     }
     (search.picks(), -search.value())

@@ -11,18 +11,18 @@ use super::plain::{Differences, OneByOne};
 use super::sparse::SparseProducts;
 use super::{Kernel, Tiles};
 use crate::function::distances::Points;
+use crate::function::{Distances, Metric};
 use crate::numeric::{greater, lesser, sum_pairs};
-use crate::{Distances, Metric};
 
 /// Up to this many multiplications in all, or this many dimensions, exact differences are fast enough.
 const SMALL_WORK: f64 = 2e7;
 const FEW_DIMENSIONS: usize = 4;
 /// Products are used if their rounding margin is under this share of a typical distance. The margin is a worst
 /// case and nearly the same for all pairs, so it disturbs the search far less than its size suggests.
-const LARGEST_MARGIN: f64 = 5e-3;
+const MAX_MARGIN: f64 = 5e-3;
 /// Targets whose nearest of some random candidates gives the typical distance.
 const PROBES: usize = 31;
-const MOST_RIVALS: usize = 512;
+const MAX_RIVALS: usize = 512;
 /// Rows that one thread surveys at a time.
 const ROWS_PER_TASK: usize = 2048;
 
@@ -68,34 +68,33 @@ fn choose<'d>(
     let dimensions = distances.from.dimensions();
     let work = distances.candidates() as f64 * distances.targets() as f64 * dimensions as f64;
     // Unit vectors have rounding errors of their own, which only the exact kernels allow for.
-    let is_delicate = distances.error().absolute > 1e-9 * typical * unit;
+    let needs_exact = distances.error().absolute > 1e-9 * typical * unit;
     if distances.metric() == Metric::Precomputed {
         return Box::new(OneByOne::new(distances, unit));
     }
     if matches!(distances.from.matrix, Matrix::Sparse(_)) {
         let products = SparseProducts::new(distances, unit);
-        let is_accurate = !is_delicate && products.margin() <= LARGEST_MARGIN * typical;
+        let is_accurate = !needs_exact && products.margin() <= MAX_MARGIN * typical;
         return if is_accurate { Box::new(products) } else { Box::new(OneByOne::new(distances, unit)) };
     }
-    if is_delicate || work <= SMALL_WORK || dimensions <= FEW_DIMENSIONS {
+    if needs_exact || work <= SMALL_WORK || dimensions <= FEW_DIMENSIONS {
         return Box::new(Differences::new(distances, unit));
     }
     let extent = Extent::of(distances);
     #[cfg(target_arch = "x86_64")]
     if precision == Precision::Fastest {
-        use super::grid::{Grid, Purpose};
+        use super::grid::{Grid, Spec};
         /// Up to this many multiplications, floats take little time and their smaller margin is worth more.
         const MODEST_WORK: f64 = 1e9;
-        let purpose = Purpose { arch: lp_core::simd::arch(), distances, extent: &extent, unit, typical };
-        let fine = || (work > MODEST_WORK).then(|| Grid::fine(purpose, LARGEST_MARGIN)).flatten();
-        if let Some(grid) = Grid::exact(purpose).or_else(fine) {
+        let spec = Spec { arch: lp_core::simd::arch(), distances, extent: &extent, unit, typical };
+        let fine = || (work > MODEST_WORK).then(|| Grid::fine(spec, MAX_MARGIN)).flatten();
+        if let Some(grid) = Grid::exact(spec).or_else(fine) {
             return Box::new(grid);
         }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = precision;
-    match Some(Floats::new(distances, &extent, unit))
-        .filter(|floats| floats.margin() <= LARGEST_MARGIN * typical)
+    match Some(Floats::new(distances, &extent, unit)).filter(|floats| floats.margin() <= MAX_MARGIN * typical)
     {
         Some(floats) => Box::new(floats),
         None => Box::new(Differences::new(distances, unit)),
@@ -106,12 +105,12 @@ fn choose<'d>(
 fn typical_distance(distances: &Distances, picks: usize) -> f64 {
     let mut rng = stream(0, "typical distance", 0);
     let mut draw = |count, range| (0..count).map(|_| rng.random_range(0..range)).collect::<Vec<usize>>();
-    let (rivals, probes) =
-        (draw(picks.clamp(4, MOST_RIVALS), distances.candidates()), draw(PROBES, distances.targets()));
+    let (candidates, probes) =
+        (draw(picks.clamp(4, MAX_RIVALS), distances.candidates()), draw(PROBES, distances.targets()));
     let nearest = |&target: &usize| {
-        rivals
+        candidates
             .iter()
-            .map(|&rival| distances.get(rival, target))
+            .map(|&candidate| distances.get(candidate, target))
             .filter(|&distance| distance > 0.0)
             .reduce(f64::min)
     };

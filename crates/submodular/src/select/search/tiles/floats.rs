@@ -11,8 +11,8 @@ use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
 use super::choice::Extent;
-use super::{FARTHEST, Kernel, Line, SIDE, Strip};
-use crate::Distances;
+use super::{Kernel, Line, MAX_ENTRY, SIDE, Strip};
+use crate::function::Distances;
 use crate::function::distances::Points;
 use crate::numeric::{greater, sum_pairs};
 
@@ -31,7 +31,7 @@ pub(super) fn lowered(squared_norm: f64, terms: usize) -> f32 {
 pub(super) fn margin(norms: [&[f32]; 2], terms: usize) -> f64 {
     let mean = |norms: &[f32]| norms.iter().map(|&norm| f64::from(norm)).sum::<f64>() / norms.len() as f64;
     let share = rounding_share(terms);
-    let is_safe = share < 0.5 && norms.iter().all(|norms| norms.iter().all(|&norm| norm < FARTHEST / 8.0));
+    let is_safe = share < 0.5 && norms.iter().all(|norms| norms.iter().all(|&norm| norm < MAX_ENTRY / 8.0));
     if is_safe { share * (mean(norms[0]) + mean(norms[1])) } else { f64::INFINITY }
 }
 
@@ -104,7 +104,7 @@ impl Kernel for Floats {
 }
 
 impl Centred {
-    fn new(points: &Points, mean: &[f64], zoom: f64) -> Self {
+    fn new(points: &Points, mean: &[f64], scale: f64) -> Self {
         let (rows, dimensions) = (points.count().next_multiple_of(SIDE), mean.len());
         let (mut coordinates, mut norms) = (vec![0.0; rows * dimensions], vec![0.0; rows]);
         let centre = |point: &mut Vec<f64>, (row, (out, norm)): (usize, (&mut [f32], &mut f32))| {
@@ -115,7 +115,7 @@ impl Centred {
                     out.iter_mut()
                         .zip(&*point)
                         .zip(mean)
-                        .for_each(|((out, x), mean)| *out = ((x - mean) * zoom) as f32);
+                        .for_each(|((out, x), mean)| *out = ((x - mean) * scale) as f32);
                 },
             );
             *norm = lowered(sum_pairs(out, out, |x, _| f64::from(x).powi(2)), dimensions);

@@ -26,13 +26,13 @@ pub(crate) use mask::for_each_below;
 pub(crate) use passes::Nearest;
 use stored::{Coded, Stored};
 
-use crate::{Distances, Metric};
+use crate::function::{Distances, Metric};
 
 /// The side of a tile. A tile and its candidates' coordinates stay in the second-level cache, and it is a
 /// multiple of every kernel's register block.
 pub(crate) const SIDE: usize = 192;
 /// Entries are capped here, so that sums of them stay finite.
-const FARTHEST: f32 = 1e30;
+const MAX_ENTRY: f32 = 1e30;
 
 /// One number for each row or column of a tile.
 pub(crate) type Line = [f32; SIDE];
@@ -73,7 +73,7 @@ type Refine<'s> = Box<dyn Fn(usize, &[[u8; 2]], &mut [Line]) + Send + Sync + 's>
 pub(crate) struct Tile<'t> {
     /// A line for each candidate. Places past the last target hold [`f32::MAX`].
     pub lines: &'t [Line],
-    /// In their place, those of a stored tile, if the pass can read them.
+    /// The 16-bit lines of a stored tile, if the pass can read them. `lines` is then empty.
     coded: Option<&'t [Coded]>,
     /// The candidates are `strip`·[`SIDE`] and on, in the caller's list.
     pub strip: usize,

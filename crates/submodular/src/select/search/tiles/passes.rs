@@ -1,5 +1,6 @@
 //! What one pass over the tiles can yield: sums, lists of near pairs, or each target's nearest picks.
 
+use lp_core::lists::WeightedLists;
 use lp_core::simd::vectorised;
 use lp_core::{Control, Matrix};
 
@@ -8,14 +9,13 @@ use super::mask::{Below, for_each_below};
 use super::stored::{decode, fetch_ahead};
 use super::sweep::Need;
 use super::{Line, SIDE, Tile, Tiles};
-use crate::Metric;
+use crate::function::Metric;
 use crate::numeric::{greater, lesser};
-use lp_core::lists::WeightedLists;
 
 /// A sum of a line's worth of `f32` terms, each rounded once, is too low by less than this share.
 const SUM_ERROR: f64 = (SIDE + 4) as f64 * f32::EPSILON as f64 / 2.0;
 /// Partial sums along a line. A constant, so that a sum has the same bits on every vector width.
-const LANES: usize = 16;
+const PARTIAL_SUMS: usize = 16;
 /// Candidates that an estimate rests on. More are more accurate, and cost more.
 const PROBES: usize = 96;
 
@@ -136,12 +136,12 @@ impl Tiles<'_> {
     }
 
     /// For each candidate, the targets that lie within their radii, in increasing order. Returns `None`
-    /// if there are more than `most_pairs`, or if `control` says stop.
+    /// if there are more than `max_pairs`, or if `control` says stop.
     pub fn lists(
         &self,
         candidates: &[usize],
         radii: &[f32],
-        most_pairs: usize,
+        max_pairs: usize,
         control: &Control,
     ) -> Option<WeightedLists<f32>> {
         let mut waiting: Vec<Vec<Hits>> = vec![Vec::new(); candidates.len().div_ceil(SIDE)];
@@ -164,9 +164,9 @@ impl Tiles<'_> {
             if strip == 0 {
                 // One large block gets huge pages, and room that is never written takes no memory.
                 let first: usize = parts.iter().map(|part| part.1.len()).sum();
-                lists.reserve((2 * first * (candidates.len() / SIDE)).min(most_pairs));
+                lists.reserve((2 * first * (candidates.len() / SIDE)).min(max_pairs));
             }
-            (pairs <= most_pairs).then(|| lists.push_grouped(SIDE, entries))
+            (pairs <= max_pairs).then(|| lists.push_grouped(SIDE, entries))
         })?;
         Some(lists)
     }
@@ -220,8 +220,8 @@ fn tile_sums<T: Copy>(
     entry: impl Fn(T) -> f32,
     term: impl Fn(f32, f32) -> f32,
 ) -> (Line, Option<Line>) {
-    let (mut lanes, mut across) = ([[0.0; LANES]; SIDE], [0.0; SIDE]);
-    for (row, (line, lanes)) in lines.iter().zip(&mut lanes).enumerate() {
+    let (mut partial, mut across) = ([[0.0; PARTIAL_SUMS]; SIDE], [0.0; SIDE]);
+    for (row, (line, partial)) in lines.iter().zip(&mut partial).enumerate() {
         if let Some(codes) = tile.coded {
             fetch_ahead(codes, row);
         }
@@ -229,9 +229,9 @@ fn tile_sums<T: Copy>(
         for ((out, &held), &limit) in terms.iter_mut().zip(line).zip(&tile.limits) {
             *out = term(limit, entry(held));
         }
-        for part in terms.as_chunks::<LANES>().0 {
-            for lane in 0..LANES {
-                lanes[lane] += part[lane];
+        for part in terms.as_chunks::<PARTIAL_SUMS>().0 {
+            for place in 0..PARTIAL_SUMS {
+                partial[place] += part[place];
             }
         }
         if let Some(limit) = tile.mirror_limits.as_ref().map(|limits| limits[row]) {
@@ -240,7 +240,7 @@ fn tile_sums<T: Copy>(
             }
         }
     }
-    (lanes.map(|lanes| lanes.iter().sum()), tile.mirror_limits.is_some().then_some(across))
+    (partial.map(|partial| partial.iter().sum()), tile.mirror_limits.is_some().then_some(across))
 }
 
 /// The hits of a tile, and those of its mirror image.

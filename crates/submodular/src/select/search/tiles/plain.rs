@@ -3,15 +3,15 @@
 use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
-use super::{FARTHEST, Kernel, SIDE, Strip};
+use super::{Kernel, MAX_ENTRY, SIDE, Strip};
 use crate::function::distances::RoundingError;
+use crate::function::{Distances, Metric};
 use crate::numeric::lesser;
-use crate::{Distances, Metric};
 
 /// An entry that is at most `scaled`. Rounding is relative down to where `f32` underflows, and 0 from there.
 #[inline(always)]
 fn rounded_down(scaled: f64) -> f32 {
-    let entry = lesser(scaled * (1.0 - f64::from(f32::EPSILON)), FARTHEST.into()) as f32;
+    let entry = lesser(scaled * (1.0 - f64::from(f32::EPSILON)), MAX_ENTRY.into()) as f32;
     if entry < f32::MIN_POSITIVE { 0.0 } else { entry }
 }
 

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::floats::{finish, lowered, margin};
 use super::{Kernel, Line, SIDE, Strip};
-use crate::Distances;
+use crate::function::Distances;
 use crate::function::distances::Points;
 
 /// An axis that more of a block's points have than this is added as a whole line, with vector instructions.
-const MOST_SCATTERED: usize = 16;
+const MAX_SCATTERED: usize = 16;
 
 /// At most [`SIDE`] points, axis by axis.
 struct Inverted {
@@ -22,19 +22,19 @@ struct Inverted {
 pub(super) struct SparseProducts<'d> {
     candidates: &'d Points<'d>,
     blocks: Vec<Inverted>,
-    zoom: f64,
+    scale: f64,
     terms: usize,
     margin: f64,
 }
 
 impl<'d> SparseProducts<'d> {
     pub fn new(distances: &'d Distances, unit: f64) -> Self {
-        let zoom = unit.sqrt().recip();
+        let scale = unit.sqrt().recip();
         let survey = |points: &Points| -> (Vec<f32>, Vec<usize>) {
             let measure = |row| {
                 let (mut norm, mut terms) = (0.0, 0);
                 points
-                    .for_each_coordinate(row, |_, x| (norm, terms) = (norm + (x * zoom).powi(2), terms + 1));
+                    .for_each_coordinate(row, |_, x| (norm, terms) = (norm + (x * scale).powi(2), terms + 1));
                 (norm as f32, terms)
             };
             (0..points.count()).map(measure).unzip()
@@ -43,8 +43,8 @@ impl<'d> SparseProducts<'d> {
         let terms = from.1.into_iter().chain(to.1).max().unwrap_or(0);
         let rows: Vec<usize> = (0..distances.targets()).collect();
         let blocks =
-            rows.par_chunks(SIDE).map(|rows| Inverted::new(&distances.to, rows, zoom, terms)).collect();
-        Self { candidates: &distances.from, blocks, zoom, terms, margin: margin([&from.0, &to.0], terms) }
+            rows.par_chunks(SIDE).map(|rows| Inverted::new(&distances.to, rows, scale, terms)).collect();
+        Self { candidates: &distances.from, blocks, scale, terms, margin: margin([&from.0, &to.0], terms) }
     }
 
     pub fn margin(&self) -> f64 {
@@ -54,7 +54,7 @@ impl<'d> SparseProducts<'d> {
 
 impl Kernel for SparseProducts<'_> {
     fn strip<'s>(&'s self, candidates: &'s [usize]) -> Strip<'s> {
-        let ours = Inverted::new(self.candidates, candidates, self.zoom, self.terms);
+        let ours = Inverted::new(self.candidates, candidates, self.scale, self.terms);
         Box::new(move |block, lines| {
             vectorised(
                 #[inline(always)]
@@ -69,12 +69,12 @@ impl Kernel for SparseProducts<'_> {
 }
 
 impl Inverted {
-    fn new(points: &Points, rows: &[usize], zoom: f64, terms: usize) -> Self {
+    fn new(points: &Points, rows: &[usize], scale: f64, terms: usize) -> Self {
         let (mut entries, mut norms) = (Vec::new(), [0.0; SIDE]);
         for (place, &row) in rows.iter().enumerate() {
             let mut norm = 0.0;
             points.for_each_coordinate(row, |axis, coordinate| {
-                let scaled = (coordinate * zoom) as f32;
+                let scaled = (coordinate * scale) as f32;
                 norm += f64::from(scaled).powi(2);
                 entries.push((axis as u32, place as u32, scaled));
             });
@@ -93,7 +93,7 @@ impl Inverted {
             let axis = ours[0].0;
             rest = &rest[rest.iter().take_while(|entry| entry.0 < axis).count()..];
             let theirs = &rest[..rest.iter().take_while(|entry| entry.0 == axis).count()];
-            if theirs.len() > MOST_SCATTERED {
+            if theirs.len() > MAX_SCATTERED {
                 let mut whole = [0.0; SIDE];
                 theirs.iter().for_each(|&(_, place, y)| whole[place as usize] = y);
                 for &(_, row, x) in ours {

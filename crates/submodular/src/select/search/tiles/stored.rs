@@ -1,16 +1,15 @@
 //! Tiles that are computed once and kept in 16 bits, for a method that makes many passes over few rows.
 
 use lp_core::Control;
-use lp_core::simd::vectorised;
+use lp_core::simd::{prefetch, vectorised};
 
 use super::sweep::Need;
 use super::{CacheLine, Line, SIDE, Tile, Tiles};
-use lp_core::simd::prefetch;
 
 /// A code is a float's bits from here on: 11 of its fraction, and 5 of its exponent.
 const DROPPED_BITS: u32 = 12;
 /// The bits of 2⁻¹², the least entry that is told from 0. The largest is just under 2²⁰.
-const LEAST: u32 = (127 - 12) << 23;
+const SMALLEST_BITS: u32 = (127 - 12) << 23;
 /// Lines are fetched this many before their turn. Left to the hardware, a pass takes three times as long.
 const LINES_AHEAD: usize = 24;
 
@@ -79,10 +78,11 @@ fn convert<A: Copy, B>(from: &[A], to: &mut [B], step: impl Fn(A) -> B) {
 /// Rounds down.
 #[inline(always)]
 pub(super) fn encode(entry: f32) -> u16 {
-    (((entry.to_bits() as i32).max(LEAST as i32) as u32 - LEAST) >> DROPPED_BITS).min(u16::MAX.into()) as u16
+    (((entry.to_bits() as i32).max(SMALLEST_BITS as i32) as u32 - SMALLEST_BITS) >> DROPPED_BITS)
+        .min(u16::MAX.into()) as u16
 }
 
 #[inline(always)]
 pub(super) fn decode(code: u16) -> f32 {
-    if code == 0 { 0.0 } else { f32::from_bits((u32::from(code) << DROPPED_BITS) + LEAST) }
+    if code == 0 { 0.0 } else { f32::from_bits((u32::from(code) << DROPPED_BITS) + SMALLEST_BITS) }
 }

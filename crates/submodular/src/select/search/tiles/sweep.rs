@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::mask::Below;
 use super::stored::{Coded, decode_tile};
 use super::{Buffer, Line, SIDE, Screened, Strip, Tile, Tiles};
-use crate::Metric;
+use crate::function::Metric;
 
 /// Tiles that are started together, at least, so that all threads have work.
 const TILES_PER_ROUND: usize = 64;
@@ -22,15 +22,15 @@ pub(super) enum Need {
     ByCandidate,
     /// If the candidates are all the targets, only the tiles on and above the diagonal.
     EitherWay,
-    /// The same, and stored ones as they are.
+    /// The same, without decoding stored tiles.
     EitherWayCoded,
 }
 
-/// The way to a strip's tiles.
+/// Where a strip's tiles come from.
 enum Source<'s> {
     Whole(Strip<'s>),
     Screened(Screened<'s>),
-    /// The strip's last tiles.
+    /// The strip's tiles up to the last block; for a symmetric matrix, from the diagonal on.
     Stored(&'s [Vec<Coded>]),
 }
 

@@ -5,14 +5,10 @@ use rand::RngExt;
 
 use super::choice::Extent;
 use super::*;
-use crate::tests::{as_sparse, naive_distance, random_rows, rng};
+use crate::select::tests::{METRICS, distance_table};
+use crate::tests::{as_sparse, random_rows, rng};
 
 const ROWS: usize = 2 * SIDE + 17;
-const METRICS: [Metric; 3] = [Metric::Sqeuclidean, Metric::Euclidean, Metric::Cosine];
-
-fn table(rows: &Dense<f64>, targets: &Dense<f64>, metric: Metric) -> Dense<'static, f64> {
-    Dense::from_fn(rows.rows(), targets.rows(), |a, b| naive_distance(metric, rows.row(a), targets.row(b)))
-}
 
 /// Every pass gives lower bounds, within `slack` of a typical distance wherever it matters.
 fn check_passes(tiles: &Tiles, truth: &Dense<f64>, slack: f64) {
@@ -75,12 +71,16 @@ fn the_chosen_kernel_is_a_tight_lower_bound_on_any_data() {
         let slack = if metric == Metric::Euclidean { 2e-2 } else { 2e-4 };
         for rows in sets.iter().take(if metric == Metric::Cosine { 4 } else { 5 }) {
             let distances = Distances::new(Matrix::F64(rows.view()), metric).unwrap();
-            check_passes(&Tiles::new(&distances, 20, Precision::Fastest), &table(rows, rows, metric), slack);
+            check_passes(
+                &Tiles::new(&distances, 20, Precision::Fastest),
+                &distance_table(rows, rows, metric),
+                slack,
+            );
         }
         let distances = Distances::new(as_sparse(&sparse), metric).unwrap();
         check_passes(
             &Tiles::new(&distances, 20, Precision::Fastest),
-            &table(&sparse, &sparse, metric),
+            &distance_table(&sparse, &sparse, metric),
             slack,
         );
     }
@@ -102,21 +102,21 @@ fn grids_agree_on_every_instruction_set() {
     {
         let distances =
             Distances::between(rows.view().into(), targets.view().into(), Metric::Sqeuclidean).unwrap();
-        let (extent, truth) = (Extent::of(&distances), table(&rows, &targets, Metric::Sqeuclidean));
+        let (extent, truth) = (Extent::of(&distances), distance_table(&rows, &targets, Metric::Sqeuclidean));
         for arch in lp_core::simd::available().into_iter().skip(1) {
-            let purpose = grid::Purpose {
+            let spec = grid::Spec {
                 arch,
                 distances: &distances,
                 extent: &extent,
                 unit: 4.0,
                 typical: truth.row(0)[0] / 4.0,
             };
-            let exact = grid::Grid::exact(purpose);
+            let exact = grid::Grid::exact(spec);
             assert_eq!(exact.is_some(), is_on_grid);
             for (kernel, slack) in exact
                 .map(|exact| (exact, 1e-5))
                 .into_iter()
-                .chain([(grid::Grid::fine(purpose, 5e-3).unwrap(), 2e-3)])
+                .chain([(grid::Grid::fine(spec, 5e-3).unwrap(), 2e-3)])
             {
                 check_passes(
                     &Tiles { distances: &distances, unit: 4.0, stored: None, kernel: Box::new(kernel) },
@@ -163,14 +163,9 @@ fn a_screen_is_below_the_grid_and_changes_no_result() {
         };
         let distances = &distances.unwrap();
         for arch in lp_core::simd::available().into_iter().skip(1) {
-            let purpose = grid::Purpose {
-                arch,
-                distances,
-                extent: &Extent::of(distances),
-                unit: 4096.0,
-                typical: 10.0,
-            };
-            let grid = if is_on_grid { grid::Grid::exact(purpose) } else { grid::Grid::fine(purpose, 5e-3) };
+            let spec =
+                grid::Spec { arch, distances, extent: &Extent::of(distances), unit: 4096.0, typical: 10.0 };
+            let grid = if is_on_grid { grid::Grid::exact(spec) } else { grid::Grid::fine(spec, 5e-3) };
             let mut tiles = Tiles { distances, unit, stored: None, kernel: Box::new(grid.unwrap()) };
             let radii: Vec<f32> =
                 tiles.nearest::<2>(&all).iter().map(|nearest| nearest.entries[1].next_up()).collect();
@@ -219,9 +214,9 @@ fn stored_tiles_are_tight_lower_bounds() {
             tiles.store(room, &Control::new());
             assert_eq!(tiles.is_stored(), fits);
         }
-        check_passes(&tiles, &table(&rows, targets, distances.metric()), 2e-3);
+        check_passes(&tiles, &distance_table(&rows, targets, distances.metric()), 2e-3);
     }
-    for entry in [-0.0, 0.0, 1e-30, 2.4e-4, 2.5e-4, 1.0, 0.7, 1e6, 2e6, FARTHEST] {
+    for entry in [-0.0, 0.0, 1e-30, 2.4e-4, 2.5e-4, 1.0, 0.7, 1e6, 2e6, MAX_ENTRY] {
         let kept = stored::decode(stored::encode(entry));
         assert!(kept <= entry && (kept >= 0.9995 * entry || !(2.5e-4..=1e6).contains(&entry)), "{entry}");
     }

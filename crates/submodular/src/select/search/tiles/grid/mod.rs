@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::choice::Extent;
 use super::{CacheLine, Kernel, Line, SIDE, Screened, Strip};
-use crate::Distances;
+use crate::function::Distances;
 use crate::function::distances::Points;
 use crate::numeric::{greater, sum_pairs};
 use products::{Multiplier, Rows};
@@ -24,7 +24,7 @@ const BYTE_STEPS: f64 = 255.0;
 /// The farthest point from the mean, in steps of the fine grid. Twice this, with rounding, is under √2³¹.
 const FINE_RADIUS: f64 = 23_000.0;
 /// With more dimensions a squared distance could overflow 32 bits.
-const MOST_DIMENSIONS: usize = 33_000;
+const MAX_DIMENSIONS: usize = 33_000;
 /// The share t up to which points count as lying on the data's own grid.
 const EXACT_SHARE: f64 = 2e-5;
 /// Rows that are tried on a grid before all are rounded.
@@ -60,7 +60,7 @@ pub(super) struct Grid {
 
 /// What a grid is made for.
 #[derive(Clone, Copy)]
-pub(super) struct Purpose<'a> {
+pub(super) struct Spec<'a> {
     pub arch: pulp::Arch,
     pub distances: &'a Distances<'a>,
     pub extent: &'a Extent,
@@ -72,46 +72,42 @@ pub(super) struct Purpose<'a> {
 
 impl Grid {
     /// The kernel on the data's own grid, if it has one with at most 256 values a side.
-    pub fn exact(purpose: Purpose) -> Option<Self> {
-        let Extent { low, high, .. } = purpose.extent;
+    pub fn exact(spec: Spec) -> Option<Self> {
+        let Extent { low, high, .. } = spec.extent;
         let range = high.iter().zip(low).fold(0.0, |range, (high, low)| greater(high - low, range));
-        let gaps = trial_rows(&purpose.distances.from)
+        let gaps = trial_rows(&spec.distances.from)
             .flat_map(|point| point.into_iter().zip(low).map(|(x, low)| x - low));
         // The least gap seen may be several steps; the full 255 are the likeliest then.
         let own_steps = (range / gaps.filter(|&gap| gap > 0.0).fold(range, f64::min)).round().min(BYTE_STEPS);
         [own_steps, BYTE_STEPS].into_iter().find_map(|steps| {
             let step = range / steps;
             let lattice = Lattice { origin: low.iter().map(|low| low + 128.0 * step).collect(), step };
-            Self::new(purpose, Multiplier::of(purpose.arch, true)?, &lattice, EXACT_SHARE)
+            Self::new(spec, Multiplier::of(spec.arch, true)?, &lattice, EXACT_SHARE)
         })
     }
 
     /// The kernel on the finest grid that 32-bit sums allow, if typical entries are too low by at most `margin`.
-    pub fn fine(purpose: Purpose, margin: f64) -> Option<Self> {
-        let (multiplier, mean) = (Multiplier::of(purpose.arch, false)?, &purpose.extent.mean);
-        let radius = purpose
-            .distances
-            .sides()
-            .flat_map(|side| purpose.extent.spreads(side))
-            .fold(0.0, f64::max)
-            .sqrt();
+    pub fn fine(spec: Spec, margin: f64) -> Option<Self> {
+        let (multiplier, mean) = (Multiplier::of(spec.arch, false)?, &spec.extent.mean);
+        let radius =
+            spec.distances.sides().flat_map(|side| spec.extent.spreads(side)).fold(0.0, f64::max).sqrt();
         Self::new(
-            purpose,
+            spec,
             multiplier,
             &Lattice { origin: mean.clone(), step: radius / FINE_RADIUS },
             margin / 2.0,
         )
     }
 
-    fn new(purpose: Purpose, multiplier: Multiplier, lattice: &Lattice, largest_share: f64) -> Option<Self> {
-        let Purpose { distances, typical, .. } = purpose;
-        let (dimensions, squared_step) = (lattice.origin.len(), lattice.step.powi(2) / purpose.unit);
+    fn new(spec: Spec, multiplier: Multiplier, lattice: &Lattice, largest_share: f64) -> Option<Self> {
+        let Spec { distances, typical, .. } = spec;
+        let (dimensions, squared_step) = (lattice.origin.len(), lattice.step.powi(2) / spec.unit);
         // An origin that is rounded by much of a step could push a coordinate out of its range.
         let is_sound = lattice.origin.iter().all(|origin| origin.abs() < 1e14 * lattice.step)
             && (1e-20..1e20).contains(&squared_step);
         let error = distances.sides().map(|points| lattice.trial_error(points)).fold(0.0, f64::max);
         let share = (2.0 * (error * squared_step / typical).sqrt()).max(1e-6);
-        if !is_sound || share > largest_share || dimensions > MOST_DIMENSIONS {
+        if !is_sound || share > largest_share || dimensions > MAX_DIMENSIONS {
             return None;
         }
         let round =
@@ -126,7 +122,7 @@ impl Grid {
             return None;
         }
         Some(Self {
-            arch: purpose.arch,
+            arch: spec.arch,
             multiplier,
             dimensions,
             panels: multiplier.pack_targets(&sides.last()?.rows),

@@ -18,26 +18,27 @@ use rayon::prelude::*;
 use super::products::{Multiplier, Rows};
 use super::{Grid, Rounded};
 use crate::numeric::{greater, sum_pairs};
+use crate::select::search::tiles::floats::rounding_share;
 use crate::select::search::tiles::{CacheLine, Line, SIDE, Strip};
 
-const LARGEST_BYTE: f32 = 127.0;
+const MAX_BYTE: f32 = 127.0;
 /// ρ. The bound is tightest for points that rounding moves by this share of their length.
 const TYPICAL_ERROR: f64 = 1.0 / 128.0;
 /// The share of a squared norm that covers rounding in `f32`, here and in the grid's entries.
 const ROUNDING: f64 = 1e-5;
 /// A projection keeps a quarter of the dimensions, up to this many. More rule out more pairs, and cost more.
-const MOST_DIRECTIONS: usize = 128;
+const MAX_DIRECTIONS: usize = 128;
 /// It is used if it keeps this share of the variance.
-const LEAST_VARIANCE: f64 = 0.8;
+const MIN_VARIANCE: f64 = 0.8;
 /// With fewer dimensions than this, or fewer multiplications in all, a screen saves less than it costs. The second
 /// figure is for one with a projection.
-const LEAST_DIMENSIONS: usize = 96;
-const LEAST_WORK: (f64, f64) = (1e10, 2e11);
+const MIN_DIMENSIONS: usize = 96;
+const MIN_WORK: (f64, f64) = (1e10, 2e11);
 /// Rows that the centre and the directions are found on.
 const SAMPLE: usize = 1024;
-/// A product of two single rows takes as long as this many times their words do in a tile, and this many more.
+/// The cost of one product outside a tile, in words of a tile's product: so many for each word, plus so many.
 const SINGLE_COST: (f64, f64) = (4.0, 300.0);
-/// The words that take as long as finding the pairs that pass.
+/// The cost for each pair of finding those that pass, in the same unit.
 const SCREENING_COST: f64 = 12.0;
 
 pub(super) struct Screen {
@@ -58,7 +59,7 @@ struct Coarse {
     rests: Vec<f32>,
 }
 
-/// The way from a point of the grid to z.
+/// Maps a point of the grid to z.
 struct Projection {
     /// Whole numbers, so that centring is exact.
     centre: Vec<f32>,
@@ -71,10 +72,10 @@ impl Screen {
     /// A screen that could pay for itself over `pairs`, and takes at most `room` bytes.
     pub fn new(grid: &Grid, arch: pulp::Arch, pairs: f64, room: usize, control: &Control) -> Option<Self> {
         let (multiplier, work) = (Multiplier::of(arch, true)?, pairs * grid.dimensions as f64);
-        if grid.dimensions < LEAST_DIMENSIONS || work < LEAST_WORK.0 || control.should_stop() {
+        if grid.dimensions < MIN_DIMENSIONS || work < MIN_WORK.0 || control.should_stop() {
             return None;
         }
-        let projection = Projection::new(grid, work >= LEAST_WORK.1);
+        let projection = Projection::new(grid, work >= MIN_WORK.1);
         let (coarse, fine) = (multiplier.depth(projection.width()), grid.sides[0].rows.depth() as f64);
         let break_even = (fine - coarse as f64 - SCREENING_COST) / (SINGLE_COST.0 * fine + SINGLE_COST.1);
         let rows: usize = grid.sides.iter().chain([grid.targets()]).map(|side| side.margins.len()).sum();
@@ -137,9 +138,9 @@ impl Projection {
 /// A basis of the leading subspace in which all coordinates vary alike, as one scale for all needs, and the error
 /// of a projection on it. `None` if the subspace leaves out too much.
 fn flat_basis(sample: &Dense<f32>) -> Option<(Dense<'static, f32>, f64)> {
-    let count = MOST_DIRECTIONS.min(sample.columns() / 4);
+    let count = MAX_DIRECTIONS.min(sample.columns() / 4);
     let subspace = leading_directions(sample, count, 0);
-    if subspace.variances.iter().sum::<f64>() <= LEAST_VARIANCE * subspace.total_variance {
+    if subspace.variances.iter().sum::<f64>() <= MIN_VARIANCE * subspace.total_variance {
         return None;
     }
     let rotation = random_rotation(count, &mut stream(0, "screen", 0));
@@ -149,8 +150,7 @@ fn flat_basis(sample: &Dense<f32>) -> Option<(Dense<'static, f32>, f64)> {
     let identity = Dense::from_fn(count, count, |row, column| f64::from(row == column));
     let gram = product(wide.factor(), wide.factor().transpose());
     let skew = sum_pairs(gram.values(), identity.values(), |a, b| (a - b).powi(2)).sqrt() + 1e-9;
-    let rounding =
-        crate::select::search::tiles::floats::rounding_share(sample.columns()) * (count as f64).sqrt();
+    let rounding = rounding_share(sample.columns()) * (count as f64).sqrt();
     (skew < 1e-3).then_some((basis, skew + rounding * (1.0 + skew)))
 }
 
@@ -209,7 +209,7 @@ fn round(point: &[f32], image: &[f32], error: f64, whole: &mut [i16]) -> [f64; 3
         || {
             // The bits of a float's size order as the size does, and their maximum vectorises.
             let largest = f32::from_bits(image.iter().fold(0, |most, z| z.abs().to_bits().max(most)));
-            let per_step = LARGEST_BYTE / largest.max(1.0);
+            let per_step = MAX_BYTE / largest.max(1.0);
             whole.iter_mut().zip(image).for_each(|(out, z)| *out = (z * per_step + ROUNDER).to_bits() as i16);
             f64::from(per_step).recip()
         },

@@ -1,22 +1,28 @@
 //! Whole problems: every answer lies between its bound and brute force, and passes the checker.
 
-use lp_core::{Control, Sense};
+use lp_core::random::Stream;
+use lp_core::{Control, Dense, Matrix, Sense};
+use rand::RngExt;
 
+use super::stream::{MakeObjective, Picker};
 use super::*;
-use crate::stream::Picker;
-use crate::{
-    Certificate, Distances, Error, Method, Objective, Options, Problem, Solution, fewest, solve, verify,
+use crate::Error;
+use crate::function::builtin::Features;
+use crate::function::{Distances, Limits, Metric, Similarity};
+use crate::tests::{
+    Naive, allowed_sets, as_sparse, highest_value, members, naive_distance, naive_graph_cut, naive_kernel,
+    naive_log_det, over_columns, random_constraints, random_rows, rng,
 };
 
 const ROWS: usize = 9;
 const METHODS: [Method; 3] = [Method::Auto, Method::Greedy, Method::Stochastic { epsilon: 0.2 }];
-const METRICS: [Metric; 3] = [Metric::Sqeuclidean, Metric::Euclidean, Metric::Cosine];
+pub(super) const METRICS: [Metric; 3] = [Metric::Sqeuclidean, Metric::Euclidean, Metric::Cosine];
 
 fn cost_on(table: Dense<'static, f64>) -> Naive {
     std::rc::Rc::new(over_columns(&table, |_, distances| distances.into_iter().fold(f64::INFINITY, f64::min)))
 }
 
-fn distance_table(rows: &Dense<f64>, targets: &Dense<f64>, metric: Metric) -> Dense<'static, f64> {
+pub(super) fn distance_table(rows: &Dense<f64>, targets: &Dense<f64>, metric: Metric) -> Dense<'static, f64> {
     Dense::from_fn(rows.rows(), targets.rows(), |a, b| naive_distance(metric, rows.row(a), targets.row(b)))
 }
 
@@ -141,13 +147,15 @@ fn the_fewest_picks_reach_the_value_and_no_fewer_than_the_bound_do() {
                 sets.iter().filter(|set| sign * naive(set) >= sign * value).map(Vec::len).min().unwrap();
             match fewest(&problem, value, &Options::default(), &Control::new()) {
                 Ok(found) => {
-                    assert!(found.least_count <= least && sign * naive(&found.picks) >= sign * value);
+                    let least_count = found.bound as usize;
+                    assert_eq!(found.value, found.picks.len() as f64);
+                    assert!(least_count <= least && sign * naive(&found.picks) >= sign * value);
                     let recomputed = |claimed| {
                         verify::recompute_fewest(&problem, value, &found.picks, &found.certificate, claimed)
                             .unwrap()
                             .1
                     };
-                    assert_eq!(recomputed(found.least_count), found.least_count);
+                    assert_eq!(recomputed(least_count), least_count);
                     assert!(recomputed(least + 1) <= least);
                 }
                 // A heuristic may miss the one set that reaches the value, but must not call that a proof.
@@ -257,7 +265,7 @@ fn equal_rows_are_never_picked_twice_and_a_lone_far_row_is_found() {
 fn a_stream_gives_a_true_answer_however_it_is_cut() {
     let rows = random_rows(&mut rng(6), 13_000, 30, 0.9);
     let targets = Matrix::F64(random_rows(&mut rng(7), 50, 30, 0.5));
-    let makers: [&dyn Fn(Matrix<'static>) -> crate::Result<Objective<'static>>; 4] = [
+    let makers: [MakeObjective; 4] = [
         &|rows| Ok(Objective::FacilityLocation(Distances::new(rows, Metric::Sqeuclidean)?)),
         &|rows| Ok(Objective::FacilityLocation(Distances::between(rows, targets.clone(), Metric::Cosine)?)),
         &|rows| Ok(Objective::Features(Features::square_root(rows)?)),
@@ -272,9 +280,9 @@ fn a_stream_gives_a_true_answer_however_it_is_cut() {
             };
             let mut picker = Picker::new(make, 12, Options::default()).unwrap();
             blocks().for_each(|block| picker.offer(&block).unwrap());
-            let mut valuer = picker.finish(&Control::new()).unwrap();
-            blocks().for_each(|block| valuer.offer(&block).unwrap());
-            valuer.finish().unwrap()
+            let mut evaluator = picker.finish(&Control::new()).unwrap();
+            blocks().for_each(|block| evaluator.offer(&block).unwrap());
+            evaluator.finish().unwrap()
         };
         let problem =
             Problem::new(make(rows.clone().into()).unwrap(), Limits { count: Some(12), ..Limits::default() })

@@ -4,11 +4,12 @@ use lp_core::{Dense, Sense};
 use rand::RngExt;
 
 use super::*;
-use crate::Metric;
-use crate::functions::Features;
+use crate::function::Metric;
+use crate::function::builtin::Features;
+use crate::select::Evaluator;
 
 /// Does on one machine what a cluster does, with the rows dealt in turn. Returns the picked rows.
-fn run(tree: &Tree, make: MakeObjective, matrix: &Matrix) -> (Vec<usize>, Outcome) {
+fn run(tree: &Tree, make: MakeObjective, matrix: &Matrix) -> (Vec<usize>, Solution) {
     let task = Task { tree, make, options: &Options::default(), control: &Control::new() };
     let named = |rows: &[usize], digest: Digest| Digest {
         rows: digest.rows.iter().map(|&place| rows[place]).collect(),
@@ -35,15 +36,16 @@ fn run(tree: &Tree, make: MakeObjective, matrix: &Matrix) -> (Vec<usize>, Outcom
         digests = (0..nodes).map(merge).collect();
     }
     let Digest { rows: picks, proof, .. } = digests.remove(0);
-    let valuer = || Valuer::new(make, matrix.select_rows(&picks), proof.clone()).unwrap();
-    let mut all = valuer();
+    let evaluator =
+        || Evaluator::of_root(make, matrix.select_rows(&picks), proof.clone(), matrix.rows()).unwrap();
+    let mut all = evaluator();
     for rows in (0..matrix.rows()).collect::<Vec<_>>().chunks(matrix.rows() / 3) {
-        let mut some = valuer();
-        some.offer(make, matrix.select_rows(rows)).unwrap();
+        let mut some = evaluator();
+        some.offer(&matrix.select_rows(rows)).unwrap();
         all.join(some.tally().clone());
+        assert!(some.finish().is_err());
     }
-    assert!(all.finish(matrix.rows() + 1).is_err());
-    (picks, all.finish(matrix.rows()).unwrap())
+    (picks, all.finish().unwrap())
 }
 
 fn objective(kind: usize, rows: Matrix<'static>) -> Result<Objective<'static>> {
@@ -69,7 +71,7 @@ fn the_value_is_true_and_the_bound_holds_against_brute_force() {
         let tree = Tree::of(count, random.random_range(1..5), 2, random.random_range(2..20));
         let (picks, outcome) = run(&tree, &|rows| objective(kind, rows), &matrix);
         let whole = objective(kind, matrix).unwrap();
-        let value = |picks: &[usize]| crate::verify::values::trace(&whole, picks).unwrap().value();
+        let value = |picks: &[usize]| crate::select::verify::values::trace(&whole, picks).unwrap().value();
         assert_eq!(crate::numeric::union(&[&picks]).len(), count);
         assert_relative_eq!(outcome.value, value(&picks), epsilon = 1e-12);
         for set in (0..1_u32 << ROWS).filter(|set| set.count_ones() as usize == count) {

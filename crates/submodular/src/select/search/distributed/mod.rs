@@ -3,46 +3,47 @@
 //! The rows are dealt at random into parts, which are the leaves of a [`Tree`]. Each node picks among its
 //! children's picks, as in RandGreeDi (Barbosa, Ene, Nguyen and Ward 2015). A node also hands up some other
 //! rows: for facility location a weighted sample, which stands for all of them, and otherwise the most promising.
-//! A [`Valuer`] then sees every row again, for the true value and a bound.
+//! An [`Evaluator`](super::Evaluator) then sees every row again, for the true value and a bound.
 //!
 //! ```
-//! use lp_core::{Dense, Matrix};
-//! use submodular::distributed::{Task, Tree, Valuer};
-//! use submodular::{Control, Objective, Options, functions::Features};
+//! use submodular::distributed::{Task, Tree};
+//! use submodular::{Control, Dense, Matrix, Objective, Options, functions::Features, select::Evaluator};
 //!
 //! let rows = Matrix::F64(Dense::from_fn(50, 3, |row, column| f64::from(row == 10 * column)));
 //! let coverage = |rows| Ok(Objective::Features(Features::coverage(rows)?));
 //! let (tree, options, control) = (Tree::new(50, 2)?, Options::default(), Control::new());
 //! assert_eq!(tree.nodes(), [1]);
 //! let digest = Task { tree: &tree, make: &coverage, options: &options, control: &control }.leaf(&rows)?;
-//! let mut valuer = Valuer::new(&coverage, rows.select_rows(&digest.rows), digest.proof)?;
-//! valuer.offer(&coverage, rows)?;
-//! assert_eq!(valuer.finish(50)?.value, 2.0);
+//! let mut evaluator = Evaluator::of_root(coverage, rows.select_rows(&digest.rows), digest.proof, 50)?;
+//! evaluator.offer(&rows)?;
+//! assert_eq!(evaluator.finish()?.value, 2.0);
 //! # Ok::<(), submodular::Error>(())
 //! ```
 
 mod sample;
 #[cfg(test)]
 mod tests;
-mod valuer;
 mod weighted;
 
 use lp_core::rounding::{mul_down, sum_down};
+use lp_core::top_k::highest;
 use lp_core::{Control, Matrix};
 use serde::{Deserialize, Serialize};
 
-pub use valuer::{Outcome, Tally, Valuer};
-
 use crate::error::ensure;
-use crate::numeric::{highest, union};
-use crate::stream::MakeObjective;
-use crate::{Certificate, Distances, Error, Limits, Objective, Options, Problem, Result, Solution, Subset};
+use crate::function::bound::Linear;
+use crate::function::{Constraints, Distances, Limits};
+use crate::numeric::union;
+use crate::select::stream::MakeObjective;
+use crate::select::verify::bounds;
+use crate::select::{Answer, Certificate, Objective, Options, Problem, Solution};
+use crate::{Error, Result, Subset};
 
-/// The rows in a part, at least and for each pick. Facility location takes time in the square of this.
+/// A part has this many rows or, if that is more, this many for each pick. Facility location is quadratic in them.
 const PART: (usize, usize) = (8192, 16);
 /// The most children of a node. More save levels, and give a node more candidates to hold.
 const CHILDREN: usize = 16;
-/// The other rows that a node gets, at least and for each pick. With fewer, its picks fit the sample's chances.
+/// The same for the sample that a node gets besides its children's picks. With fewer rows, its picks overfit it.
 const SAMPLE: (usize, usize) = (1 << 16, 64);
 
 /// The shape of a run. It depends only on the numbers of rows and picks, and not on the machines.
@@ -114,7 +115,7 @@ pub struct Children<'a> {
     pub proofs: &'a [Proof],
 }
 
-/// What every node is asked.
+/// What all nodes share.
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
     /// The shape of the run.
@@ -134,7 +135,7 @@ impl Task<'_> {
         let Objective::FacilityLocation(distances) = &objective else {
             return self.over_columns(&objective, 0);
         };
-        let Solution { picks, bound, .. } = self.solve(&objective)?;
+        let Solution { answer: Answer { picks, .. }, bound, .. } = self.solve(&objective)?;
         // Moving each pick to the best row of the part that it serves at most doubles the part's cost.
         let least_cost = if self.tree.nodes.len() == 1 { bound } else { mul_down(bound, 0.5) };
         Ok(self.with_sample(distances, &vec![1.0; rows.rows()], picks, least_cost, 0))
@@ -143,9 +144,9 @@ impl Task<'_> {
     /// Picks for a node of this level, which is above the leaves.
     pub fn merge(&self, level: usize, children: Children) -> Result<Digest> {
         let Children { rows, is_pick, weights, proofs } = children;
-        let is_whole =
+        let is_valid =
             is_pick.len() == rows.rows() && weights.len() == rows.rows() && is_pick.contains(&true);
-        ensure!(is_whole && level < self.tree.nodes.len(), Invalid, "these are not the digests of a level");
+        ensure!(is_valid && level < self.tree.nodes.len(), Invalid, "these are not the digests of a level");
         let objective = self.objective(rows)?;
         let Objective::FacilityLocation(distances) = &objective else {
             return self.over_columns(&objective, level);
@@ -161,13 +162,13 @@ impl Task<'_> {
 
     fn solve(&self, objective: &Objective) -> Result<Solution> {
         let limits = Limits { count: Some(self.tree.count.min(objective.items())), ..Limits::default() };
-        crate::solve(&Problem::new(objective.clone(), limits)?, self.options, self.control)
+        super::solve(&Problem::new(objective.clone(), limits)?, self.options, self.control)
     }
 
     /// Hands up the rows that score highest under the multipliers too, since any near-optimal set draws on them.
     fn over_columns(&self, objective: &Objective, level: usize) -> Result<Digest> {
-        let Solution { picks, certificate, .. } = self.solve(objective)?;
-        let scores = valuer::linear(objective, &certificate)?.scores;
+        let Solution { answer: Answer { picks, .. }, certificate, .. } = self.solve(objective)?;
+        let scores = linear(objective, &certificate)?.scores;
         let others = Subset::of(objective.items(), &picks)?.others();
         let promising = highest(others, self.tree.handed_up(level), |row| scores[row]);
         let rows = [&picks[..], &union(&[&promising])].concat();
@@ -190,7 +191,12 @@ impl Task<'_> {
     }
 }
 
-fn checked(objective: Objective<'_>) -> Result<Objective<'_>> {
+/// The constant and the scores of an objective over columns, which do not depend on the constraints.
+pub(super) fn linear(objective: &Objective, certificate: &Certificate) -> Result<Linear> {
+    bounds::linear(objective, &Constraints::count(objective.items(), 1)?, certificate)
+}
+
+pub(super) fn checked(objective: Objective<'_>) -> Result<Objective<'_>> {
     match &objective {
         Objective::FacilityLocation(distances) if distances.is_symmetric() => Ok(objective),
         Objective::Features(_) => Ok(objective),

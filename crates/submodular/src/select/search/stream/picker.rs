@@ -1,16 +1,20 @@
 //! The pass that picks.
 
 use lp_core::random::{Stream, stream};
+use lp_core::top_k::highest;
 use lp_core::{Control, Matrix};
 use rand::RngExt;
 
-use super::{Batches, MakeObjective, Valuer};
+use super::{Batches, MakeObjective};
 use crate::error::ensure;
-use crate::functions::LogDet;
-use crate::numeric::{highest, union};
-use crate::select::search::Task;
+use crate::function::builtin::LogDet;
+use crate::function::{Constraints, Limits, Metric, Sieve};
+use crate::numeric::union;
 use crate::select::search::tiles::{Precision, Tiles};
-use crate::{Constraints, Error, Metric, Objective, Options, Result, Sieve, entries};
+use crate::select::search::{Evaluator, Found, Task};
+use crate::select::verify::values;
+use crate::select::{Objective, Options};
+use crate::{Error, Result, entries};
 
 /// The uniform sample has as many rows as this many batches.
 const SAMPLED_BATCHES: usize = 2;
@@ -27,6 +31,8 @@ pub struct Picker<'a> {
     count: usize,
     options: Options,
     batches: Batches,
+    /// The number of rows in the batches so far.
+    rows: usize,
     sieve: Sieve,
     rng: Stream,
     held: Option<Matrix<'static>>,
@@ -40,27 +46,31 @@ impl<'a> Picker<'a> {
         ensure!(count > 0, Invalid, "k must be at least 1");
         let (batches, sieve, rng) =
             (Batches::new(count), Sieve::new(count, EPSILON), stream(options.seed, "stream", 0));
-        Ok(Self { make, count, options, batches, sieve, rng, held: None, labels: Vec::new() })
+        Ok(Self { make, count, options, batches, rows: 0, sieve, rng, held: None, labels: Vec::new() })
     }
 
     /// Shows it the next rows.
     pub fn offer(&mut self, block: &Matrix) -> Result<()> {
-        Batches::feed(self, |picker| &mut picker.batches, block, Self::take)
+        let mut taken = 0;
+        while let Some(batch) = self.batches.next(block, &mut taken)? {
+            self.take(batch)?;
+        }
+        Ok(())
     }
 
-    fn take(&mut self, first: usize, batch: Matrix<'static>) -> Result<()> {
+    fn take(&mut self, batch: Matrix<'static>) -> Result<()> {
+        let first = self.rows;
+        self.rows += batch.rows();
         let new: Vec<usize> = (self.labels.len()..self.labels.len() + batch.rows()).collect();
-        self.labels.extend((first..first + batch.rows()).map(|row| (row, self.rng.random())));
+        self.labels.extend((first..self.rows).map(|row| (row, self.rng.random())));
         let pool = self.held.take().map_or_else(|| batch.clone(), |held| entries::stack(&held, &batch));
         let objective = (self.make)(pool.clone()).map_err(|error| match (self.make)(batch) {
             Err(error) if first > 0 => Error::Invalid(format!("counting from row {}: {error}", first + 1)),
             _ => error,
         })?;
         let favoured = self.favoured(&objective, &new)?;
-        let sample =
-            highest((0..pool.rows()).collect(), SAMPLED_BATCHES.saturating_mul(self.batches.size), |place| {
-                self.labels[place].1
-            });
+        let size = SAMPLED_BATCHES.saturating_mul(self.batches.size);
+        let sample = highest((0..pool.rows()).collect(), size, |place| self.labels[place].1);
         let kept = union(&[&favoured, &sample]);
         self.sieve.renumber(|place| kept.partition_point(|&other| other < place));
         self.labels = kept.iter().map(|&place| self.labels[place]).collect();
@@ -68,7 +78,7 @@ impl<'a> Picker<'a> {
         Ok(())
     }
 
-    /// The rows of the pool that are worth holding for their own sake.
+    /// The rows of the pool that the objective wants held, whether or not they are in the sample.
     fn favoured(&mut self, objective: &Objective, new: &[usize]) -> Result<Vec<usize>> {
         match objective {
             Objective::Features(features) => self.sieve.offer(&mut features.oracle(), new),
@@ -91,34 +101,27 @@ impl<'a> Picker<'a> {
     }
 
     /// Picks among the rows that are held. The result must see all rows again.
-    pub fn finish(mut self, control: &Control) -> Result<Valuer<'a>> {
-        if let Some((first, batch)) = self.batches.rest() {
-            self.take(first, batch)?;
+    pub fn finish(mut self, control: &Control) -> Result<Evaluator<MakeObjective<'a>>> {
+        if let Some(batch) = self.batches.rest() {
+            self.take(batch)?;
         }
-        let (rows, count) = (self.batches.rows, self.count);
+        let (rows, count) = (self.rows, self.count);
         let held = self.held.filter(|_| count <= rows);
         let held = held.ok_or_else(|| {
             Error::Invalid(format!("k is {count}, but there are only {rows} to choose from"))
         })?;
-        let (objective, constraints) = ((self.make)(held.clone())?, Constraints::count(held.rows(), count)?);
-        let mut found = Task { constraints: &constraints, options: &self.options, control, persists: false }
-            .run(&objective)?;
+        let objective = (self.make)(held.clone())?;
+        let solve = |chosen: &[usize]| {
+            let limits = Limits { count: Some(count), chosen: chosen.to_vec(), ..Limits::default() };
+            let constraints = &Constraints::new(held.rows(), limits)?;
+            Task { constraints, options: &self.options, control, until_deadline: false }.run(&objective)
+        };
+        let (mut found, sieved) = (solve(&[])?, self.sieve.best());
         // Greedy on the held rows could fall short of the sieve, whose guarantee must be kept.
-        if !self.sieve.best().is_empty()
-            && found.trace.value() < crate::verify::values::trace(&objective, self.sieve.best())?.value()
-        {
-            let limits = crate::Limits {
-                count: Some(count),
-                chosen: self.sieve.best().to_vec(),
-                ..Default::default()
-            };
-            let completing = Constraints::new(held.rows(), limits)?;
-            let completed =
-                Task { constraints: &completing, options: &self.options, control, persists: false }
-                    .run(&objective)?;
-            (found.picks, found.trace) = (completed.picks, completed.trace);
+        if !sieved.is_empty() && found.trace.value() < values::trace(&objective, sieved)?.value() {
+            found = Found { proof: found.proof, cut_short: found.cut_short, ..solve(sieved)? };
         }
         let numbers: Vec<usize> = self.labels.iter().map(|label| label.0).collect();
-        Valuer::new(self.make, (&held, &numbers), rows, found, control)
+        Evaluator::of_stream(self.make, (&held, &numbers), rows, found, control.clone())
     }
 }

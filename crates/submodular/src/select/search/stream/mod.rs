@@ -1,35 +1,33 @@
 //! Picking from rows that come once, in memory that does not grow with their number.
 //!
 //! [`Picker`] holds a uniform sample and the rows that the objective favours, and at the end solves the problem on
-//! those. [`Valuer`] then sees the rows again, for the true value and a bound. Neither depends on how the rows are
-//! cut into blocks.
+//! those. An [`Evaluator`](super::Evaluator) then sees the rows again, for the true value and a bound. Neither
+//! depends on how the rows are cut into blocks.
 //!
 //! ```
-//! use lp_core::{Dense, Matrix};
 //! use submodular::stream::Picker;
-//! use submodular::{Control, Objective, Options, functions::Features};
+//! use submodular::{Control, Dense, Matrix, Objective, Options, functions::Features};
 //!
 //! let block = |number: usize| Matrix::F64(Dense::from_fn(9000, 4, |row, column| f64::from(row == 77 && column == number)));
 //! let coverage = |rows| Ok(Objective::Features(Features::coverage(rows)?));
 //! let mut picker = Picker::new(&coverage, 2, Options::default())?;
 //! (0..2).try_for_each(|number| picker.offer(&block(number)))?;
-//! let mut valuer = picker.finish(&Control::new())?;
-//! (0..2).try_for_each(|number| valuer.offer(&block(number)))?;
-//! let solution = valuer.finish()?;
-//! assert_eq!((solution.picks, solution.value, solution.bound), (vec![77, 9077], 2.0, 2.0));
+//! let mut evaluator = picker.finish(&Control::new())?;
+//! (0..2).try_for_each(|number| evaluator.offer(&block(number)))?;
+//! let solution = evaluator.finish()?;
+//! assert_eq!((&solution.picks, solution.value, solution.bound), (&vec![77, 9077], 2.0, 2.0));
 //! # Ok::<(), submodular::Error>(())
 //! ```
 
 mod picker;
-mod valuer;
 
 use lp_core::Matrix;
 
 pub use picker::Picker;
-pub use valuer::Valuer;
 
 use crate::error::ensure;
-use crate::{Objective, Result, entries};
+use crate::select::Objective;
+use crate::{Result, entries};
 
 /// Makes the objective on some of the rows. It must mean the same for any rows, so a bandwidth must be given.
 ///
@@ -37,39 +35,22 @@ use crate::{Objective, Result, entries};
 /// coverage and precomputed matrices cannot, because one row's gain depends on all others.
 pub type MakeObjective<'a> = &'a dyn Fn(Matrix<'static>) -> Result<Objective<'static>>;
 
-/// Rows in a batch, at least and for each pick. Larger batches give a tighter bound, and take more memory.
+/// A batch has this many rows or, if that is more, this many for each pick. Larger ones give a tighter bound.
 const BATCH: (usize, usize) = (4096, 10);
 
 /// Cuts blocks of any size into batches of one size.
-struct Batches {
-    size: usize,
+pub(super) struct Batches {
+    pub size: usize,
     waiting: Option<Matrix<'static>>,
-    /// The rows that have gone out in batches.
-    rows: usize,
 }
 
 impl Batches {
-    fn new(picks: usize) -> Self {
-        Self { size: BATCH.0.max(picks.saturating_mul(BATCH.1)), waiting: None, rows: 0 }
+    pub fn new(picks: usize) -> Self {
+        Self { size: BATCH.0.max(picks.saturating_mul(BATCH.1)), waiting: None }
     }
 
-    /// Cuts `block` into the batches of `owner`, and hands it each that fills, with its first row's number.
-    fn feed<T>(
-        owner: &mut T,
-        batches: impl Fn(&mut T) -> &mut Self,
-        block: &Matrix,
-        take: impl Fn(&mut T, usize, Matrix<'static>) -> Result<()>,
-    ) -> Result<()> {
-        let mut taken = 0;
-        while let Some((first, batch)) = batches(owner).next(block, &mut taken)? {
-            take(owner, first, batch)?;
-        }
-        Ok(())
-    }
-
-    /// Takes rows from `block`, starting at `*taken`, and returns a batch and its first row's number if they
-    /// fill one.
-    fn next(&mut self, block: &Matrix, taken: &mut usize) -> Result<Option<(usize, Matrix<'static>)>> {
+    /// Takes rows from `block`, starting at `*taken`, and returns a batch if they fill one.
+    pub fn next(&mut self, block: &Matrix, taken: &mut usize) -> Result<Option<Matrix<'static>>> {
         let (waiting, columns) =
             self.waiting.as_ref().map_or((0, block.columns()), |rows| (rows.rows(), rows.columns()));
         ensure!(
@@ -87,10 +68,8 @@ impl Batches {
     }
 
     /// The rows that wait, if there are any.
-    fn rest(&mut self) -> Option<(usize, Matrix<'static>)> {
+    pub fn rest(&mut self) -> Option<Matrix<'static>> {
         let empty = self.waiting.as_ref()?.select_rows(&[]);
-        let batch = self.waiting.replace(empty).filter(|batch| batch.rows() > 0)?;
-        self.rows += batch.rows();
-        Some((self.rows - batch.rows(), batch))
+        self.waiting.replace(empty).filter(|batch| batch.rows() > 0)
     }
 }

@@ -3,25 +3,28 @@
 
 use std::sync::Arc;
 
+use lp_core::lists::WeightedLists;
 use lp_core::random::stream;
+use lp_core::top_k::highest;
 
 use super::Task;
-use crate::functions::{FacilityLocation, NearPairs};
-use crate::numeric::{highest, union};
-use crate::select::search::tiles::{Nearest, Precision, Tiles};
-use crate::swap::Search;
-use crate::{Constraints, Distances, Result};
-use lp_core::lists::WeightedLists;
+use crate::Result;
+use crate::function::builtin::{FacilityLocation, NearPairs};
+use crate::function::swap::Search;
+use crate::function::{Constraints, Distances};
+use crate::numeric::union;
+use crate::select::search::facility::Assessed;
+use crate::select::search::tiles::{Precision, Tiles};
 
 /// In few dimensions the best picks for all rows lie between those for a part. So a round also tries this many rows
-/// from anywhere, and as many that are close to its picks: at least, and for each pick.
+/// from anywhere, and as many that are close to its picks; or, if that is more, this many for each pick.
 const FURTHER_CANDIDATES: (usize, usize) = (128, 10);
-/// A row's pairs reach as far as this many picks. More hide less from the swaps, and take more memory.
+/// A row's pairs reach to this many of its nearest picks. More let the swaps see more moves, and take more memory.
 const RANKS: usize = 3;
 /// Each round finds candidates and pairs anew, around the picks of the last.
-const MOST_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 6;
 /// A round that lowers the cost by less than this share is the last.
-const LEAST_PROGRESS: f64 = 1e-3;
+const MIN_PROGRESS: f64 = 1e-3;
 /// Sweeps over all candidates, before and after annealing.
 const FULL_SWEEPS: usize = 3;
 /// Annealing tries so many candidates for each pick, in so many sweeps, from this share of a pick's average loss.
@@ -34,44 +37,30 @@ pub(super) fn picks(rows: &Distances, is_pick: &[bool], weights: &[f64], task: &
     let count = task.tree.count.min(inherited.len());
     let further = FURTHER_CANDIDATES.0.max(FURTHER_CANDIDATES.1 * count);
     let (mut picks, mut close) = (inherited[..count].to_vec(), Vec::new());
-    for round in 0..MOST_ROUNDS {
+    for round in 0..MAX_ROUNDS {
         let scattered: Vec<usize> = (round..all.len()).step_by(all.len().div_ceil(further)).collect();
         let candidates = union(&[&picks, &inherited, &close, &scattered]);
         let distances = rows.restricted(&candidates, &all);
         let tiles = Tiles::new(&distances, count, Precision::Fastest);
         let places = picks.iter().map(|&pick| candidates.partition_point(|&row| row < pick));
-        let start = Assessed::new(&tiles, weights, places.collect());
+        let start = Assessed::<RANKS>::weighted(&tiles, places.collect(), weights);
         let Some(pairs) = near_pairs(&tiles, weights, &start, task) else { break };
         let constraints = Constraints::count(candidates.len(), count)?;
         let swapped =
             swap(&mut FacilityLocation::on(Arc::new(pairs)), &constraints, &start.picks, round, task);
-        let (found, before) = (Assessed::new(&tiles, weights, swapped), start.cost);
+        let (found, before) = (Assessed::weighted(&tiles, swapped, weights), start.cost);
         let best = if found.cost < before { found } else { start };
         picks = best.by_weight(weights).into_iter().map(|place| candidates[place]).collect();
         close = best.closest_rows(further / count);
-        if round > 0 && best.cost >= (1.0 - LEAST_PROGRESS) * before {
+        if round > 0 && best.cost >= (1.0 - MIN_PROGRESS) * before {
             break;
         }
     }
     Ok(picks)
 }
 
-struct Assessed {
-    picks: Vec<usize>,
-    nearest: Vec<Nearest<RANKS>>,
-    /// In the tiles' units.
-    cost: f64,
-}
-
-impl Assessed {
-    fn new(tiles: &Tiles, weights: &[f64], picks: Vec<usize>) -> Self {
-        let nearest: Vec<Nearest<RANKS>> = tiles.nearest(&picks);
-        let cost =
-            nearest.iter().zip(weights).map(|(nearest, weight)| weight * f64::from(nearest.entries[0]));
-        Self { cost: cost.sum(), picks, nearest }
-    }
-
-    /// So many rows for each pick.
+impl Assessed<RANKS> {
+    /// The `count` nearest rows of each pick.
     fn closest_rows(&self, count: usize) -> Vec<usize> {
         let mut clusters = vec![Vec::new(); self.picks.len()];
         self.nearest.iter().enumerate().for_each(|(row, nearest)| clusters[nearest.owner].push(row));
@@ -89,7 +78,12 @@ impl Assessed {
 }
 
 /// The pairs within each row's radius, with distance and radius times its weight; `None` if the run is stopped.
-fn near_pairs(tiles: &Tiles, weights: &[f64], around: &Assessed, task: &Task) -> Option<NearPairs<f64>> {
+fn near_pairs(
+    tiles: &Tiles,
+    weights: &[f64],
+    around: &Assessed<RANKS>,
+    task: &Task,
+) -> Option<NearPairs<f64>> {
     let last = around.picks.len().min(RANKS) - 1;
     let mut radii: Vec<f32> = around.nearest.iter().map(|nearest| nearest.entries[last]).collect();
     if around.picks.len() < RANKS {
@@ -117,12 +111,12 @@ fn swap(
     round: usize,
     task: &Task,
 ) -> Vec<usize> {
-    let ((for_each, sweeps, heat), all) = (ANNEALING, (0..constraints.items()).collect::<Vec<_>>());
+    let ((for_each, sweeps, temperature), all) = (ANNEALING, (0..constraints.items()).collect::<Vec<_>>());
     let mut search = Search::new(oracle, constraints, start, task.control);
     search.descend(&all, FULL_SWEEPS);
     let promising = highest(all.clone(), for_each * start.len(), |item| search.changes()[item]);
     let mut rng = stream(task.options.seed, "weighted annealing", round as u64);
-    search.anneal(&union(&[&promising, &search.picks()]), sweeps, heat, &mut rng);
+    search.anneal(&union(&[&promising, &search.picks()]), sweeps, temperature, &mut rng);
     search.descend(&all, FULL_SWEEPS);
     search.picks()
 }

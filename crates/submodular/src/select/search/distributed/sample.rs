@@ -2,13 +2,14 @@
 //!
 //! A row's chance follows its share of the cost and its share of its cluster, as in sensitivity sampling (Feldman
 //! and Langberg 2011), so far rows and small clusters are not lost. Rows are drawn at even steps through the
-//! clusters, so that each gets its due.
+//! clusters, so that each gets its share (systematic sampling).
 
 use lp_core::random::stream;
 use rand::RngExt;
 
+use crate::Subset;
+use crate::function::Distances;
 use crate::select::search::tiles::{Nearest, Precision, Tiles};
-use crate::{Distances, Subset};
 
 /// About `size` rows other than the picks, or all of them, each with its new weight.
 pub(super) fn draw(
@@ -31,13 +32,13 @@ pub(super) fn draw(
     let importance = importances(&nearest, weights, picks.len());
     let scale = scale_for(others.iter().map(|&row| importance[row]).collect(), size);
     others.sort_by_key(|&row| nearest[row].owner);
-    let mut due: f64 = stream(seed, "sample", weights.len() as u64).random();
+    let mut total: f64 = stream(seed, "sample", weights.len() as u64).random();
     let mut sample = Vec::new();
     for row in others {
         let chance = (scale * importance[row]).min(1.0);
-        due += chance;
-        if due >= 1.0 {
-            due -= 1.0;
+        total += chance;
+        if total >= 1.0 {
+            total -= 1.0;
             sample.push((row, weights[row] / chance));
         }
     }
