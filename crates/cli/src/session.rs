@@ -113,7 +113,7 @@ impl Session {
     pub fn print<B: Body>(&self, report: &Report<B>) -> Result<()> {
         self.bar.iter().for_each(Bar::clear);
         for notice in report.notices.iter().filter(|_| !self.common.quiet) {
-            terminal::tell(format_args!("note: {notice}"));
+            terminal::tell(format_args!("note: {}", notice.with_flags()));
         }
         let write = |out: &mut dyn Write| {
             if self.common.json {

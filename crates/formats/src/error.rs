@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::{Message, message};
+
 /// The result of reading or writing.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -13,13 +15,21 @@ pub struct Error {
     /// The line, from 1, where the format has lines and one is at fault.
     pub line: Option<u64>,
     /// What is wrong, and how to mend it where that is known.
-    pub cause: String,
+    pub cause: Message,
 }
 
 impl Error {
     /// A fault of the whole file.
-    pub fn new(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self { file: file.to_string(), line: None, cause: cause.to_string() }
+    pub fn new(file: impl fmt::Display, cause: impl Into<Message>) -> Self {
+        Self { file: file.to_string(), line: None, cause: cause.into() }
+    }
+
+    /// The file, the line and the cause. Unlike `Display`, this keeps the cause's options as data.
+    pub fn message(&self) -> Message {
+        match self.line {
+            Some(line) => message!("{}, line {}: {}", &self.file, line, self.cause.clone()),
+            None => message!("{}: {}", &self.file, self.cause.clone()),
+        }
     }
 
     /// The same fault, on a line that is counted from 1.
@@ -42,10 +52,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.cause),
-            None => write!(f, "{}: {}", self.file, self.cause),
-        }
+        f.write_str(&self.message().with_flags())
     }
 }
 

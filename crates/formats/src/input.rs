@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use memmap2::Mmap;
 
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// Any compressed input may grow to this size in memory; past it, by at most [`LARGEST_EXPANSION`].
 pub(crate) const ALWAYS_EXPANDED: u64 = 256 << 20;
@@ -41,7 +41,7 @@ impl Source {
     }
 
     /// A fault of this file.
-    pub fn error(&self, cause: impl fmt::Display) -> Error {
+    pub fn error(&self, cause: impl Into<Message>) -> Error {
         Error::new(self, cause)
     }
 
@@ -235,7 +235,7 @@ impl Content {
     }
 
     /// A fault of this file.
-    pub fn error(&self, cause: impl fmt::Display) -> Error {
+    pub fn error(&self, cause: impl Into<Message>) -> Error {
         Error::new(&self.name, cause)
     }
 

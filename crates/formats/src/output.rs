@@ -265,7 +265,7 @@ mod tests {
             output.write_all(&vec![b'x'; 2 * BUFFER])?;
             Err(io::ErrorKind::StorageFull.into())
         });
-        assert!(failed.unwrap_err().cause.starts_with("cannot write"));
+        assert!(failed.unwrap_err().cause.with_flags().starts_with("cannot write"));
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }

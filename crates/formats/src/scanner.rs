@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{Error, Result, excerpt};
+use crate::{Error, Message, Result, excerpt};
 
 /// A place in a text whose words are separated by white space.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A fault on the present line; at the end of the text, on the last line that is not empty.
-    pub fn error(&self, cause: impl Display) -> Error {
+    pub fn error(&self, cause: impl Into<Message>) -> Error {
         Error::new(self.file, cause).at_offset(self.text, self.place.min(self.text.trim_ascii_end().len()))
     }
 

@@ -77,7 +77,7 @@ impl Claims {
     /// Refutes any claim that the evidence contradicts, and lists those that it leaves open.
     pub(crate) fn check(&self, evidence: &Evidence) -> Result<Vec<String>> {
         let &Self { sense, value, bound, certified_bound, gap, status, stopped } = self;
-        let require = |holds: bool, fault: String| if holds { Ok(()) } else { Err(Error::Refuted(fault)) };
+        let require = |holds: bool, fault: String| if holds { Ok(()) } else { Err(Error::refuted(fault)) };
         // A bound is tighter than another when it is the worse objective.
         let is_no_tighter = |a: f64, b: f64| sense.advantage(b, a) <= evidence.slack(a);
         require(sense == evidence.sense, "the objective has the other sense".into())?;

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use formats::Message;
+
 /// The result of a command.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -12,14 +14,14 @@ pub enum Error {
     #[error(transparent)]
     File(#[from] formats::Error),
     /// The data or the options make no problem that can be solved.
-    #[error("{0}")]
-    Invalid(String),
+    #[error("{}", .0.with_flags())]
+    Invalid(Message),
     /// The problem is well formed and has no answer.
     #[error("{0}")]
     Infeasible(String),
     /// A report makes a false claim.
-    #[error("not verified: {0}")]
-    Refuted(String),
+    #[error("not verified: {}", .0.with_flags())]
+    Refuted(Message),
     /// The run was cancelled before it had anything to show.
     #[error("interrupted")]
     Interrupted,
@@ -27,13 +29,22 @@ pub enum Error {
 
 impl Error {
     /// An [`Invalid`](Self::Invalid) error.
-    pub fn invalid(cause: impl Display) -> Self {
-        Self::Invalid(cause.to_string())
+    pub fn invalid(cause: impl Into<Message>) -> Self {
+        Self::Invalid(cause.into())
     }
 
     /// A [`Refuted`](Self::Refuted) error.
-    pub fn refuted(cause: impl Display) -> Self {
-        Self::Refuted(cause.to_string())
+    pub fn refuted(cause: impl Into<Message>) -> Self {
+        Self::Refuted(cause.into())
+    }
+
+    /// What `Display` says, with its options as data.
+    pub fn message(self) -> Message {
+        match self {
+            Self::File(error) => error.message(),
+            Self::Invalid(cause) => cause,
+            other => other.into(),
+        }
     }
 
     /// Names the file that [`Invalid`](Self::Invalid) data came from.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use formats::{Content, Source};
+use formats::{Content, Message, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -29,7 +29,7 @@ pub struct Report<B> {
     pub body: B,
     /// What was set aside or assumed on the way.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     /// Where the time went.
     pub seconds: Seconds,
 }
@@ -41,7 +41,7 @@ impl<B: Body> Report<B> {
     }
 
     /// Adds notices.
-    pub fn with_notices(mut self, notices: impl IntoIterator<Item = String>) -> Self {
+    pub fn with_notices(mut self, notices: impl IntoIterator<Item = Message>) -> Self {
         self.notices.extend(notices);
         self
     }

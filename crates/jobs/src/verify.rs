@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use formats::Content;
 use formats::graph::Graph;
 use formats::matrix::Table;
+use formats::{Content, message};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -135,7 +135,7 @@ pub(crate) fn command_of(report: &Content) -> Result<String> {
 /// The fields of a saved report that `T` has.
 pub(crate) fn parse<T: DeserializeOwned>(report: &Content) -> Result<T> {
     serde_json::from_str(&report.text()?)
-        .map_err(|error| Error::from(report.error(format!("not a report as --json writes it: {error}"))))
+        .map_err(|error| Error::from(report.error(message!("not a report as <json> writes it: {}", error))))
 }
 
 impl Body for Verdict {

@@ -163,7 +163,7 @@ impl Context {
     pub fn report<B: Body + Send + Sync + 'static>(
         &self,
         body: B,
-        notices: impl IntoIterator<Item = String>,
+        notices: impl IntoIterator<Item = formats::Message>,
     ) -> Report {
         jobs::Report::new(body, self.seconds()).with_notices(notices).into()
     }

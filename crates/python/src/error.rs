@@ -1,5 +1,6 @@
 //! From the errors of `jobs` to the exceptions of `nearopt._errors`.
 
+use formats::{Message, Setting};
 use jobs::Error;
 use pyo3::prelude::*;
 
@@ -13,10 +14,10 @@ pyo3::import_exception!(nearopt._errors, VerificationError);
 /// The exception for an error.
 pub fn raise(error: impl Into<Error>) -> PyErr {
     match error.into() {
-        Error::File(error) => FileError::new_err((error.file, error.line, with_keywords(&error.cause))),
-        Error::Invalid(cause) => InputError::new_err(with_keywords(&cause)),
+        Error::File(error) => FileError::new_err((error.file, error.line, spelt(&error.cause))),
+        Error::Invalid(cause) => InputError::new_err(spelt(&cause)),
         Error::Infeasible(cause) => InfeasibleError::new_err(cause),
-        Error::Refuted(cause) => VerificationError::new_err(with_keywords(&cause)),
+        Error::Refuted(cause) => VerificationError::new_err(spelt(&cause)),
         Error::Interrupted => Interrupted::new_err(()),
     }
 }
@@ -32,18 +33,14 @@ pub fn of_panic(payload: Box<dyn std::any::Any + Send>) -> PyErr {
     InternalError::new_err(format!("nearopt has a fault: {}", message.unwrap_or("no message")))
 }
 
-/// A message with the command line's options spelled as keywords: `--min-words` as `min_words`. What stands in
-/// quotes is the user's text or a whole command, and stays.
-pub fn with_keywords(message: &str) -> String {
-    let mut is_quoted = false;
-    let respell = |word: &str| {
-        let was_quoted = is_quoted;
-        is_quoted ^= word.matches(['"', '`']).count() % 2 == 1;
-        match word.strip_prefix("--").filter(|name| name.starts_with(|c: char| c.is_ascii_lowercase())) {
-            Some(name) if !was_quoted => name.replace('-', "_"),
-            _ if !was_quoted && word.trim_end_matches(',') == "-k" => word[1..].to_owned(),
-            _ => word.to_owned(),
-        }
-    };
-    message.split(' ').map(respell).collect::<Vec<_>>().join(" ")
+/// A message with its options as keywords.
+pub fn spelt(message: &Message) -> String {
+    message.spelt(|Setting { name, value }| match value {
+        // No keyword asks for the report; a method of the result writes it.
+        None if name == "json" => "save()".into(),
+        None => name.into(),
+        Some("true") => format!("{name}=True"),
+        Some("false") => format!("{name}=False"),
+        Some(value) => format!("{name}={value:?}"),
+    })
 }

@@ -195,7 +195,8 @@ impl Chunks {
             _ => RecordBatch::try_from_iter([("values", chunk.clone())]).map_err(Error::invalid),
         };
         let batches = chunks.iter().map(batch).collect::<Result<_>>()?;
-        let mut table = matrix::from_batches(ARROW, batches, layout).map_err(Error::invalid)?;
+        let mut table =
+            matrix::from_batches(ARROW, batches, layout).map_err(|error| Error::invalid(error.message()))?;
         table.column_names.take_if(|_| chunks[0].as_struct_opt().is_none());
         Ok(table)
     }

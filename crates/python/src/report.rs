@@ -15,7 +15,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Error;
 use serde_json::value::RawValue;
 
-use crate::error::{invalid, raise, with_keywords};
+use crate::error::{invalid, raise, spelt};
 
 /// The answer of a command.
 #[pyclass(frozen, module = "nearopt._native")]
@@ -69,9 +69,8 @@ impl Whole for Saved {
 }
 
 impl<B: Body + Send + Sync + 'static> From<jobs::Report<B>> for Report {
-    fn from(mut report: jobs::Report<B>) -> Self {
-        report.notices.iter_mut().for_each(|notice| *notice = with_keywords(notice));
-        Self { notices: report.notices.clone(), whole: Box::new(report) }
+    fn from(report: jobs::Report<B>) -> Self {
+        Self { notices: report.notices.iter().map(spelt).collect(), whole: Box::new(report) }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::delimited::{
 };
 use crate::matrix::is_id_name;
 use crate::names::Interner;
-use crate::{Error, Result, excerpt};
+use crate::{Error, Message, Result, excerpt, message};
 
 const SET_WORDS: [&str; 12] = [
     "set", "subset", "test", "testcase", "column", "group", "pairing", "route", "shift", "crew", "facility",
@@ -54,7 +54,7 @@ impl Layout {
     const PLAIN: Self = Self { set: 0, element: 1, cost: Some(2), width: 3 };
 
     /// By the header's words where they are known, and otherwise in order, after any index column.
-    fn from_header(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<String>) -> Result<Self> {
+    fn from_header(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<Message>) -> Result<Self> {
         let titles = Titles::of(header, records)?;
         let (first, width) = (titles.first, titles.cells.len());
         let find = |words: &[&str]| titles.find(|title| is_one_of(title, words));
@@ -74,11 +74,11 @@ impl Layout {
         let title = |place: usize| excerpt(&titles.cells[place]);
         let cost = find(&COST_WORDS).or_else(|| {
             let cost = others.clone().find(is_cost);
-            cost.inspect(|&place| notices.push(format!("the column {} is read as the cost", title(place))))
+            cost.inspect(|&place| notices.push(message!("the column {} is read as the cost", title(place))))
         });
         if let Some(unused) = others.find(|&place| Some(place) != cost) {
             notices
-                .push(format!("only set, element and cost are read, and not the column {}", title(unused)));
+                .push(message!("only set, element and cost are read, and not the column {}", title(unused)));
         }
         Ok(Self { set, element, cost, width })
     }
@@ -87,7 +87,7 @@ impl Layout {
 pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instance> {
     let dialect = Dialect::of(text);
     let all_rows = || dialect.rows(file, text, dialect.start..text.len());
-    let mut notices = Vec::from_iter(dialect.notice.clone());
+    let mut notices = Vec::from_iter(dialect.notice.as_ref().map(Message::from));
     let has_header = match options.header {
         Some(has_header) => has_header,
         None => starts_with_header(all_rows(), &mut notices)?,
@@ -107,7 +107,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
         if row.filled_width() > layout.width || row.width() <= layout.set.max(layout.element) {
             let cause =
                 format!("expected a set, an element and perhaps a cost, and found {} cells", row.width());
-            return Err(row.error(format!("{cause}; for one set a line, use blanks and --format sets")));
+            return Err(row.error(message!("{}; for one set a line, use blanks and <format=sets>", cause)));
         }
         let number = |names: &mut Interner, place| {
             Some(row.cell(place)).filter(|name| !name.is_empty()).map(|name| names.number(name))
@@ -139,14 +139,16 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
 }
 
 /// A header has known words, or a word where the costs are, or no digit above names that all have digits.
-fn starts_with_header(mut rows: Rows<'_>, notices: &mut Vec<String>) -> Result<bool> {
+fn starts_with_header(mut rows: Rows<'_>, notices: &mut Vec<Message>) -> Result<bool> {
     let Some(first) = rows.read()?.cloned() else { return Ok(false) };
     let has_digit = |cell: &[u8]| cell.iter().any(u8::is_ascii_digit);
     if is_known_header(&first.cells().collect::<Vec<_>>()) {
         return Ok(true);
     }
-    let notice =
-        format!("line {} is taken for a header; --no-header reads it as a set and its element", first.line());
+    let notice = message!(
+        "line {} is taken for a header; <header=false> reads it as a set and its element",
+        first.line()
+    );
     // pandas counts the columns that have no name, after its index.
     let is_counted =
         first.cell(0).is_empty() && first.width() > 2 && count_start(first.cells().skip(1)) == Some(0);
@@ -174,7 +176,10 @@ fn starts_with_header(mut rows: Rows<'_>, notices: &mut Vec<String>) -> Result<b
 
 fn doubt(first: &Row<'_>) -> Error {
     let names = format!("{} and {}", excerpt(first.cell(0)), excerpt(first.cell(1)));
-    first.error(format!("{names} could be a header, or a set and its element; give --header or --no-header"))
+    first.error(message!(
+        "{} could be a header, or a set and its element; give <header=true> or <header=false>",
+        names
+    ))
 }
 
 /// Reads numbers with the decimal mark that the first telling one uses.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Entries, Format, Instance, csv, graph, or_library, sets};
 use crate::scanner::Scanner;
-use crate::{Error, Result, excerpt};
+use crate::{Error, Result, excerpt, message};
 
 /// Lines looked at: enough to outnumber a title, and to rule out a fit by chance.
 const SAMPLE_LINES: usize = 20;
@@ -27,7 +27,7 @@ pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
         Format::Json
     } else if let Some(word) = graph::problem_word(scanner.clone()) {
         let cause =
-            || format!("the header names the problem {}, not hs, ds or edge; give --format", excerpt(word));
+            || message!("the header names the problem {}, not hs, ds or edge; give <format>", excerpt(word));
         graph::format_of(word).ok_or_else(|| Error::new(file, cause()))?
     } else if has_extension(file, &[".csv", ".tsv"]) || is_table(file, &lines)? {
         Format::Csv
@@ -36,7 +36,7 @@ pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
     } else if let Some(Ok(mut instance)) = is_all_numbers.then(|| read_or_library(&scanner, &lines)) {
         instance
             .notices
-            .push("the numbers fit OR-Library's layout; for one set a line, give --format sets".into());
+            .push(message!("the numbers fit OR-Library's layout; for one set a line, give <format=sets>"));
         return Ok(Found::Instance(instance));
     } else {
         Format::Sets
@@ -83,7 +83,7 @@ fn is_table(file: &str, lines: &[&[u8]]) -> Result<bool> {
     let is_like_first = |line: &&[u8]| has_cells(line, b"\t") && tabs(line) == tabs(lines[0]);
     if lines.len() > 2 && tabs(lines[0]) <= 2 && lines.iter().all(is_like_first) {
         let cause = "each line could be a set and its element, a whole set, or an edge";
-        return Err(Error::new(file, format!("{cause}; give --format csv, sets or vertex-cover")));
+        return Err(Error::new(file, message!("{}; give <format> csv, sets or vertex-cover", cause)));
     }
     Ok(false)
 }
@@ -102,7 +102,7 @@ fn read_or_library(scanner: &Scanner<'_>, lines: &[&[u8]]) -> Result<Instance> {
     }
     match (or_library::read_scp(&mut as_scp), rail) {
         (Ok(scp), Ok(rail)) if scp.costs == rail.costs && ones(&scp) == ones(&rail) => Ok(scp),
-        (Ok(_), Ok(_)) => Err(scanner.error("the numbers fit both scp and rail; give --format")),
+        (Ok(_), Ok(_)) => Err(scanner.error(message!("the numbers fit both scp and rail; give <format>"))),
         (Ok(instance), Err(_)) | (Err(_), Ok(instance)) => Ok(instance),
         (Err(scp), Err(rail)) => Err(if as_rail.place() > as_scp.place() { rail } else { scp }),
     }
@@ -116,6 +116,9 @@ fn ones(instance: &Instance) -> BTreeSet<(u32, u32)> {
 }
 
 fn with_other_formats(error: Error) -> Error {
-    let hint = "a file that starts with two integers is read as scp or rail; for others give --format sets or vertex-cover";
-    Error { cause: format!("{} ({hint})", error.cause), ..error }
+    let rule = "a file that starts with two integers is read as scp or rail";
+    Error {
+        cause: message!("{} ({}; for others give <format> sets or vertex-cover)", error.cause, rule),
+        ..error
+    }
 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{Instance, Lists, all_costs, checked_cost};
 use crate::names::Interner;
-use crate::{Error, Result, excerpt};
+use crate::{Error, Message, Result, excerpt, message};
 
 const ELEMENTS: [&str; 5] = ["elements", "universe", "covers", "items", "members"];
 
@@ -49,7 +49,7 @@ struct Reader<'a> {
     members: Lists,
     /// The costs that were given, each with its column's name.
     costs: Vec<(String, &'a RawValue)>,
-    notices: Vec<String>,
+    notices: Vec<Message>,
 }
 
 pub(super) fn read(file: &str, text: &[u8], is_hitting_set: bool) -> Result<Instance> {
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
     }
 
     fn pass_over(&mut self, key: &str) {
-        let notice = format!("the field {} is not read", excerpt(key));
+        let notice = message!("the field {} is not read", excerpt(key));
         if self.notices.len() < 5 && !self.notices.contains(&notice) {
             self.notices.push(notice);
         }

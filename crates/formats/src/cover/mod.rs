@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
 use crate::scanner::Scanner;
-use crate::{Content, Error, Result, excerpt};
+use crate::{Content, Error, Message, Result, excerpt};
 pub use side_files::{read_costs, read_demands, read_names};
 
 /// Longer files could hold more entries than 32 bits can count.
@@ -161,7 +161,7 @@ pub struct Instance {
     /// The layout that was read, if this came from a file.
     pub format: Option<Format>,
     /// What the reader set aside or assumed, for the user to see.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 impl Instance {
@@ -215,9 +215,9 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     }
     // The reader of graphs looks through their names itself.
     if matches!(instance.kind, Kind::SetCover | Kind::HittingSet) {
-        instance
-            .notices
-            .extend([&instance.columns, &instance.rows].into_iter().filter_map(Names::look_alikes));
+        instance.notices.extend(
+            [&instance.columns, &instance.rows].into_iter().filter_map(Names::look_alikes).map(Message::from),
+        );
     }
     Ok(instance)
 }

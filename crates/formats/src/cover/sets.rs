@@ -3,7 +3,7 @@
 use super::{Instance, Lists, Names};
 use crate::names::Interner;
 use crate::scanner::Scanner;
-use crate::{Result, excerpt};
+use crate::{Result, excerpt, message};
 
 pub(super) fn read(file: &str, text: &[u8], is_hitting_set: bool) -> Result<Instance> {
     let mut scanner = Scanner::new(file, text);
@@ -35,7 +35,7 @@ pub(super) fn read(file: &str, text: &[u8], is_hitting_set: bool) -> Result<Inst
     }
     (sets.count()..members.count()).try_for_each(|set| name_set(&mut sets, &number(set), &scanner))?;
     if let Some(line) = first_unnamed {
-        notices.push(format!(
+        notices.push(message!(
             "lines with no name are sets too, and go by their numbers; the first is {}",
             excerpt(line)
         ));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use csv::ByteRecord;
 
 use super::Dialect;
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// Reads rows one at a time, and passes over those whose cells are all empty.
 pub struct Rows<'a> {
@@ -153,7 +153,7 @@ impl Row<'_> {
     }
 
     /// A fault of this row.
-    pub fn error(&self, cause: impl Display) -> Error {
+    pub fn error(&self, cause: impl Into<Message>) -> Error {
         Error::new(self.file, cause).at_offset(self.text, self.span.start)
     }
 }

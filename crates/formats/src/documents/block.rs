@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::corpus::Input;
 use super::{Entry, NOT_UTF8, Options, Record, Unreadable, csv, json, parquet, too_long};
-use crate::{Content, Error, Result, extract};
+use crate::{Content, Error, Message, Result, extract, message};
 
 pub(super) struct Block<'a> {
     pub input: &'a Input,
@@ -25,7 +25,7 @@ pub(super) enum Body {
 }
 
 /// The id, if there is one, and the text of a record; or why it has none.
-pub(super) type Fields<'a> = std::result::Result<(Option<&'a str>, &'a str), String>;
+pub(super) type Fields<'a> = std::result::Result<(Option<&'a str>, &'a str), Message>;
 
 impl<'a> Block<'a> {
     pub fn unreadable(input: &'a Input, error: Error) -> Self {
@@ -101,18 +101,22 @@ impl<'a> Block<'a> {
         Ok(text)
     }
 
-    fn error(&self, line: u64, cause: String) -> Error {
+    fn error(&self, line: u64, cause: Message) -> Error {
         match self.body {
-            Body::Parquet(_) => self.input.source.error(format!("row {line}: {cause}")),
+            Body::Parquet(_) => self.input.source.error(message!("row {}: {}", line, cause)),
             _ => self.input.source.error(cause).on_line(line),
         }
     }
 }
 
 fn within_limit<'a>((id, text): (Option<&'a str>, &'a str)) -> Fields<'a> {
-    if text.len() > text::LONGEST_TEXT { Err(too_long()) } else { Ok((id.filter(|id| !id.is_empty()), text)) }
+    if text.len() > text::LONGEST_TEXT {
+        Err(too_long().into())
+    } else {
+        Ok((id.filter(|id| !id.is_empty()), text))
+    }
 }
 
-pub(super) fn utf8(bytes: &[u8]) -> std::result::Result<&str, String> {
+pub(super) fn utf8(bytes: &[u8]) -> std::result::Result<&str, Message> {
     simdutf8::basic::from_utf8(bytes).map_err(|_| NOT_UTF8.into())
 }

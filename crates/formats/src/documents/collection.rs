@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use foldhash::HashSet;
 
 use super::{Corpus, Entry, Format, Options, Pace, Unreadable};
-use crate::{Error, Result, excerpt};
+use crate::{Error, Message, Result, excerpt, message};
 
 /// A text with its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Collection {
     /// Each format that was met.
     pub formats: Vec<Format>,
     /// What was passed over.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     /// The paths that were asked for, for messages.
     origin: String,
 }
@@ -64,7 +64,7 @@ impl Collection {
             return Ok(());
         };
         let cause =
-            format!("the id {} is repeated; name a unique field with --id-field", excerpt(&repeat.id));
+            message!("the id {} is repeated; name a unique field with <id_field>", excerpt(&repeat.id));
         Err(Error::new(&self.origin, cause))
     }
 }

@@ -8,14 +8,14 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::Options;
-use crate::{Error, Result, Source};
+use crate::{Error, Message, Result, Source, message};
 
 /// Files of documents, in the order in which they are read.
 #[derive(Debug)]
 pub struct Corpus {
     pub(super) inputs: Vec<Input>,
     pub(super) options: Options,
-    pub(super) notices: Vec<String>,
+    pub(super) notices: Vec<Message>,
     pub(super) temporary_folder: PathBuf,
     pub(super) has_one_root: bool,
 }
@@ -92,7 +92,7 @@ impl Corpus {
         if let Some(first) = hidden.first() {
             let others =
                 if hidden.len() > 1 { format!(" and {} more", hidden.len() - 1) } else { String::new() };
-            self.notices.push(format!("passed over the hidden {}{others}", first.display()));
+            self.notices.push(message!("passed over the hidden {}{}", first.display(), others));
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use text::scan::Roomy;
 use super::Options;
 use super::block::{Fields, utf8};
 use super::json_string::decode;
-use crate::excerpt;
+use crate::{Message, excerpt, message};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -154,7 +154,7 @@ impl<'a> Cursor<'a> {
 }
 
 #[cold]
-fn complaint(line: &[u8], options: &Options) -> String {
+fn complaint(line: &[u8], options: &Options) -> Message {
     if line.trim_ascii_start().starts_with(b"[") {
         return "this is a JSON array, not one object on each line; jq -c '.[]' converts it".into();
     }
@@ -165,7 +165,7 @@ fn complaint(line: &[u8], options: &Options) -> String {
         }
         Err(error) => {
             let cause = error.to_string().replace(" at line 1 column", " at column");
-            format!("this is not a JSON object on one line: {cause}")
+            message!("this is not a JSON object on one line: {}", cause)
         }
     }
 }

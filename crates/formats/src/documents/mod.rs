@@ -34,7 +34,7 @@ pub use kept::Destination;
 pub use reader::detect;
 pub use scan::{Pace, Scanned};
 
-use crate::{Error, excerpt};
+use crate::{Error, Message, excerpt, message};
 
 /// How a file holds its documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,23 +73,25 @@ impl Options {
     }
 
     /// The places of the text and the id among `names`, or the cause if one that is needed is missing.
-    fn columns(&self, names: &[String]) -> Result<Columns, String> {
+    fn columns(&self, names: &[String]) -> Result<Columns, Message> {
         let find = |wanted: &str| {
             let exact = names.iter().position(|name| name == wanted);
             exact.or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         };
-        let missing = |wanted: &str, option: &str| {
+        let missing = |wanted: &str, option: Message| {
             const MOST_SHOWN: usize = 12;
             let shown: Vec<_> = names.iter().take(MOST_SHOWN).map(excerpt).collect();
-            format!(
-                "there is no field {} among [{}]; name one with {option}",
+            message!(
+                "there is no field {} among [{}]; name one with {}",
                 excerpt(wanted),
-                shown.join(", ")
+                shown.join(", "),
+                option
             )
         };
-        let text = find(self.text_field()).ok_or_else(|| missing(self.text_field(), "--text-field"))?;
+        let text =
+            find(self.text_field()).ok_or_else(|| missing(self.text_field(), message!("<text_field>")))?;
         match find(self.id_field()) {
-            None if self.id_field.is_some() => Err(missing(self.id_field(), "--id-field")),
+            None if self.id_field.is_some() => Err(missing(self.id_field(), message!("<id_field>"))),
             id => Ok(Columns { text, id }),
         }
     }

@@ -11,7 +11,7 @@ use super::block::Block;
 use super::corpus::Input;
 use super::reader::{Layout, Reader};
 use super::{Corpus, Entry, Format, json};
-use crate::{Error, Result};
+use crate::{Error, Message, Result, message};
 
 /// Results that may wait for an older one, for each thread. More rides out a slow block, and takes memory.
 const WAITING_PER_THREAD: usize = 2;
@@ -40,7 +40,7 @@ pub struct Scanned {
     /// Each format that was met.
     pub formats: Vec<Format>,
     /// What was passed over.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 impl Corpus {
@@ -155,7 +155,7 @@ impl<'a> Blocks<'a> {
         }
         if let Layout::Csv(table) = &reader.layout {
             let notice = table.dialect.notice.as_ref();
-            self.scanned.notices.extend(notice.map(|notice| format!("{}: {notice}", input.source)));
+            self.scanned.notices.extend(notice.map(|notice| message!("{}: {}", &input.source, notice)));
         }
         Ok(())
     }

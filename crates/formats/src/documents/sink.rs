@@ -11,7 +11,7 @@ use parquet::arrow::ArrowWriter;
 use tempfile::TempDir;
 
 use super::block::{Block, Body};
-use crate::{Error, Output, Result, parquet_file};
+use crate::{Error, Output, Result, message, parquet_file};
 
 pub(super) enum Sink {
     Lines { output: Box<Output>, line_break: &'static [u8] },
@@ -133,5 +133,5 @@ fn cannot_write(path: &Path, error: impl std::fmt::Display) -> Error {
 
 fn cannot_pass(error: Option<Error>, block: &Block<'_>) -> Error {
     let error = error.unwrap_or_else(|| block.input.source.error("it changed while it was being read"));
-    Error { cause: format!("{}; the whole file cannot be passed through", error.cause), ..error }
+    Error { cause: message!("{}; the whole file cannot be passed through", error.cause), ..error }
 }

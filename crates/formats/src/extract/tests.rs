@@ -6,7 +6,7 @@ use super::*;
 
 fn text_of(bytes: Vec<u8>) -> std::result::Result<String, String> {
     let content = Content::from_bytes("file", bytes).unwrap();
-    let text = text(&content).map_err(|error| error.cause)?;
+    let text = text(&content).map_err(|error| error.cause.with_flags())?;
     Ok(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 

@@ -1,7 +1,7 @@
 //! The header of an edge list, and the columns that it names.
 
 use crate::delimited::{Row, Titles, is_number, is_whole_number, is_word};
-use crate::{Result, excerpt};
+use crate::{Message, Result, excerpt, message};
 
 /// What headers call each column, in lower case and with only their letters and digits.
 const TAILS: [&str; 12] = [
@@ -53,7 +53,7 @@ impl Columns {
     }
 
     /// The columns under `header`: by its words where they are known, and otherwise in order, after any index.
-    pub fn under(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<String>) -> Result<Self> {
+    pub fn under(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<Message>) -> Result<Self> {
         let titles = Titles::of(header, records)?;
         let [tail, head, weight] =
             [&TAILS[..], &HEADS, &WEIGHTS].map(|known| titles.find(|title| is_one_of(title, known)));
@@ -69,7 +69,7 @@ impl Columns {
         let unused = (titles.first..titles.cells.len())
             .filter(|&place| ![Some(tail), Some(head), weight].contains(&Some(place)));
         notices
-            .extend(unused.map(|place| format!("the column {} is not used", excerpt(&titles.cells[place]))));
+            .extend(unused.map(|place| message!("the column {} is not used", excerpt(&titles.cells[place]))));
         Ok(Self { tail, head, weight, width: titles.cells.len().max(in_order.width) })
     }
 }

@@ -7,7 +7,7 @@ use crate::delimited::{
 };
 use crate::names::Interner;
 use crate::scanner::Scanner;
-use crate::{Error, Result, excerpt};
+use crate::{Error, Message, Result, excerpt, message};
 
 /// Lines that are looked at to tell the separator.
 const SAMPLE: usize = 40;
@@ -16,7 +16,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     let mut scanner = Scanner::new(file, text);
     scanner.has_line(COMMENT);
     let dialect = dialect_of(scanner.clone(), text);
-    let mut notices = Vec::from_iter(dialect.notice.clone());
+    let mut notices = Vec::from_iter(dialect.notice.as_ref().map(Message::from));
     let mut sample = dialect.rows(file, text, dialect.start..text.len()).sample()?;
     sample.retain(|row| !is_comment(row));
     let header = sample.split_first();
@@ -27,7 +27,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
         None => (Columns::PLAIN, dialect.start),
     };
     if let Some((header, _)) = header.filter(|_| options.header.is_none()) {
-        notices.push(format!("line {} is a header; if it is an edge, use --no-header", header.line()));
+        notices.push(message!("line {} is a header; if it is an edge, use <header=false>", header.line()));
     }
     let (separator, names) = (dialect.separator, Interner::default());
     let mut list = List { separator, columns, names, edges: Vec::new(), notices, weighted: 0 };
@@ -46,28 +46,35 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     }
     if (1..list.edges.len()).contains(&list.weighted) {
         list.notices
-            .push(format!("{} of the edges have no weight, and weigh 1", list.edges.len() - list.weighted));
+            .push(message!("{} of the edges have no weight, and weigh 1", list.edges.len() - list.weighted));
     }
     let vertices = Names::from(list.names);
     if let Some(first) = first {
         list.notices.extend(review_first_edge(first, &vertices, &list.edges)?);
     }
-    list.notices
-        .extend([odd_name(&vertices), vertices.look_alikes(), edge_like_comment(text)].into_iter().flatten());
+    list.notices.extend(
+        [odd_name(&vertices), vertices.look_alikes(), edge_like_comment(text)]
+            .into_iter()
+            .flatten()
+            .map(Message::from),
+    );
     list.notices.extend(list.edges.is_empty().then(|| "the file has no edges".into()));
     Ok(Graph { notices: list.notices, ..Graph::new(vertices, list.edges) })
 }
 
 /// Speaks up if the first row names two vertices that no other row has, as an unknown header would.
-fn review_first_edge(first: &Row<'_>, vertices: &Names, edges: &[Edge]) -> Result<Option<String>> {
+fn review_first_edge(first: &Row<'_>, vertices: &Names, edges: &[Edge]) -> Result<Option<Message>> {
     let (Names::Given(names), [(0, 1, _), others @ ..]) = (vertices, edges) else { return Ok(None) };
     if others.is_empty() || others.iter().any(|&(u, v, _)| u.min(v) < 2) {
         return Ok(None);
     }
     if are_placeholders([first.cell(0), first.cell(1)], &names[2..]) {
-        return Err(first.error("this line could be a header or an edge; give --header or --no-header"));
+        return Err(first.error(message!(
+            "this line could be a header or an edge; give <header=true> or <header=false>"
+        )));
     }
-    Ok(Some(format!("line {} is an edge that meets no other; if it is a header, use --header", first.line())))
+    let line = first.line();
+    Ok(Some(message!("line {} is an edge that meets no other; if it is a header, use <header=true>", line)))
 }
 
 /// A notice if a few names, such as `NaN` or `7.0`, stand among many whole numbers.
@@ -121,7 +128,7 @@ struct List {
     edges: Vec<Edge>,
     /// The edges whose weight was given.
     weighted: usize,
-    notices: Vec<String>,
+    notices: Vec<Message>,
 }
 
 impl List {
@@ -217,11 +224,11 @@ impl List {
         let others = self.edges.len().saturating_sub(1);
         let is_two_numbers = first.filled_width() == 2 && first.cells().take(2).all(is_whole_number);
         if is_two_numbers && others > 0 && self.weighted == others {
-            return Err(first.error("this looks like a Gset header, which needs blanks between the numbers; if it is an edge, use --format edges"));
+            return Err(first.error(message!("this looks like a Gset header, which needs blanks between the numbers; if it is an edge, use <format=edges>")));
         }
         if is_two_numbers && (others == 0 || first.text(1) == others.to_string()) {
-            self.notices.push(format!(
-                "line {} is an edge; if it counts the vertices and edges, use --header",
+            self.notices.push(message!(
+                "line {} is an edge; if it counts the vertices and edges, use <header=true>",
                 first.line()
             ));
         }

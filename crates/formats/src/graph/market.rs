@@ -2,7 +2,7 @@
 
 use super::{Edge, Graph, Names};
 use crate::matrix::market::Header;
-use crate::{Content, Result, matrix};
+use crate::{Content, Result, matrix, message};
 
 pub(super) fn read(content: &Content, text: &str, is_directed: bool) -> Result<Graph> {
     let (file, header) = (content.name(), Header::read(content.name(), text)?);
@@ -24,7 +24,9 @@ pub(super) fn read(content: &Content, text: &str, is_directed: bool) -> Result<G
             edges[written..].iter_mut().for_each(|edge| *edge = (edge.1, edge.0, sign * edge.2));
         }
         (Some(-1.0), false) => {
-            return Err(content.error("a skew-symmetric matrix is a graph only with --directed"));
+            return Err(
+                content.error(message!("a skew-symmetric matrix is a graph only with <directed=true>"))
+            );
         }
         _ => {}
     }

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
 use crate::scanner::Scanner;
-use crate::{Content, Result, matrix};
+use crate::{Content, Message, Result, matrix, message};
 
 /// The solvers' limit, checked here so that the message can name the line.
 const LARGEST_WEIGHT: f64 = 1e100;
@@ -70,7 +70,7 @@ pub struct Graph {
     /// The layout that was read, if this came from a file.
     pub format: Option<Format>,
     /// What the reader set aside or assumed, for the user to see.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 impl Graph {
@@ -108,8 +108,8 @@ pub fn read(content: &Content, options: &Options, is_directed: bool) -> Result<G
             Ok(graph) => graph,
             Err(error) if options.format.is_some() => return Err(error),
             Err(error) if gset::is_damaged(scanner) => {
-                let cause = format!(
-                    "{} (if the first line is an edge, not a header, use --format edges)",
+                let cause = message!(
+                    "{} (if the first line is an edge, not a header, use <format=edges>)",
                     error.cause
                 );
                 return Err(crate::Error { cause, ..error });

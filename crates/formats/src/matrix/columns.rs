@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use lp_core::Matrix;
 
 use super::{Options, Table};
-use crate::{Error, Result, composed, excerpt};
+use crate::{Error, Message, Result, composed, excerpt, message};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub(super) struct Choice {
     pub matrix: Vec<usize>,
     pub side: Vec<usize>,
     pub row_names: Option<usize>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 impl Choice {
@@ -69,16 +69,16 @@ impl Choice {
     }
 }
 
-fn notice(column: &str, kind: Kind, names_rows: bool) -> Option<String> {
+fn notice(column: &str, kind: Kind, names_rows: bool) -> Option<Message> {
     let outcome = if names_rows { "is set aside, and names the rows" } else { "is set aside" };
     match kind {
         Kind::RowNumber => {
-            Some(format!("{column} looks like a row number or id and {outcome}; --columns keeps it"))
+            Some(message!("{} looks like a row number or id and {}; <columns> keeps it", column, outcome))
         }
         Kind::Truth => {
-            Some(format!("{column} holds truth values and {outcome}; --columns keeps it, as 1 and 0"))
+            Some(message!("{} holds truth values and {}; <columns> keeps it, as 1 and 0", column, outcome))
         }
-        Kind::Name | Kind::Label => Some(format!("{column} does not hold numbers and {outcome}")),
+        Kind::Name | Kind::Label => Some(message!("{} does not hold numbers and {}", column, outcome)),
         Kind::Number | Kind::Empty => None,
     }
 }

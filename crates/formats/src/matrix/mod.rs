@@ -32,7 +32,7 @@ pub(crate) use self::columns::is_id_name;
 pub use self::csv::write_csv;
 pub use self::side::read_side_column;
 use crate::delimited::DecimalMark;
-use crate::{Content, Error, Result, parquet_file};
+use crate::{Content, Error, Message, Result, parquet_file};
 
 /// The layout of a matrix file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +99,7 @@ pub struct Table<'a> {
     /// The layout that was read, if this came from a file.
     pub format: Option<Format>,
     /// What the reader set aside or assumed, for the user to see.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 impl<'a> From<Matrix<'a>> for Table<'a> {

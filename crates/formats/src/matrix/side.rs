@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Format, Options, Table};
 use crate::delimited::{Dialect, Row, count_start, is_number};
 use crate::spelling::look_alikes;
-use crate::{Content, Error, Result, composed, excerpt};
+use crate::{Content, Error, Message, Result, composed, excerpt, message};
 
 /// An entry for each row of `table`, which gets any notices. The file is an array, or has one entry a line, perhaps
 /// under a heading and perhaps after the row's name or number.
@@ -27,13 +27,13 @@ pub fn read_side_column(content: &Content, table: &mut Table<'_>) -> Result<Vec<
 }
 
 /// Brings labels into one normal form, and notes those that still look alike.
-pub(super) fn unify(cells: &mut [String], notices: &mut Vec<String>) {
+pub(super) fn unify(cells: &mut [String], notices: &mut Vec<Message>) {
     for cell in cells.iter_mut() {
         if let Cow::Owned(normal) = composed(cell) {
             *cell = normal;
         }
     }
-    notices.extend(look_alikes(cells));
+    notices.extend(look_alikes(cells).map(Message::from));
 }
 
 fn array(content: &Content) -> Result<Vec<String>> {
@@ -58,7 +58,11 @@ fn lines(content: &Content, text: &str, table: &mut Table<'_>) -> Result<Vec<Str
     };
     if cells.len() == rows + 1 {
         cells.remove(0);
-        table.notices.push(format!("{}: the first line, {heading}, was taken for a heading", content.name()));
+        table.notices.push(message!(
+            "{}: the first line, {}, was taken for a heading",
+            content.name(),
+            heading
+        ));
     } else if cells.len() == rows && lines.len() == rows + 1 {
         let cause =
             format!("the line is empty; fill it in if {heading} is a heading, and otherwise delete it");

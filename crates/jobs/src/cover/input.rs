@@ -169,7 +169,7 @@ impl Named {
                 row.one,
                 excerpt(&*self.rows.get(place))
             )),
-            set_cover::Error::Refuted(fault) => Error::Refuted(fault),
+            set_cover::Error::Refuted(fault) => Error::refuted(fault),
             other => Error::invalid(other),
         }
     }

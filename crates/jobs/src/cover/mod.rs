@@ -15,8 +15,8 @@
 mod input;
 mod summary;
 
-use formats::Content;
 use formats::cover::{Kind, Names};
+use formats::{Content, Message};
 use lp_core::{Control, Sense};
 use serde::{Deserialize, Serialize};
 pub use set_cover::Method;
@@ -88,7 +88,7 @@ pub struct Answer {
     /// The columns' names with their values in the LP's optimum, if that was asked for and found.
     pub fractional: Option<(Names, Vec<f64>)>,
     /// What was set aside or assumed on the way.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 /// Finds a cover and a lower bound. A problem with no cover is [`Error::Infeasible`].

@@ -15,7 +15,7 @@
 use std::fmt;
 
 use formats::graph::{self, Format, Graph, Names};
-use formats::{Content, excerpt};
+use formats::{Content, Message, excerpt, message};
 use lp_core::{Control, Sense};
 use serde::{Deserialize, Serialize};
 use submodular::cut::{self, Problem};
@@ -69,7 +69,7 @@ pub struct Answer {
 }
 
 /// The best cut that `options` finds, and the notices that go with it.
-pub fn run(graph: &Graph, options: &Options, control: &Control) -> Result<(Answer, Vec<String>)> {
+pub fn run(graph: &Graph, options: &Options, control: &Control) -> Result<(Answer, Vec<Message>)> {
     let &Options { directed, method, repeats, seed, .. } = options;
     check_repeats(repeats, !matches!(method, Method::Auto | Method::DeterministicDoubleGreedy))?;
     let problem = Problem::new(graph.vertices.count(), &graph.edges, directed).map_err(Error::invalid)?;
@@ -114,11 +114,9 @@ pub(crate) fn check_repeats(repeats: Option<usize>, has_draws: bool) -> Result<(
     }
 }
 
-pub(crate) fn void_guarantee(share: f64, need: &str) -> String {
-    format!(
-        "this method's guarantee of {} of the optimum needs {need}; the bound still holds",
-        percent(share)
-    )
+pub(crate) fn void_guarantee(share: f64, need: &str) -> Message {
+    let share = percent(share);
+    message!("this method's guarantee of {} of the optimum needs {}; the bound still holds", share, need)
 }
 
 /// For each of `names`, whether a report lists it. Refutes a name that is unknown or repeated.

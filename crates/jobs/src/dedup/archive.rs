@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use formats::{Message, message};
 use lp_core::{Control, Progress};
 use lsh::dedup::{Batch, Deduplicator, Names, Sieve};
 use rayon::prelude::*;
@@ -37,8 +38,11 @@ impl Archive {
         let (length, has_words) = (self.shingling.length(), self.shingling.unit() == Unit::Words);
         if options.ngram.is_some_and(|ngram| ngram != length) || (options.characters && has_words) {
             let unit = self.shingling.unit().name();
-            return Err(self
-                .error(format!("its shingles are of {length} {unit}; leave out --ngram and --characters")));
+            return Err(self.error(message!(
+                "its shingles are of {} {}; leave out <ngram> and <characters>",
+                length,
+                unit
+            )));
         }
         Ok(self.shingling)
     }
@@ -74,7 +78,7 @@ impl Archive {
         Ok(())
     }
 
-    fn error(&self, cause: impl std::fmt::Display) -> Error {
+    fn error(&self, cause: impl Into<Message>) -> Error {
         formats::Error::new(self.path.display(), cause).into()
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use formats::documents::{Corpus, Entry, Format, Unreadable};
-use formats::excerpt;
+use formats::{Message, excerpt, message};
 use lp_core::{Control, Progress};
 use lsh::dedup::{Batch, Deduplicator, Names, Plan};
 use rayon::prelude::*;
@@ -16,7 +16,9 @@ use crate::index::jaccard::{require_usable, shingling};
 use crate::phrase::count;
 use crate::{Error, Result};
 
-const KEEP_INVALID: &str = "; --keep-invalid passes such records through";
+fn with_advice(cause: Message) -> Message {
+    message!("{}; <keep_invalid=true> passes such records through", cause)
+}
 
 /// Documents that have been read, and are yet to be decided on.
 pub struct Job {
@@ -27,7 +29,7 @@ pub struct Job {
     names: Names,
     summary: Summary,
     first_invalid: Option<formats::Error>,
-    notices: Vec<String>,
+    notices: Vec<Message>,
 }
 
 /// What one thread makes of a run of entries.
@@ -79,7 +81,8 @@ impl Job {
             corpus.scan(options.pace(), worker, |prepared, done| job.append(prepared, done, control))?;
         job.notices.extend(scanned.notices);
         if scanned.formats == [Format::Text] && job.summary.documents == 1 {
-            job.notices.push("the input was read as one document; --format says how it holds several".into());
+            job.notices
+                .push(message!("the input was read as one document; <format> says how it holds several"));
         }
         job.summary.formats = scanned.formats;
         Ok(job)
@@ -97,7 +100,7 @@ impl Job {
     /// Takes texts whose ids are their places from 0. One that is missing is an invalid record.
     pub fn of_texts(texts: &[Option<&str>], options: &Options, control: &Control) -> Result<Self> {
         if let Some(place) = texts.iter().position(Option::is_none).filter(|_| !options.keep_invalid) {
-            return Err(Error::invalid(format!("document {place} has no text{KEEP_INVALID}")));
+            return Err(Error::invalid(with_advice(message!("document {} has no text", place))));
         }
         let document = |place: usize, id: &mut String| {
             write!(id, "{place}").expect("a string takes any text");
@@ -211,8 +214,7 @@ impl Job {
         if let Some(error) = prepared.first_invalid.take() {
             if !self.options.keep_invalid {
                 // A cause that has its own advice gives it after a semicolon.
-                let advice = if error.cause.contains("; ") { "" } else { KEEP_INVALID };
-                let cause = format!("{}{advice}", error.cause);
+                let cause = if error.cause.contains("; ") { error.cause } else { with_advice(error.cause) };
                 return Err(formats::Error { cause, ..error }.into());
             }
             self.first_invalid.get_or_insert(error);
@@ -231,22 +233,26 @@ impl Job {
     fn add_notices(&mut self) -> Result<()> {
         if let Some(first) = &self.first_invalid {
             let records = count(self.summary.invalid, "invalid record");
-            self.notices.push(format!("{records} kept without being compared; the first: {first}"));
+            self.notices.push(message!(
+                "{} kept without being compared; the first: {}",
+                records,
+                first.message()
+            ));
         }
         if self.summary.empty > 1 {
             self.notices
-                .push(format!("{} documents have an empty text, and count as copies", self.summary.empty));
+                .push(message!("{} documents have an empty text, and count as copies", self.summary.empty));
         }
         if let Some(repeats) = self.names.repeats()? {
             self.summary.repeated_ids = repeats.count;
-            self.notices.push(format!(
-                "{} with a repeated id, the first {}; texts alone decide, but such ids are ambiguous in the lists",
+            self.notices.push(message!("{} with a repeated id, the first {}; texts alone decide, but such ids are ambiguous in the lists",
                 count(repeats.count, "document"),
                 excerpt(repeats.first)
             ));
         }
         if self.options.memory < LEAST_MEMORY {
-            self.notices.push(format!("the program needs up to {}M, more than --memory", LEAST_MEMORY >> 20));
+            self.notices
+                .push(message!("the program needs up to {}M, more than <memory>", LEAST_MEMORY >> 20));
         }
         Ok(())
     }

@@ -23,6 +23,7 @@ mod options;
 mod report;
 
 use formats::documents::{Corpus, Destination};
+use formats::{Message, message};
 use lp_core::{Control, Progress};
 use lsh::dedup::Bits;
 
@@ -53,7 +54,7 @@ pub struct Answer {
     /// The body of the report.
     pub summary: Summary,
     /// What was passed over, or may surprise.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
     removed: Bits,
     write_buffer: usize,
 }
@@ -93,7 +94,7 @@ impl From<lsh::dedup::Error> for Error {
         match error {
             lsh::dedup::Error::Interrupted => Self::Interrupted,
             lsh::dedup::Error::Space(_) => {
-                Self::invalid(format!("{error}; name another folder with --temp-dir"))
+                Self::invalid(message!("{}; name another folder with <temp_dir>", error))
             }
             _ => Self::invalid(error),
         }

@@ -91,7 +91,7 @@ impl Steps {
     }
 
     /// The body of the report, and its notices.
-    pub fn summary(&self, counts: Counts) -> (Summary, Vec<String>) {
+    pub fn summary(&self, counts: Counts) -> (Summary, Vec<formats::Message>) {
         let Counts { documents, removed, invalid, empty } = counts;
         let usual = Summary::new(&self.options, self.shingling, &self.plan);
         let summary = Summary { documents, kept: documents - removed, removed, invalid, empty, ..usual };
@@ -99,7 +99,7 @@ impl Steps {
             (invalid > 0).then(|| format!("rows with no text, kept without being compared: {invalid}")),
             (empty > 1).then(|| format!("{empty} documents have an empty text, and count as copies")),
         ];
-        (summary, notices.into_iter().flatten().collect())
+        (summary, notices.into_iter().flatten().map(Into::into).collect())
     }
 
     /// Folds the place and the shingles of each text into one result for each run of texts, on all threads.

@@ -57,9 +57,10 @@ pub fn lovasz(function: &Function, point: Option<Point>) -> Result<Extension> {
         Some(entries) => {
             function.items.spread(entries).map_err(|fault| Error::invalid(format!("the point: {fault}")))?
         }
-        None => {
-            function.point.clone().ok_or_else(|| Error::invalid("give a point, by --point or in the file"))?
-        }
+        None => function
+            .point
+            .clone()
+            .ok_or_else(|| Error::invalid(formats::message!("give a point, by <point> or in the file")))?,
     };
     let at = extensions::lovasz(&mut function.oracle()?, &point).map_err(Error::invalid)?;
     let (rounded, rounded_value) = (function.items.names(&at.rounded), at.rounded_value);

@@ -99,7 +99,7 @@ pub fn maximize(
     function: &Function,
     options: &MaximizeOptions,
     control: &Control,
-) -> Result<(Optimum, Vec<String>)> {
+) -> Result<(Optimum, Vec<formats::Message>)> {
     let &MaximizeOptions { method, k, repeats, seed } = options;
     check_repeats(repeats, matches!(method, Method::RandomHalf | Method::DoubleGreedy))?;
     let (items, control) = (function.items.count(), &prepared(function, control)?);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use formats::{Content, Source};
+use formats::{Content, Source, message};
 use lsh::store::{MAGIC, Store};
 
 use super::{Fault, Id, Ids, Metric};
@@ -85,7 +85,8 @@ impl IndexFile {
 
     /// Fails unless it was built with this metric.
     pub fn expect_metric(&self, metric: Metric) -> Result<()> {
-        let cause = || format!("the index was built with --metric {}, and this needs {metric}", self.metric);
+        let cause =
+            || message!("the index was built with <metric> {}, and this needs {}", self.metric, metric);
         if self.metric == metric { Ok(()) } else { Err(self.content.error(cause()).into()) }
     }
 

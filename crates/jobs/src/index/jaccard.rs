@@ -1,5 +1,6 @@
 //! The index of documents' shingles, for the Jaccard distance and for `dedup --against`.
 
+use formats::message;
 use lp_core::{Control, Progress};
 use lsh::minhash::{MinHash, Search, SetIndex};
 use lsh::store::{self, Builder, Store};
@@ -59,7 +60,7 @@ pub(crate) fn shingling(ngram: Option<usize>, characters: bool) -> Result<Shingl
     let unit = if characters { Unit::Characters } else { Unit::Words };
     let length = ngram.unwrap_or(Shingling::default().length());
     let refusal =
-        || Error::invalid(format!("--ngram must be from 1 to {}, not {length}", text::LONGEST_SHINGLE));
+        || Error::invalid(message!("<ngram> must be from 1 to {}, not {}", text::LONGEST_SHINGLE, length));
     Shingling::new(unit, length).ok_or_else(refusal)
 }
 
@@ -74,9 +75,9 @@ pub(crate) fn require_usable(text: &str, control: &Control) -> Result<(), Error>
 fn tables(threshold: f64, options: &DocumentOptions, items: usize) -> Result<Search, Error> {
     let recall = options.recall.unwrap_or(DEFAULT_RECALL);
     if !(recall > 0.0 && recall < 1.0) {
-        return Err(Error::invalid(
-            "tables need a --recall above 0 and under 1; --method auto misses nothing",
-        ));
+        return Err(Error::invalid(message!(
+            "tables need a <recall> above 0 and under 1; <method=auto> misses nothing"
+        )));
     }
     let goal = Goal { near: 1.0 - threshold, far: 1.0 - FAR_SHARE * threshold, miss: 1.0 - recall, items };
     Ok(Search::Tables { bands: Bands::choose(&MinHash, &goal).map_err(Error::invalid)?, seed: options.seed })
@@ -90,10 +91,7 @@ impl DocumentIndex<'_> for Index {
     fn build(texts: &[&str], options: &DocumentOptions, control: &Control) -> Result<Self, Fault> {
         let threshold = options.threshold.unwrap_or(DEFAULT_THRESHOLD);
         if !(threshold > 0.0 && threshold <= 1.0) {
-            return Err(Error::invalid(format!(
-                "--threshold must be above 0 and at most 1, not {threshold}"
-            ))
-            .into());
+            Err(Error::invalid(message!("<threshold> must be above 0 and at most 1, not {}", threshold)))?;
         }
         let search = match options.method {
             Method::Auto => Search::Inverted,

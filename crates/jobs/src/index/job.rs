@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use formats::Output;
 use formats::documents::{self, Collection, Document};
 use formats::matrix::Table;
+use formats::{Message, Output, message};
 use lp_core::Control;
 use lsh::Neighbour;
 use lsh::store::{Builder, VERSION, ensure};
@@ -67,7 +67,9 @@ pub fn read_documents(
 ) -> Result<Collection> {
     let read = documents::read(paths, layout)?;
     let mut read = if skip_invalid { read } else { read.complete()? };
-    read.notices.extend(read.unreadable.iter().map(|unreadable| format!("passed over {}", unreadable.error)));
+    read.notices.extend(
+        read.unreadable.iter().map(|unreadable| message!("passed over {}", unreadable.error.message())),
+    );
     Ok(read)
 }
 
@@ -122,7 +124,7 @@ impl<'a> Index<'a> {
     }
 
     /// What is assumed in adding or querying `data`, for the user to see.
-    pub fn notice(&self, data: Data<'_>) -> Option<String> {
+    pub fn notice(&self, data: Data<'_>) -> Option<Message> {
         let (Engine::Vectors(index), Data::Vectors(table)) = (&self.engine, data) else { return None };
         index.notice(table)
     }
@@ -182,7 +184,7 @@ impl<'a> Index<'a> {
         let radius = if let Engine::Vectors(index) = &self.engine { index.radius() } else { None };
         let notice = radius.filter(|_| 2 * answers.exact > answers.neighbours.len()).map(|radius| {
             let radius = number(radius);
-            format!("most queries took a full scan, because that was faster or their answers reach beyond the tables' radius of {radius}")
+            message!("most queries took a full scan, because that was faster or their answers reach beyond the tables' radius of {}", radius)
         });
         Ok(Found {
             action: Action::Query,

@@ -1,5 +1,6 @@
 //! The options of building and querying, with their defaults.
 
+use formats::message;
 use lp_core::Control;
 use lsh::{Wanted, vectors};
 use serde::Deserialize;
@@ -62,7 +63,9 @@ impl Options {
             _ => vectors::Metric::Cosine,
         };
         if self.threshold.is_some() || self.ngram.is_some() || self.characters {
-            return Err(Error::invalid("--threshold, --ngram and --characters need --metric jaccard"));
+            return Err(Error::invalid(message!(
+                "<threshold>, <ngram> and <characters> need <metric=jaccard>"
+            )));
         }
         let (usual, &Self { method, radius, seed, .. }) = (vectors::Options::new(metric), self);
         Ok(vectors::Options { metric, method, recall: self.recall.unwrap_or(usual.recall), radius, seed })
@@ -70,9 +73,9 @@ impl Options {
 
     pub(super) fn for_documents(&self) -> Result<DocumentOptions> {
         if self.radius.is_some() {
-            return Err(Error::invalid(
-                "--radius is for tables of vectors; those of documents take --threshold",
-            ));
+            return Err(Error::invalid(message!(
+                "<radius> is for tables of vectors; those of documents take <threshold>"
+            )));
         }
         let &Self { method, recall, threshold, ngram, characters, seed, .. } = self;
         Ok(DocumentOptions { method, recall, threshold, ngram, characters, seed })
@@ -95,11 +98,12 @@ impl Query {
 
     pub(super) fn wanted(&self) -> Result<Wanted> {
         if self.k == Some(0) {
-            return Err(Error::invalid("-k must be at least 1"));
+            return Err(Error::invalid(message!("<k> must be at least 1")));
         }
         if let Some(radius) = self.radius.filter(|radius| !(*radius >= 0.0 && radius.is_finite())) {
-            return Err(Error::invalid(format!(
-                "--radius must be a number that is not negative, not {radius}"
+            return Err(Error::invalid(message!(
+                "<radius> must be a number that is not negative, not {}",
+                radius
             )));
         }
         Ok(Wanted { count: self.count().unwrap_or(usize::MAX), radius: self.radius.unwrap_or(f64::INFINITY) })

@@ -1,5 +1,6 @@
 //! The archive that `plagiarism` checks against, as a saved index.
 
+use formats::message;
 use lp_core::{Control, Progress};
 use lsh::passages::{self, Archive, GRAM, SURE_RUN, WINDOW};
 use lsh::store::{Builder, Store};
@@ -22,9 +23,9 @@ impl Index<'_> {
 impl<'t> DocumentIndex<'t> for Index<'t> {
     fn build(texts: &[&'t str], options: &DocumentOptions, control: &Control) -> Result<Self, Fault> {
         if *options != (DocumentOptions { seed: options.seed, ..DocumentOptions::default() }) {
-            Err(Error::invalid(
-                "--metric passages takes no --method, --recall, --threshold or shingle options",
-            ))?;
+            Err(Error::invalid(message!(
+                "<metric=passages> takes no <method>, <recall>, <threshold> or shingle options"
+            )))?;
         }
         control.report(Progress::stage("fingerprinting"));
         Ok(Self(Archive::of(texts)?))

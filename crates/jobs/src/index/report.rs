@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use formats::tsv_cell;
+use formats::{Message, tsv_cell};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -130,7 +130,7 @@ pub struct Found {
     pub neighbours: Vec<Vec<Hit>>,
     /// Why the queries were slower than they could be.
     #[serde(skip)]
-    pub notice: Option<String>,
+    pub notice: Option<Message>,
 }
 
 impl Found {

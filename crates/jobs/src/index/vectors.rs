@@ -1,8 +1,8 @@
 //! An index of vectors that knows the names of its columns.
 
 use foldhash::{HashMap, HashSet};
-use formats::excerpt;
 use formats::matrix::Table;
+use formats::{Message, excerpt};
 use lp_core::{Control, Dense, Matrix, match_matrix};
 use lsh::Wanted;
 use lsh::store::{Builder, Ragged, Store, ensure};
@@ -76,7 +76,7 @@ impl<'a> Index<'a> {
     }
 
     /// Says so if a table names its columns in another scheme altogether. They are then matched by position.
-    pub fn notice(&self, table: &Table<'_>) -> Option<String> {
+    pub fn notice(&self, table: &Table<'_>) -> Option<Message> {
         let names: HashSet<String> =
             self.comparable_names(table)?.iter().map(|name| name.to_lowercase()).collect();
         let mut own = (0..self.columns.len()).filter_map(|column| self.columns.get(column).ok());

@@ -1,6 +1,6 @@
 //! `verify` for reports of `pca -k`.
 
-use formats::{Content, matrix};
+use formats::{Content, matrix, message};
 use lp_core::Sense;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -19,7 +19,9 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
         k: Option<IgnoredAny>,
     }
     if parse::<Kind>(report)?.k.is_none() {
-        return Err(report.error("only a report of pca with -k has a certificate to check").into());
+        return Err(report
+            .error(message!("only a report of pca with <k> has a certificate to check"))
+            .into());
     }
     let claimed = Pca { proof: Some(parse(report)?), ..parse(report)? };
     let prepare = |table: &matrix::Table<'_>| Prepared::new(table, claimed.input, claimed.center);

@@ -7,6 +7,7 @@ mod summary;
 pub(crate) mod weighting;
 
 use formats::matrix::{self, Table};
+use formats::{Message, message};
 use lp_core::{Control, Matrix, Sense};
 use serde::{Deserialize, Serialize};
 use sparse_pca::{Preprocessing, Problem, Solution};
@@ -86,7 +87,7 @@ impl Options {
 impl From<sparse_pca::Error> for Error {
     fn from(error: sparse_pca::Error) -> Self {
         match error {
-            sparse_pca::Error::Refuted(cause) => Self::Refuted(cause),
+            sparse_pca::Error::Refuted(cause) => Self::refuted(cause),
             sparse_pca::Error::Stopped => Self::Interrupted,
             other => Self::invalid(other),
         }
@@ -94,7 +95,7 @@ impl From<sparse_pca::Error> for Error {
 }
 
 /// Finds the components. Also returns notices of what the user may not expect.
-pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(Pca, Vec<String>)> {
+pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(Pca, Vec<Message>)> {
     let wanted = options.wanted()?;
     let (&Options { input, center, seed, .. }, is_sparse) = (options, !options.nonzeros.is_empty());
     let (prepared, mut components) = if is_sparse {
@@ -220,22 +221,20 @@ impl Prepared {
         solutions.into_iter().zip(adjusted).map(describe).collect()
     }
 
-    fn notices(&self, options: &Options, wanted: usize, found: usize, control: &Control) -> Vec<String> {
+    fn notices(&self, options: &Options, wanted: usize, found: usize, control: &Control) -> Vec<Message> {
         let (variances, mut notices) = (self.problem.variances(), Vec::new());
         let constant =
             Vec::from_iter(self.names.iter().zip(variances).filter(|(_, variance)| **variance == 0.0));
         if !constant.is_empty() && options.input != Input::Covariance {
             let names = list(constant.iter().map(|(name, _)| formats::excerpt(name)), 5);
-            notices.push(format!("no variance in {}: {names}", count(constant.len(), "constant column")));
+            notices.push(message!("no variance in {}: {}", count(constant.len(), "constant column"), names));
         }
         if options.nonzeros.iter().any(|&nonzeros| nonzeros >= variances.len()) {
-            notices.push(format!("k is no limit on {}", count(variances.len(), "column")));
+            notices.push(message!("k is no limit on {}", count(variances.len(), "column")));
         }
         if found < wanted && !control.is_cancelled() {
-            notices.push(format!(
-                "no variance is left after {} of the {wanted} asked for",
-                count(found, "component")
-            ));
+            let found = count(found, "component");
+            notices.push(message!("no variance is left after {} of the {} asked for", found, wanted));
         }
         notices
     }

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use formats::documents::{self, Document, Unreadable};
+use formats::{Message, message};
 use lsh::passages::{self, Archive};
 use serde::Serialize;
 
@@ -20,7 +21,7 @@ pub struct Input {
     /// The submissions and sources that gave no text.
     pub not_checked: Vec<NotChecked>,
     /// What was passed over in reading.
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
 }
 
 /// What submissions are compared with.
@@ -55,7 +56,7 @@ pub struct NotChecked {
     /// What it was given as.
     pub role: Role,
     /// Why it gave no text.
-    pub cause: String,
+    pub cause: Message,
 }
 
 /// What a document was given as.
@@ -71,7 +72,7 @@ pub enum Role {
 impl NotChecked {
     fn new(Unreadable { id, error }: Unreadable, role: Role) -> Self {
         let line = error.line.filter(|_| id == error.file).map(|line| format!("line {line}: "));
-        Self { id, role, cause: line.unwrap_or_default() + &error.cause }
+        Self { id, role, cause: message!("{}{}", line.unwrap_or_default(), error.cause) }
     }
 
     /// Its id, with its role unless that is the usual one.
@@ -159,8 +160,9 @@ impl Input {
             return Err(Error::invalid("there are no submissions to check"));
         }
         if self.sources.count() == Some(0) {
-            let cause = first_unreadable(Role::Source).map(|file| format!("; {}: {}", file.id, file.cause));
-            return Err(Error::invalid(format!(
+            let cause =
+                first_unreadable(Role::Source).map(|file| message!("; {}: {}", &file.id, file.cause.clone()));
+            return Err(Error::invalid(message!(
                 "there are no sources to compare with{}",
                 cause.unwrap_or_default()
             )));

@@ -22,6 +22,7 @@ mod report;
 mod summary;
 
 use foldhash::HashMap;
+use formats::{Message, message};
 use lp_core::Control;
 use lsh::passages::{self, Archive, Findings, angle};
 use serde::{Deserialize, Serialize};
@@ -89,10 +90,10 @@ impl Given {
         let Self { method, min_words, many, near, far, miss, seed } = self;
         match method {
             Method::Passages if near.or(far).or(miss).is_some() => {
-                return Err(Error::invalid("--near, --far and --miss need --method angle"));
+                return Err(Error::invalid(message!("<near>, <far> and <miss> need <method=angle>")));
             }
             Method::Angle if min_words.or(many).is_some() => {
-                return Err(Error::invalid("--min-words and --many need --method passages"));
+                return Err(Error::invalid(message!("<min_words> and <many> need <method=passages>")));
             }
             _ => {}
         }
@@ -168,11 +169,12 @@ fn find(
 
 impl Outcome<'_> {
     /// What was passed over, and what could not be found.
-    pub fn notices(&self) -> Vec<String> {
+    pub fn notices(&self) -> Vec<Message> {
         let mut notices = self.input.notices.clone();
         if self.archive.is_none() && self.input.submissions.len() == 1 {
-            notices
-                .push("one submission has nothing to be compared with; name sources with --sources".into());
+            notices.push(message!(
+                "one submission has nothing to be compared with; name sources with <sources>"
+            ));
         }
         if let Guarantee::Passages { min_words, .. } = self.guarantee {
             let is_short = |&document: &usize| self.findings.documents[document].words < min_words;
@@ -183,7 +185,7 @@ impl Outcome<'_> {
                 .map(|document| &self.input.submissions[document].id);
             let short = Some(crate::phrase::list(short, 3)).filter(|names| !names.is_empty());
             notices.extend(
-                short.map(|names| format!("too short to hold a passage of {min_words} words: {names}")),
+                short.map(|names| message!("too short to hold a passage of {} words: {}", min_words, names)),
             );
         }
         notices

@@ -59,7 +59,11 @@ impl Outcome<'_> {
                 .map(|&document| self.submission(document, &mut partners[document]))
                 .collect(),
             groups: self.findings.groups.iter().map(|group| self.shown_group(group, &ranks)).collect(),
-            not_checked: self.not_checked().into_iter().map(|file| (file.label(), file.cause)).collect(),
+            not_checked: self
+                .not_checked()
+                .into_iter()
+                .map(|file| (file.label(), file.cause.with_flags()))
+                .collect(),
         })
     }
 

@@ -68,7 +68,9 @@ impl fmt::Display for Overlap {
         if !self.not_checked.is_empty() {
             writeln!(f, "\nNot checked: {}", self.not_checked.len())?;
         }
-        self.not_checked.iter().try_for_each(|file| writeln!(f, "  {}: {}", file.label(), file.cause))
+        self.not_checked
+            .iter()
+            .try_for_each(|file| writeln!(f, "  {}: {}", file.label(), file.cause.with_flags()))
     }
 }
 

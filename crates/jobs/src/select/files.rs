@@ -4,7 +4,7 @@ use std::path::Path;
 
 use formats::delimited::{DecimalMark, parse_number};
 use formats::matrix::{self, Table};
-use formats::{Content, Source, excerpt};
+use formats::{Content, Source, excerpt, message};
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 
@@ -116,7 +116,7 @@ impl Files {
         let mark = match self.layout.decimal {
             Some(mark) => Some(mark),
             None => DecimalMark::of(cells.iter().map(String::as_bytes), b'\n')
-                .map_err(|cause| file.error(format!("{cause}; say which with --decimal")))?,
+                .map_err(|cause| file.error(message!("{}; say which with <decimal>", cause)))?,
         };
         let cost = |(row, cell): (usize, &String)| {
             let cost = parse_number(cell.as_bytes(), mark).filter(|&cost| cost >= 0.0);

@@ -7,6 +7,7 @@ mod stream;
 mod verify;
 
 use formats::matrix::Table;
+use formats::message;
 use lp_core::{Control, Matrix, Sense};
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +57,9 @@ impl Options {
             (Method::Stochastic, epsilon) => {
                 submodular::Method::Stochastic { epsilon: epsilon.unwrap_or(EPSILON) }
             }
-            (_, Some(_)) => return Err(Error::invalid("--epsilon applies only to --method stochastic")),
+            (_, Some(_)) => {
+                return Err(Error::invalid(message!("<epsilon> applies only to <method=stochastic>")));
+            }
             (Method::Greedy, None) => submodular::Method::Greedy,
             (Method::Auto | Method::Stream, None) => submodular::Method::Auto,
         };
@@ -126,9 +129,9 @@ fn count_evidence(count: usize, least: usize) -> Evidence {
 impl From<submodular::Error> for Error {
     fn from(error: submodular::Error) -> Self {
         match error {
-            submodular::Error::Invalid(cause) => Self::Invalid(cause),
+            submodular::Error::Invalid(cause) => Self::invalid(cause),
             submodular::Error::Infeasible(cause) => Self::Infeasible(cause),
-            submodular::Error::Refuted(cause) => Self::Refuted(cause),
+            submodular::Error::Refuted(cause) => Self::refuted(cause),
         }
     }
 }

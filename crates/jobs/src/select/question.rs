@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use formats::excerpt;
+use formats::{Message, excerpt, message};
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 use submodular::functions::Features;
@@ -41,10 +41,6 @@ pub enum Objective {
 }
 
 impl Objective {
-    fn has_similarity(self) -> bool {
-        matches!(self, Self::SaturatedCoverage | Self::GraphCut | Self::LogDet)
-    }
-
     /// What its value is called in a sentence.
     pub(crate) fn quantity(self) -> &'static str {
         match self {
@@ -109,8 +105,10 @@ impl Question {
             let most =
                 memory.map_or(MOST_SATURATED_ROWS, |bytes| (bytes / 8).isqrt().min(MOST_SATURATED_ROWS));
             require(rows <= most, || {
-                format!(
-                    "saturated coverage holds all n² similarities, and has room for {most} rows, not {rows}; give it a sparse matrix of similarities with --metric precomputed"
+                message!(
+                    "saturated coverage holds all n² similarities, and has room for {} rows, not {}; give it a sparse matrix of similarities with <metric=precomputed>",
+                    most,
+                    rows
                 )
             })?;
         }
@@ -121,7 +119,7 @@ impl Question {
     }
 
     /// What the user should know about how the data is understood.
-    pub fn notices(&self, data: &Data) -> Vec<String> {
+    pub fn notices(&self, data: &Data) -> Vec<Message> {
         let has_distances =
             self.objective == Objective::FacilityLocation && self.metric == Some(Metric::Precomputed);
         let missing_pairs = (has_distances && matches!(data.table.matrix, Matrix::Sparse(_)))
@@ -131,40 +129,41 @@ impl Question {
         let lookalike = data.groups.iter().flatten().find_map(|label| {
             let first = *spellings.entry(label.trim_end_matches('.').to_lowercase()).or_insert(label);
             (first != label)
-                .then(|| format!("{} and {} count as different groups", excerpt(first), excerpt(label)))
+                .then(|| message!("{} and {} count as different groups", excerpt(first), excerpt(label)))
         });
         missing_pairs.into_iter().chain(lookalike).collect()
     }
 
-    /// Refuses an option that the objective would ignore.
+    /// Refuses an option that the objective would ignore, and the lack of one that it needs.
     pub(crate) fn check_applies(&self, has_target: bool) -> Result<()> {
-        let is = |objective| self.objective == objective;
-        let compares_rows = self.objective.has_similarity() || is(Objective::FacilityLocation);
-        let options = [
-            ("--target", has_target, is(Objective::FacilityLocation), "facility-location"),
-            (
-                "--metric",
-                self.metric.is_some(),
-                compares_rows,
-                "facility-location, graph-cut, log-det and saturated-coverage",
-            ),
-            (
-                "--bandwidth",
-                self.bandwidth.is_some(),
-                self.objective.has_similarity(),
-                "graph-cut, log-det and saturated-coverage",
-            ),
-            ("--cap", self.cap.is_some(), is(Objective::BudgetAdditive), "budget-additive"),
-            (
-                "--saturation",
-                self.saturation.is_some(),
-                is(Objective::SaturatedCoverage),
-                "saturated-coverage",
-            ),
-            ("--redundancy", self.redundancy.is_some(), is(Objective::GraphCut), "graph-cut"),
-        ];
-        options.into_iter().try_for_each(|(name, is_given, applies, objectives)| {
-            require(applies || !is_given, || format!("{name} applies only to --objective {objectives}"))
+        use Objective::{BudgetAdditive, FacilityLocation, GraphCut, LogDet, SaturatedCoverage};
+        let only = |option: Message, is_given: bool, objectives: &[Objective], names: &str| {
+            require(!is_given || objectives.contains(&self.objective), || {
+                message!("{} applies only to <objective> {}", option, names)
+            })
+        };
+        let (comparing, names) = (
+            [FacilityLocation, GraphCut, LogDet, SaturatedCoverage],
+            "graph-cut, log-det and saturated-coverage",
+        );
+        only(message!("<target>"), has_target, &[FacilityLocation], "facility-location")?;
+        only(
+            message!("<metric>"),
+            self.metric.is_some(),
+            &comparing,
+            &format!("facility-location, {names}"),
+        )?;
+        only(message!("<bandwidth>"), self.bandwidth.is_some(), &comparing[1..], names)?;
+        only(message!("<cap>"), self.cap.is_some(), &[BudgetAdditive], "budget-additive")?;
+        only(
+            message!("<saturation>"),
+            self.saturation.is_some(),
+            &[SaturatedCoverage],
+            "saturated-coverage",
+        )?;
+        only(message!("<redundancy>"), self.redundancy.is_some(), &[GraphCut], "graph-cut")?;
+        require(self.cap.is_some() || self.objective != BudgetAdditive, || {
+            message!("budget-additive needs <cap>, the most that a column can be worth")
         })
     }
 
@@ -185,9 +184,7 @@ impl Question {
             Objective::Coverage => Solved::Features(Features::coverage(rows)?),
             Objective::Features => Solved::Features(Features::square_root(rows)?),
             Objective::BudgetAdditive => {
-                let cap = self.cap.ok_or_else(|| {
-                    Error::invalid("budget-additive needs --cap, the most that a column can be worth")
-                })?;
+                let cap = self.cap.expect("`check_applies` requires it");
                 Solved::Features(Features::budget_additive(rows, cap)?)
             }
             Objective::SaturatedCoverage => {
@@ -218,21 +215,25 @@ impl Question {
     fn limits(&self, data: &Data) -> Result<Limits> {
         let is_limited =
             self.k.is_some() || self.reach.is_some() || self.budget.is_some() || self.has_quotas();
-        require(is_limited, || "say how much to pick, with -k, --budget, --quota or --reach".into())?;
+        require(is_limited, || message!("say how much to pick, with <k>, <budget>, <quota> or <reach>"))?;
         let budget = match (self.budget, &data.costs) {
             (Some(limit), Some(costs)) => Some(Budget { costs: costs.clone(), limit }),
             (Some(_), None) => {
-                return Err(Error::invalid("--budget needs the rows' costs, from --cost-column or --costs"));
+                return Err(Error::invalid(message!(
+                    "<budget> needs the rows' costs, from <cost_column> or <costs>"
+                )));
             }
-            (None, Some(_)) => return Err(Error::invalid("the costs limit nothing without --budget")),
+            (None, Some(_)) => {
+                return Err(Error::invalid(message!("the costs limit nothing without <budget>")));
+            }
             (None, None) => None,
         };
         let quotas = match (self.has_quotas(), &data.groups) {
             (true, Some(labels)) => Some(self.quotas_for(labels)?),
             (true, None) => {
-                return Err(Error::invalid(
-                    "--quota needs the rows' groups, from --group-column or --groups",
-                ));
+                return Err(Error::invalid(message!(
+                    "<quota> needs the rows' groups, from <group_column> or <groups>"
+                )));
             }
             (false, _) => None,
         };
@@ -265,6 +266,6 @@ impl Question {
     }
 }
 
-pub(super) fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Invalid(cause())) }
+pub(super) fn require<M: Into<Message>>(holds: bool, cause: impl FnOnce() -> M) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(cause())) }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use formats::matrix::{self, Blocks, Table};
-use formats::{Content, Source};
+use formats::{Content, Source, message};
 use lp_core::{Control, Matrix, Progress};
 use submodular::stream::Picker;
 use tempfile::NamedTempFile;
@@ -87,7 +87,9 @@ fn check_streams(question: &Question, has_target: bool) -> Result<usize> {
     let needs_all_pairs = matches!(question.objective, Objective::GraphCut | Objective::SaturatedCoverage)
         || question.metric == Some(Metric::Precomputed);
     require(!needs_all_pairs, || {
-        "--method stream cannot do graph-cut, saturated-coverage or --metric precomputed, in which a row's gain depends on all other rows".into()
+        message!(
+            "<method=stream> cannot do graph-cut, saturated-coverage or <metric=precomputed>, in which a row's gain depends on all other rows"
+        )
     })?;
     let has_only_count = question.reach.is_none()
         && question.budget.is_none()
@@ -96,7 +98,7 @@ fn check_streams(question: &Question, has_target: bool) -> Result<usize> {
     question
         .k
         .filter(|_| has_only_count)
-        .ok_or_else(|| Error::invalid("--method stream takes -k and no other limit"))
+        .ok_or_else(|| Error::invalid(message!("<method=stream> takes <k> and no other limit")))
 }
 
 /// An input that can be read more than once. What is not a file is first copied to a temporary one.

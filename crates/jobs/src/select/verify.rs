@@ -28,7 +28,8 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
             report.rows, report.columns
         )));
     }
-    let (problem, question) = report.question.pose(data, None).map_err(Error::refuted)?;
+    let (problem, question) =
+        report.question.pose(data, None).map_err(|error| Error::refuted(error.message()))?;
     let (picks, certificate) = (&report.selected, &report.certificate);
     let (trace, evidence) = match question.reach {
         None => {

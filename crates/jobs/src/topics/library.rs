@@ -3,9 +3,9 @@
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use formats::Source;
 use formats::documents::{self, Collection};
 use formats::matrix::{self, Table};
+use formats::{Message, Source, message};
 use serde::Serialize;
 
 use crate::pca::names_or_numbers;
@@ -71,7 +71,13 @@ impl<'a> Library<'a> {
             let Some(Ok(documents::Format::Csv | documents::Format::Parquet)) = format else {
                 return Err(error);
             };
-            let both = |other| Error::invalid(format!("neither documents nor counts:\n  {error}\n  {other}"));
+            let both = |other: Error| {
+                Error::invalid(message!(
+                    "neither documents nor counts:\n  {}\n  {}",
+                    error.message(),
+                    other.message()
+                ))
+            };
             Self::read_counts(&source, reading).map_err(both)
         })
     }
@@ -92,14 +98,14 @@ impl<'a> Library<'a> {
     }
 
     /// What the readers set aside, and each file or record that gave no text.
-    pub fn notices(&self) -> Vec<String> {
+    pub fn notices(&self) -> Vec<Message> {
         match self {
             Self::Counts(table) => table.notices.clone(),
             Self::Documents(collection) => {
                 let unreadable = collection
                     .unreadable
                     .iter()
-                    .map(|unreadable| format!("not grouped: {}", unreadable.error));
+                    .map(|unreadable| message!("not grouped: {}", unreadable.error.message()));
                 collection.notices.iter().cloned().chain(unreadable).collect()
             }
         }

@@ -5,6 +5,7 @@ mod page;
 
 use std::fmt;
 
+use formats::{Message, message};
 use lp_core::{Control, Dense, Matrix, Progress, Sparse};
 use serde::{Deserialize, Serialize};
 use sparse_pca::{Component, Deflation, Grouping, Method, Preprocessing, Problem};
@@ -109,7 +110,7 @@ struct Space {
 }
 
 /// Weighs the words by tf-idf, finds components, and clusters the documents' scores. Also returns notices.
-pub fn run(library: &Library<'_>, options: &Options, control: &Control) -> Result<(Topics, Vec<String>)> {
+pub fn run(library: &Library<'_>, options: &Options, control: &Control) -> Result<(Topics, Vec<Message>)> {
     let ids = library.ids();
     if !(1..=MOST_GROUPS.min(ids.len())).contains(&options.groups) || options.words == 0 {
         let (documents, groups) = (count(ids.len(), "document"), count(options.groups, "group"));
@@ -172,10 +173,10 @@ fn weigh(library: &Library<'_>, all_words: bool) -> Result<(Vec<String>, Sparse<
     }
     if kept.is_empty() {
         return Err(Error::invalid(match counts.columns() {
-            0 => "the documents have no words",
-            _ => {
-                "no word is left without stop words and those in one or nearly all documents; --all-words keeps them"
-            }
+            0 => "the documents have no words".into(),
+            _ => message!(
+                "no word is left without stop words and those in one or nearly all documents; <all_words=true> keeps them"
+            ),
         }));
     }
     let mut names = names_or_numbers(spellings.as_deref(), counts.columns());
@@ -228,21 +229,22 @@ fn sparse_components(
 }
 
 impl Topics {
-    fn notices(&self, options: &Options) -> Vec<String> {
+    fn notices(&self, options: &Options) -> Vec<Message> {
         let mut notices = Vec::new();
         let wordless =
             self.ids.iter().zip(self.space.weights.iter_rows()).filter(|(_, (words, _))| words.is_empty());
         let wordless = Vec::from_iter(wordless.map(|(id, _)| id));
         if !wordless.is_empty() {
             let documents = count(wordless.len(), "document");
-            notices.push(format!(
-                "the group is arbitrary for {documents} with no word that was used: {}",
+            notices.push(message!(
+                "the group is arbitrary for {} with no word that was used: {}",
+                documents,
                 list(wordless, 5)
             ));
         }
         if self.groups.len() < options.groups {
             notices
-                .push(format!("the documents differ enough for only {}", count(self.groups.len(), "group")));
+                .push(message!("the documents differ enough for only {}", count(self.groups.len(), "group")));
         }
         notices
     }

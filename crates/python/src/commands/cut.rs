@@ -37,7 +37,10 @@ impl Network {
             Self::File(path) => Ok(graph::read(&Source::new(path).read()?, layout, is_directed)?),
             Self::Memory(names, ends, weights, notices) => {
                 let edges = ends.as_chunks().0.iter().zip(&*weights).map(|(&[u, v], &weight)| (u, v, weight));
-                Ok(Graph { notices, ..Graph::new(names, edges.collect()) })
+                Ok(Graph {
+                    notices: notices.into_iter().map(Into::into).collect(),
+                    ..Graph::new(names, edges.collect())
+                })
             }
         }
     }

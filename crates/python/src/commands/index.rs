@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use formats::{Content, Output};
+use formats::{Content, Message, Output};
 use jobs::Result;
 use jobs::index::{self, Action, Data, Found, Id, IndexFile, Lock, Metric, Options, Query};
 use pyo3::IntoPyObjectExt;
@@ -17,7 +17,7 @@ use pyo3::types::{PyByteArray, PyBytes, PyTuple};
 use crate::arrays::bytes_of;
 use crate::call::{Call, Context};
 use crate::documents::Documents;
-use crate::error::with_keywords;
+use crate::error::spelt;
 use crate::matrix::Rows;
 use crate::objects::Parsed;
 use crate::report::Report;
@@ -57,7 +57,7 @@ impl Items {
     }
 
     /// Gives `work` the data, and the notices of reading it.
-    fn with<T>(&self, work: impl FnOnce(Data<'_>, &[String]) -> Result<T>) -> Result<T> {
+    fn with<T>(&self, work: impl FnOnce(Data<'_>, &[Message]) -> Result<T>) -> Result<T> {
         match self {
             Self::Vectors(rows) => {
                 let table = rows.unchecked_table()?;
@@ -90,7 +90,7 @@ impl Opened {
         &self,
         data: Data<'_>,
         query: &Query,
-        notices: &[String],
+        notices: &[Message],
         context: &mut Context,
     ) -> Result<Report> {
         self.index.check(query)?;
@@ -135,12 +135,9 @@ impl Index {
 
     fn changed<'n>(
         index: &index::Index<'_>,
-        notices: impl IntoIterator<Item = &'n String>,
+        notices: impl IntoIterator<Item = &'n Message>,
     ) -> Result<Changed> {
-        Ok((
-            Self::of_bytes(index.to_bytes()?)?,
-            notices.into_iter().map(|notice| with_keywords(notice)).collect(),
-        ))
+        Ok((Self::of_bytes(index.to_bytes()?)?, notices.into_iter().map(spelt).collect()))
     }
 
     pub fn file(&self) -> Result<IndexFile> {

@@ -3,7 +3,7 @@
 use crate::delimited::{DecimalMark, Dialect, Row, count_start, is_missing, is_number};
 use crate::matrix::Options;
 use crate::matrix::columns::{Choice, Kind, are_distinct, is_id_name};
-use crate::{Error, Result};
+use crate::{Error, Message, Result, message};
 
 const SAMPLE_ROWS: usize = 200;
 /// Past this many bytes [`SHORTEST_COUNT`] rows do, so that a very wide table is not read twice.
@@ -46,11 +46,12 @@ impl Layout {
 
         let kinds: Vec<Kind> = (0..width).map(|place| kind(records, place, names.as_deref())).collect();
         let mut choice = Choice::new(file, names.as_deref(), &kinds, options)?;
-        choice.notices.extend(dialect.notice.clone());
+        choice.notices.extend(dialect.notice.as_ref().map(Message::from));
         if has_header && options.header.is_none() && first.cells().skip(1).all(is_number) && width > 1 {
-            choice
-                .notices
-                .push(format!("line {} is taken for a header; --no-header makes it a record", first.line()));
+            choice.notices.push(message!(
+                "line {} is taken for a header; <header=false> makes it a record",
+                first.line()
+            ));
         }
         let cells = records.iter().flat_map(|row| choice.matrix.iter().map(|&place| row.cell(place)));
         let mark = match options.decimal {
@@ -58,7 +59,7 @@ impl Layout {
             None => DecimalMark::of(cells, dialect.separator).map_err(|cause| {
                 Error::new(
                     file,
-                    format!("{cause}; give --decimal point or --decimal comma, or save plain numbers"),
+                    message!("{}; give <decimal=point> or <decimal=comma>, or save plain numbers", cause),
                 )
             })?,
         };
@@ -197,7 +198,10 @@ fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
         return Ok(true);
     }
     let doubt = |why| {
-        Err(first.error(format!("this line {why}, so it may be a header; give --header or --no-header")))
+        Err(first.error(message!(
+            "this line {}, so it may be a header; give <header=true> or <header=false>",
+            why
+        )))
     };
 
     // Columns can be named by numbers: pandas counts them from 0, and tables of years count too.

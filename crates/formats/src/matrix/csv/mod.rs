@@ -13,7 +13,7 @@ use self::layout::truth;
 use super::columns::describe;
 use super::{Options, Table};
 use crate::delimited::{DecimalMark, Row, is_missing, is_number, parse_number, pieces};
-use crate::{Error, Result, excerpt, inert_cell};
+use crate::{Error, Result, excerpt, inert_cell, message};
 
 pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Table<'static>> {
     let layout = Layout::of(file, text, options)?;
@@ -133,18 +133,18 @@ impl Layout {
     fn bad_cell(&self, row: &Row<'_>, place: usize) -> Error {
         let cell = row.cell(place);
         let fault = if cell.is_empty() {
-            "the value is missing".to_owned()
+            message!("the value is missing")
         } else if is_missing(cell) {
-            format!("the value is missing or not finite ({})", excerpt(cell))
+            message!("the value is missing or not finite ({})", excerpt(cell))
         } else if is_number(cell) {
-            format!(
-                "the mark in {} may separate thousands; see --decimal, or save plain numbers",
+            message!(
+                "the mark in {} may separate thousands; see <decimal>, or save plain numbers",
                 excerpt(cell)
             )
         } else {
-            format!("{} is not a plain number; --exclude leaves a column out", excerpt(cell))
+            message!("{} is not a plain number; <exclude> leaves a column out", excerpt(cell))
         };
-        row.error(format!("{}: {fault}", describe(self.names.as_deref(), place)))
+        row.error(message!("{}: {}", describe(self.names.as_deref(), place), fault))
     }
 }
 
