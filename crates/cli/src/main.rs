@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use jobs::Error;
+use jobs::{Error, Host};
 
 use arguments::Common;
 use commands::Command;
@@ -20,6 +20,7 @@ use session::{INTERRUPTED, Session};
 /// Set cover, sparse PCA, similarity search and subset selection, with answers that can be checked.
 #[derive(Parser)]
 #[command(name = "nearopt", version, max_term_width = 110, after_help = EXAMPLE)]
+#[command(mut_subcommands = with_negative_numbers)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,6 +33,16 @@ const EXAMPLE: &str = "Example:
   nearopt verify report.json tests.txt
 
 Exit codes: 0 answered; 1 infeasible, or verify said no; 2 bad input or usage; 130 interrupted";
+
+/// Lets a negative number reach the check that can say what is wrong with it, and not pass for an unknown flag.
+fn with_negative_numbers(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(with_negative_numbers).mut_args(|arg| {
+        let takes_values = !arg.is_positional()
+            && arg.get_action().takes_values()
+            && arg.get_num_args().is_none_or(|count| count.takes_values());
+        arg.allow_negative_numbers(takes_values)
+    })
+}
 
 fn main() -> ExitCode {
     let start = Instant::now();

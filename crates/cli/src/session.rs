@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use formats::Output;
-use jobs::{Body, Error, Report, Result, Seconds, Stopwatch};
+use jobs::{Body, Error, Host, Report, Result, Seconds, Stopwatch};
 use lp_core::{Control, Progress};
 
 use crate::arguments::{Common, TimeLimit};
@@ -68,45 +68,11 @@ impl Session {
         self.common.seed
     }
 
-    /// Cancellation and progress, for a command that has no time limit.
-    pub fn control(&self) -> Control {
-        self.control.clone()
-    }
-
-    /// The same, with the deadline that the user asked for.
-    pub fn control_within(&self, limit: &TimeLimit) -> Control {
-        match limit.time_limit.and_then(|limit| self.start.checked_add(limit)) {
-            Some(deadline) => self.control().with_deadline(deadline),
-            None => self.control(),
+    /// Sets the deadline that the user asked for.
+    pub fn limit(&mut self, limit: &TimeLimit) {
+        if let Some(deadline) = limit.time_limit.and_then(|limit| self.start.checked_add(limit)) {
+            self.control = self.control().with_deadline(deadline);
         }
-    }
-
-    /// Runs `read`, and counts its time as reading. Ctrl-C ends it at once.
-    pub fn read<T>(&mut self, read: impl FnOnce() -> T) -> T {
-        self.control.report(Progress::stage("reading"));
-        let mut stopwatch = self.stopwatch;
-        let result = self.without_partial_answer(|| stopwatch.reading(read));
-        self.stopwatch = stopwatch;
-        result
-    }
-
-    /// Runs `work` that has nothing to show until it is done. Ctrl-C ends it at once, and leaves no output.
-    pub fn without_partial_answer<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.has_no_answer.store(true, Ordering::Relaxed);
-        let result = work();
-        self.has_no_answer.store(false, Ordering::Relaxed);
-        result
-    }
-
-    /// The time so far. Take it when the answer is ready, before writing any file.
-    pub fn seconds(&self) -> Seconds {
-        self.stopwatch.seconds()
-    }
-
-    /// Opens the file of an option such as `-o`, if it was given. With `-`, the report moves to standard error.
-    pub fn output(&mut self, path: Option<&std::path::Path>) -> Result<Option<Output>> {
-        self.data_takes_stdout |= path.is_some_and(|path| path.as_os_str() == "-");
-        Ok(path.map(Output::create).transpose()?)
     }
 
     /// Prints the notices, then the summary or the JSON.
@@ -130,6 +96,39 @@ impl Session {
             let _ = write(&mut std::io::BufWriter::new(std::io::stderr()));
         }
         Ok(())
+    }
+}
+
+impl Host for Session {
+    fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    /// Ctrl-C ends it at once.
+    fn read<T>(&mut self, read: impl FnOnce() -> T) -> T {
+        self.control.report(Progress::stage("reading"));
+        let mut stopwatch = self.stopwatch;
+        let result = self.without_partial_answer(|| stopwatch.reading(read));
+        self.stopwatch = stopwatch;
+        result
+    }
+
+    fn seconds(&self) -> Seconds {
+        self.stopwatch.seconds()
+    }
+
+    /// Ctrl-C ends it at once, and leaves no output.
+    fn without_partial_answer<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.has_no_answer.store(true, Ordering::Relaxed);
+        let result = work();
+        self.has_no_answer.store(false, Ordering::Relaxed);
+        result
+    }
+
+    /// With `-`, the report moves to standard error.
+    fn output(&mut self, path: Option<&std::path::Path>) -> Result<Option<Output>> {
+        self.data_takes_stdout |= path.is_some_and(|path| path.as_os_str() == "-");
+        Ok(path.map(Output::create).transpose()?)
     }
 }
 

@@ -22,6 +22,7 @@ mod input;
 pub mod matrix;
 mod message;
 mod names;
+pub mod options;
 mod output;
 mod parquet_file;
 mod scanner;

@@ -1,7 +1,5 @@
 //! Words and integers in plain text, read fast, with errors that name the line.
 
-use std::fmt::Display;
-
 use crate::{Error, Message, Result, excerpt};
 
 /// A place in a text whose words are separated by white space.

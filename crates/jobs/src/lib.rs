@@ -1,8 +1,9 @@
 //! The commands of nearopt, one module each, from data with names to a report. Every front end calls these, so
 //! that all give the same answer.
 //!
-//! A command's module has its options with their defaults, `run`, and the [`Body`] of its report, whose
-//! `Display` is the summary for a person. An optimiser's module also has `verify`.
+//! A command's module has its options, `run`, and the [`Body`] of its report, whose `Display` is the summary for a
+//! person. Where reading and writing are more than a call each, `execute` does the whole command for a [`Host`]. An
+//! optimiser's module also has `verify`. Options are declared as [`formats::options`] describes.
 
 mod claims;
 pub mod cover;
@@ -11,16 +12,19 @@ pub mod dedup;
 pub mod distributed;
 mod error;
 pub mod function;
+mod host;
 pub mod index;
 pub mod minhash;
 pub mod pca;
 pub mod phrase;
 pub mod plagiarism;
 mod report;
+mod saved;
 pub mod select;
 pub mod topics;
 pub mod verify;
 
 pub use claims::{Claims, Evidence};
 pub use error::{Error, Result};
+pub use host::Host;
 pub use report::{Body, FurtherInput, Report, SCHEMA, Seconds, Stopwatch};

@@ -2,14 +2,14 @@
 
 use std::fmt;
 
+use formats::Content;
 use formats::graph::Graph;
 use formats::matrix::Table;
-use formats::{Content, message};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::phrase::number;
-use crate::{Body, Claims, Error, Evidence, Result, SCHEMA, cover, cut, function, pca, select};
+use crate::saved::{Findings, Given, command_of, parse};
+use crate::{Body, Claims, Error, Result, cover, cut, function, pca, select};
 
 /// What was checked in a report that holds.
 #[derive(Clone, Debug, Serialize)]
@@ -41,19 +41,6 @@ pub enum Shown {
     },
 }
 
-/// What a command's own `verify` found: the evidence, and any claims of its own that it had to leave open.
-#[derive(Clone, Debug)]
-pub(crate) struct Findings {
-    pub evidence: Evidence,
-    pub not_checked: Vec<String>,
-}
-
-impl From<Evidence> for Findings {
-    fn from(evidence: Evidence) -> Self {
-        Self { evidence, not_checked: Vec::new() }
-    }
-}
-
 /// What a report was made from. Data in memory is taken as it is, whatever files the report names.
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -73,18 +60,12 @@ pub enum Input<'a> {
 
 impl<'a> Input<'a> {
     /// The file, for a command whose own kind of data this is not.
-    pub(crate) fn file(self) -> Result<&'a Content> {
+    fn file<T>(self) -> Result<Given<'a, T>> {
         let Self::File(content) = self else {
             return Err(Error::invalid("the report is of a command that takes another kind of data"));
         };
-        Ok(content)
+        Ok(Given::File(content))
     }
-}
-
-#[derive(Deserialize)]
-struct Envelope {
-    schema: u32,
-    command: String,
 }
 
 /// Checks that the answer is feasible, that it has the value claimed, and that the certificate gives the bound.
@@ -96,12 +77,17 @@ pub fn run(report: &Content, input: &Content) -> Result<Verdict> {
 /// As [`run`], for an input that may be in memory.
 pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
     let command = command_of(report)?;
+    macro_rules! given {
+        ($kind:path) => {
+            if let $kind(data) = input { Given::Memory(data) } else { input.file()? }
+        };
+    }
     let Findings { evidence, mut not_checked } = match command.as_str() {
-        "cover" => cover::verify(report, input)?,
-        "pca" => pca::verify(report, input)?,
-        "select" => select::verify(report, input)?,
-        "cut" => cut::verify(report, input)?,
-        "submodular" => match function::verify(report, input)? {
+        "cover" => cover::verify(report, given!(Input::Cover))?,
+        "pca" => pca::verify(report, given!(Input::Table))?,
+        "select" => select::verify(report, given!(Input::Rows))?,
+        "cut" => cut::verify(report, given!(Input::Graph))?,
+        "submodular" => match function::verify(report, given!(Input::Function))? {
             function::Verified::Optimum(findings) => findings,
             function::Verified::Statement(statement) => {
                 return Ok(Verdict {
@@ -120,22 +106,6 @@ pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
     not_checked.splice(..0, claims.check(&evidence)?);
     let shown = Shown::Answer { value: evidence.value, certified_bound: evidence.certified_bound };
     Ok(Verdict { checked: command, shown, not_checked })
-}
-
-/// The command that made a saved report, if this release can read it.
-pub(crate) fn command_of(report: &Content) -> Result<String> {
-    let Envelope { schema, command } = parse(report)?;
-    if schema != SCHEMA {
-        let cause = format!("the report has schema {schema}, and this release reads schema {SCHEMA}");
-        return Err(report.error(cause).into());
-    }
-    Ok(command)
-}
-
-/// The fields of a saved report that `T` has.
-pub(crate) fn parse<T: DeserializeOwned>(report: &Content) -> Result<T> {
-    serde_json::from_str(&report.text()?)
-        .map_err(|error| Error::from(report.error(message!("not a report as <json> writes it: {}", error))))
 }
 
 impl Body for Verdict {

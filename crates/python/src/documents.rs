@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use formats::Output;
-use formats::documents::{Corpus, Document, Format, Options};
+use formats::documents::{Corpus, Document, Options};
 use jobs::plagiarism::Held;
 use jobs::{Error, Result};
 use pyo3::prelude::*;
@@ -28,8 +27,8 @@ impl FromPyObject<'_, '_> for Documents {
         if !texts.is_none() {
             return Ok(Self::Memory(texts.extract()?, object.getattr("names")?.extract()?));
         }
-        let (Parsed::<Option<Format>>(format), text_field, id_field) = object.getattr("layout")?.extract()?;
-        Ok(Self::Files(object.getattr("paths")?.extract()?, Options { format, text_field, id_field }))
+        let Parsed(layout) = object.getattr("layout")?.extract()?;
+        Ok(Self::Files(object.getattr("paths")?.extract()?, layout))
     }
 }
 
@@ -75,11 +74,10 @@ impl Held for Named {
     }
 }
 
-/// Opens an output, unless it is one of the files that the inputs name.
-pub fn output_beside(inputs: &[PathBuf], path: Option<&Path>) -> Result<Option<Output>> {
-    let Some(path) = path else { return Ok(None) };
-    formats::refuse_overwrite(Corpus::open(inputs, &Options::default())?.files(), [path])?;
-    Ok(Some(Output::create(path)?))
+/// Fails if the output is one of the files that the inputs name.
+pub fn refuse_overwrite(inputs: &[PathBuf], output: Option<&Path>) -> Result<()> {
+    let Some(path) = output else { return Ok(()) };
+    Ok(formats::refuse_overwrite(Corpus::open(inputs, &Options::default())?.files(), [path])?)
 }
 
 impl Documents {

@@ -147,7 +147,7 @@ impl Rows {
     }
 
     /// The bytes, if this is a file.
-    pub fn content(&self) -> Result<Option<&Content>> {
+    fn content(&self) -> Result<Option<&Content>> {
         let Numbers::File(path, content) = &self.numbers else { return Ok(None) };
         if content.get().is_none() {
             let _ = content.set(Source::new(path).read()?);

@@ -237,10 +237,15 @@ impl Deserializer<'static> for Object<'_> {
         visitor.visit_enum(MapAccessDeserializer::new(self.members()?))
     }
 
+    /// A struct of options gets all the arguments of a call, and must leave the data among them alone.
+    fn deserialize_ignored_any<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_unit()
+    }
+
     forward_to_deserialize_any! {
         <V: Visitor<'static>>
         i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct newtype_struct
-        seq tuple tuple_struct map struct identifier ignored_any
+        seq tuple tuple_struct map struct identifier
     }
 }
 

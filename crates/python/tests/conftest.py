@@ -25,9 +25,13 @@ def root():
 
 
 @pytest.fixture(scope="session")
-def cli():
+def binary():
+    return os.path.abspath(os.environ.get("NEAROPT", ROOT / "target/debug/nearopt"))
+
+
+@pytest.fixture(scope="session")
+def cli(binary):
     """Runs `nearopt ARGUMENTS --json`, which must succeed, and gives its report."""
-    binary = os.path.abspath(os.environ.get("NEAROPT", ROOT / "target/debug/nearopt"))
 
     def run(*arguments):
         done = subprocess.run([binary, *map(str, arguments), "--json"], capture_output=True, text=True)

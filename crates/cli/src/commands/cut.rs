@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use formats::Source;
-use formats::graph::{self, Format};
-use jobs::cut::{self, Method, Options};
-use jobs::{Report, Result};
+use formats::{Source, graph};
+use jobs::cut::{self, Options};
+use jobs::{Host, Result};
 
-use crate::arguments::{TimeLimit, choice};
+use crate::arguments::TimeLimit;
 use crate::session::Session;
 
 const EXAMPLE: &str = "Examples:
@@ -15,41 +14,21 @@ const EXAMPLE: &str = "Examples:
   nearopt cut votes.csv --directed --json > report.json
   nearopt cut graph.mtx --method hyperplane --repeats 1000";
 
-const METHODS: &[&str] =
-    &["auto", "random-half", "double-greedy", "deterministic-double-greedy", "hyperplane"];
-
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
     /// Gset, DIMACS, MatrixMarket or an edge list, or - for standard input
     graph: PathBuf,
-    /// Count only the arcs that leave S
-    #[arg(long)]
-    directed: bool,
-    /// How to find the cut; all methods get the same bound
-    #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<Method>(METHODS))]
-    method: Method,
-    /// Keep the best of this many draws of a classical method [default: 1, or 64 hyperplanes]
-    #[arg(long, value_name = "N")]
-    repeats: Option<usize>,
     #[command(flatten)]
     limit: TimeLimit,
-    /// The graph's format [default: told from the content]
-    #[arg(long, ignore_case = true, value_parser = choice::<Format>(&["gset", "dimacs", "mtx", "edges"]))]
-    format: Option<Format>,
-    /// The first line of the edge list is no edge
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
-    /// The first line of the edge list is an edge
-    #[arg(long)]
-    no_header: bool,
+    #[command(flatten)]
+    options: Options,
 }
 
-pub fn run(args: Args, session: &mut Session) -> Result<()> {
-    let Args { directed, method, repeats, format, header, no_header, .. } = args;
-    let layout = graph::Options { format, header: (header || no_header).then_some(header) };
-    let graph = session.read(|| graph::read(&Source::new(&args.graph).read()?, &layout, directed))?;
-    let options = Options { directed, method, repeats, seed: session.seed(), layout };
-    let (answer, notices) = cut::run(&graph, &options, &session.control_within(&args.limit))?;
-    session.print(&Report::new(answer, session.seconds()).with_notices(notices))
+pub fn run(Args { graph, limit, options }: Args, session: &mut Session) -> Result<()> {
+    session.limit(&limit);
+    let graph =
+        session.read(|| graph::read(&Source::new(graph).read()?, &options.layout, options.directed))?;
+    let (answer, notices) = cut::run(&graph, &options, &session.control())?;
+    session.print(&session.report(answer, notices))
 }

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use formats::documents::{self, Corpus, Format};
+use formats::documents::{self, Corpus};
 use formats::{Output, Source, matrix};
-use jobs::index::{Action, Data, Index, IndexFile, Lock, Method, Metric, Options, Query};
-use jobs::{Error, Report, Result};
+use jobs::index::{Action, Data, Index, IndexFile, Lock, Metric, Options, Query};
+use jobs::{Error, Host, Report, Result};
 
-use super::dedup::DocumentLayout;
-use crate::arguments::{MatrixLayout, choice};
 use crate::session::Session;
 
 #[derive(clap::Args)]
@@ -42,27 +40,8 @@ struct Build {
     /// Where to save the index
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// What is compared: the first three take vectors, the others documents
-    #[arg(long, ignore_case = true, value_parser = choice::<Metric>(&["cosine", "l1", "l2", "jaccard", "passages"]))]
-    metric: Metric,
-    /// The fastest way to the recall, classical hash tables, or a full scan
-    #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<Method>(&["auto", "tables", "exact"]))]
-    method: Method,
-    /// The least share of true neighbours to find [default: 0.9 for vectors, 0.999 for documents]
-    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
-    recall: Option<f64>,
-    /// The distance that tables of vectors serve [default: ten neighbours of most rows]
-    #[arg(long, value_name = "R", allow_negative_numbers = true)]
-    radius: Option<f64>,
-    /// The similarity that tables serve [default: 0.8]
-    #[arg(long, value_name = "SIMILARITY", help_heading = "Metric jaccard")]
-    threshold: Option<f64>,
-    /// The words or characters in a shingle [default: 5]
-    #[arg(long, value_name = "N", help_heading = "Metric jaccard")]
-    ngram: Option<usize>,
-    /// Make shingles of characters, not words
-    #[arg(long, help_heading = "Metric jaccard")]
-    characters: bool,
+    #[command(flatten)]
+    options: Options,
     #[command(flatten)]
     input: Input,
 }
@@ -98,12 +77,8 @@ struct Remove {
 struct Search {
     /// The index
     index: PathBuf,
-    /// The most neighbours for each query [default: 10, or all within --radius]
-    #[arg(short, value_name = "N")]
-    k: Option<usize>,
-    /// Only neighbours within this distance
-    #[arg(long, value_name = "R", allow_negative_numbers = true)]
-    radius: Option<f64>,
+    #[command(flatten)]
+    query: Query,
     /// Write every query's neighbours here, as TSV
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -123,20 +98,17 @@ struct Info {
 
 /// Items or queries, and how to read them.
 #[derive(clap::Args)]
+#[command(mut_arg("document_format", |format| format.long("document-format")))]
 struct Input {
     /// A matrix with one vector in each row, or files and folders of documents; - is standard input
     #[arg(required = true, value_name = "INPUT", help_heading = None)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    matrix: MatrixLayout,
+    matrix: matrix::Options,
     #[command(flatten)]
-    documents: DocumentLayout,
-    /// The documents' format [default: told from the content]
-    #[arg(long, value_name = "FORMAT", ignore_case = true, help_heading = "Reading the documents")]
-    #[arg(value_parser = choice::<Format>(&["jsonl", "csv", "parquet", "lines", "text"]))]
-    document_format: Option<Format>,
+    documents: documents::Options,
     /// Pass over files and records that give no text, with a notice
-    #[arg(long, help_heading = "Reading the documents")]
+    #[arg(long)]
     skip_invalid: bool,
 }
 
@@ -150,8 +122,7 @@ impl Input {
         work: impl FnOnce(Data<'_>, &mut Session) -> Result<Report<B>>,
     ) -> Result<()> {
         let name = jobs::phrase::list(self.paths.iter().map(Source::new), 3);
-        let (matrix, layout) =
-            (matrix::Options::from(self.matrix), self.documents.options(self.document_format));
+        let (matrix, layout) = (self.matrix, self.documents);
         let (report, notices) = if metric.takes_documents() {
             if matrix != matrix::Options::default() {
                 return Err(Error::invalid(format!(
@@ -190,12 +161,9 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
     }
 }
 
-fn build(args: Build, session: &mut Session) -> Result<()> {
-    let Build { output: path, metric, method, recall, radius, threshold, ngram, characters, input } = args;
-    let options =
-        Options { metric, method, recall, radius, threshold, ngram, characters, seed: session.seed() };
+fn build(Build { output: path, options, input }: Build, session: &mut Session) -> Result<()> {
     options.check()?;
-    input.read(metric, Some(&path), session, |data, session| {
+    input.read(options.metric, Some(&path), session, |data, session| {
         let (output, control) = (session.output(Some(&path))?.expect("there is a path"), session.control());
         session.without_partial_answer(|| {
             let index = Index::build(data, &options, &control)?;
@@ -238,23 +206,20 @@ fn remove(args: &Remove, session: &mut Session) -> Result<()> {
 }
 
 fn query(args: Search, session: &mut Session) -> Result<()> {
-    let query = Query { k: args.k, radius: args.radius };
     formats::refuse_overwrite([&*args.index], args.output.as_deref())?;
     let file = session.read(|| IndexFile::open(&args.index))?;
     let index = session.read(|| Index::open(&file))?;
-    index.check(&query)?;
+    index.check(&args.query)?;
     args.input.read(file.metric(), args.output.as_deref(), session, |data, session| {
         let output = session.output(args.output.as_deref())?;
-        session.read(|| index.read_ahead(&file, data, &query))?;
-        let found = session.without_partial_answer(|| index.query(data, &query, &session.control()))?;
-        let (seconds, notice) = (session.seconds(), found.notice.clone());
-        output.map(|output| output.fill(|out| found.write_table(out))).transpose()?;
-        Ok(Report::new(found, seconds).with_notices(index.notice(data)).with_notices(notice))
+        let report = index.execute(&file, data, &args.query, session)?;
+        output.map(|output| output.fill(|out| report.body.write_table(out))).transpose()?;
+        Ok(report)
     })
 }
 
 fn info(args: &Info, session: &mut Session) -> Result<()> {
     let file = session.read(|| IndexFile::open(&args.index))?;
     let description = session.read(|| Index::open(&file)?.info(&file, args.check))?;
-    session.print(&Report::new(description, session.seconds()))
+    session.print(&session.report(description, None))
 }

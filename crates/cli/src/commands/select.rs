@@ -3,22 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use formats::{Content, Output, Source, matrix};
-use jobs::select::{self, Files, Method, Metric, Objective, Options, Question, Replay, Selection};
-use jobs::{Report, Result, Stopwatch};
+use formats::{Source, matrix};
+use jobs::select::{self, Files, Input, LIMITS, Options, Question, Rows};
+use jobs::{Host, Result};
 
-use crate::arguments::{MatrixLayout, TimeLimit, choice, size};
+use crate::arguments::TimeLimit;
 use crate::session::Session;
-
-const OBJECTIVES: &[&str] = &[
-    "facility-location",
-    "coverage",
-    "features",
-    "budget-additive",
-    "saturated-coverage",
-    "graph-cut",
-    "log-det",
-];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,18 +19,8 @@ const OBJECTIVES: &[&str] = &[
 pub struct Args {
     /// A matrix whose rows are the items: CSV, npy, npz, MatrixMarket or Parquet; - for standard input
     input: PathBuf,
-    /// The number of rows to pick
-    #[arg(short, value_name = "K", required_unless_present_any = ["budget", "quota", "reach"], allow_negative_numbers = true)]
-    k: Option<usize>,
-    /// The way to pick
-    #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<Method>(&["auto", "greedy", "stochastic", "stream"]))]
-    method: Method,
-    /// Stochastic greedy samples (n/k)·ln(1/ε) rows for each pick [default: 0.01]
-    #[arg(long, value_name = "E", allow_negative_numbers = true)]
-    epsilon: Option<f64>,
-    /// The most memory for facility location, the matrix included, such as 500M [default: the data and 1200M]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    memory: Option<usize>,
+    #[command(flatten)]
+    options: Options,
     /// Write the picked rows in the input's format
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -50,52 +30,22 @@ pub struct Args {
     #[command(flatten)]
     time_limit: TimeLimit,
     #[command(flatten)]
-    worth: Worth,
-    #[command(flatten)]
-    limits: Limits,
-    #[command(flatten)]
-    layout: MatrixLayout,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "What the picks are worth")]
-struct Worth {
-    /// The objective; facility location is a cost, and the others are maximised
-    #[arg(long, default_value = OBJECTIVES[0], ignore_case = true, value_parser = choice::<Objective>(OBJECTIVES), value_name = "NAME")]
-    objective: Objective,
-    /// How rows are compared; a precomputed input has distances for facility location, and otherwise similarities
-    /// [default: sqeuclidean]
-    #[arg(long, ignore_case = true, value_parser = choice::<Metric>(&["sqeuclidean", "euclidean", "cosine", "precomputed"]))]
-    metric: Option<Metric>,
+    question: Question,
     /// Facility location: let the picks stand for the rows of this file
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
-    /// Budget-additive: the most that a column can be worth
-    #[arg(long, value_name = "B", allow_negative_numbers = true)]
-    cap: Option<f64>,
-    /// Saturated coverage: the share of its total similarity that saturates a row [default: k/n]
-    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
-    saturation: Option<f64>,
-    /// Graph cut: the weight of the similarity among the picks [default: 0.5]
-    #[arg(long, value_name = "WEIGHT", allow_negative_numbers = true)]
-    redundancy: Option<f64>,
-    /// The Euclidean distance at which a similarity falls to 1/e [default: the root mean square distance]
-    #[arg(long, value_name = "DISTANCE", allow_negative_numbers = true)]
-    bandwidth: Option<f64>,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    layout: matrix::Options,
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Limits on the picks")]
+#[command(next_help_heading = LIMITS)]
 struct Limits {
-    /// In place of -k, pick the fewest rows that reach this value
-    #[arg(long, value_name = "VALUE", conflicts_with = "k", allow_negative_numbers = true)]
-    reach: Option<f64>,
     /// Rows that are chosen already and count towards the limits: names or numbers from 0, separated by commas
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     keep: Vec<String>,
-    /// The most that the picks may cost together
-    #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
-    budget: Option<f64>,
     /// The input's column of costs
     #[arg(long, value_name = "COLUMN", conflicts_with = "costs", requires = "budget")]
     cost_column: Option<String>,
@@ -114,74 +64,30 @@ struct Limits {
 }
 
 fn quota(text: &str) -> std::result::Result<(Option<String>, usize), &'static str> {
-    let (name, limit) =
-        text.rsplit_once('=').map_or((None, text), |(name, limit)| (Some(name.trim().into()), limit));
-    Ok((
-        name,
-        limit
-            .trim()
-            .parse()
-            .map_err(|_| "expected a whole number, or a group's name, = and a whole number")?,
-    ))
-}
-
-impl Args {
-    /// The question, but for the rows to keep, which are found once the input is read.
-    fn question(&self) -> Question {
-        let (&Worth { objective, metric, cap, saturation, redundancy, bandwidth, .. }, limits) =
-            (&self.worth, &self.limits);
-        Question {
-            objective,
-            metric,
-            k: self.k,
-            reach: limits.reach,
-            budget: limits.budget,
-            quota: limits.quota.iter().rfind(|quota| quota.0.is_none()).map(|quota| quota.1),
-            quotas: limits.quota.iter().filter_map(|(name, limit)| Some((name.clone()?, *limit))).collect(),
-            keep: Vec::new(),
-            cap,
-            saturation,
-            redundancy,
-            bandwidth,
-        }
-    }
+    let (name, limit) = text.rsplit_once('=').unzip();
+    let limit = limit.unwrap_or(text).trim().parse();
+    let limit = limit.map_err(|_| "expected a whole number, or a group's name, = and a whole number")?;
+    Ok((name.map(|name| name.trim().into()), limit))
 }
 
 pub fn run(args: Args, session: &mut Session) -> Result<()> {
-    let (mut question, control) = (args.question(), session.control_within(&args.time_limit));
-    let Args { input, method, epsilon, memory, output, plot, worth, limits, layout, .. } = args;
-    let options = Options { method, epsilon, seed: session.seed(), memory };
-    let further = [&limits.costs, &limits.groups, &worth.target].map(Option::as_deref);
-    formats::refuse_overwrite(
-        further.into_iter().flatten().chain([&*input]),
-        output.iter().chain(&plot).map(PathBuf::as_path),
-    )?;
+    let Args { input, output, plot, mut question, limits, layout, .. } = args;
+    for (name, limit) in limits.quota {
+        match name {
+            Some(name) => _ = question.quotas.insert(name, limit),
+            None => question.quota = Some(limit),
+        }
+    }
+    let paths = [&limits.costs, &limits.groups, &args.target].map(Option::as_deref);
+    let outputs = output.iter().chain(&plot).map(PathBuf::as_path);
+    formats::refuse_overwrite(paths.into_iter().flatten().chain([&*input]), outputs)?;
     let (output, plot) = (session.output(output.as_deref())?, session.output(plot.as_deref())?);
+    session.limit(&args.time_limit);
     let (cost_column, group_column) = (limits.cost_column, limits.group_column);
-    let mut files = Files { layout: layout.into(), cost_column, group_column, ..Files::default() };
-    let (source, contents) = (Source::new(input), session.read(|| files.add(further))?);
-    let report = if method == Method::Stream {
-        let mut stopwatch = Stopwatch::start();
-        let replay = stopwatch.reading(|| Replay::new(source, files.input_layout()))?;
-        let report =
-            replay.select((files, &contents), (question, &limits.keep), &options, &control, stopwatch)?;
-        output.map(|output| write_rows(&report.body, &replay.content()?, output)).transpose()?;
-        report
-    } else {
-        let content = session.read(|| source.read())?;
-        let data = session.read(|| files.data(&content, &contents))?;
-        question.keep = select::find_rows(&data.table, &limits.keep)?;
-        let selection =
-            select::run(&data, &question, &options, &control).map_err(|error| error.in_file(&source))?;
-        let report = Report::new(Selection { files, ..selection }, session.seconds());
-        output.map(|output| write_rows(&report.body, &content, output)).transpose()?;
-        report.with_notices(question.notices(&data)).with_notices(data.table.notices)
-    };
+    let files = Files { layout, cost_column, group_column, ..Files::default() };
+    let rows = Rows::File(Source::new(input));
+    let input = Input { rows, files, paths, costs: None, groups: None, target: None };
+    let report = select::execute(input, question, &limits.keep, &args.options, output, session)?;
     plot.map(|plot| plot.fill(|out| out.write_all(report.body.plot().as_bytes()))).transpose()?;
     session.print(&report)
-}
-
-fn write_rows(selection: &Selection, input: &Content, output: Output) -> Result<()> {
-    Ok(output
-        .fill(|out| matrix::write_rows(input, &selection.files.input_layout(), &selection.selected, out))?)
 }

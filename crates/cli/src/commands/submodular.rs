@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use formats::Source;
-use jobs::function::{self, Function, MaximizeOptions, Method, Minimizer, Point};
-use jobs::{Report, Result};
+use formats::options::{choice, default};
+use jobs::function::{self, Function, MaximizeOptions, Minimizer, Point};
+use jobs::{Host, Result};
 
-use crate::arguments::{TimeLimit, choice};
+use crate::arguments::TimeLimit;
 use crate::session::Session;
 
 const EXAMPLE: &str = r#"Example:
@@ -17,8 +18,6 @@ const EXAMPLE: &str = r#"Example:
 
 Functions: modular, cut, directed-cut, coverage, budget-additive, features, facility-location,
 saturated-coverage, graph-cut, log-det, table. Wrappers: sum, scale, union, intersection, complement."#;
-
-const METHODS: &[&str] = &["auto", "random-half", "double-greedy", "deterministic-double-greedy"];
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
@@ -34,15 +33,8 @@ enum Action {
     Maximize {
         #[command(flatten)]
         input: Input,
-        /// Choose at most this many items
-        #[arg(short)]
-        k: Option<usize>,
-        /// How to find the set
-        #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<Method>(METHODS))]
-        method: Method,
-        /// Keep the best of this many draws of a classical method [default: 1]
-        #[arg(long, value_name = "N")]
-        repeats: Option<usize>,
+        #[command(flatten)]
+        options: MaximizeOptions,
         #[command(flatten)]
         limit: TimeLimit,
     },
@@ -52,7 +44,7 @@ enum Action {
         #[command(flatten)]
         input: Input,
         /// Maximum flow takes only cuts plus modular functions; auto uses it where it can
-        #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<Minimizer>(&["auto", "minimum-norm", "max-flow"]))]
+        #[arg(long, value_parser = choice::<Minimizer>(), default_value = default::<Minimizer>())]
         method: Minimizer,
         #[command(flatten)]
         limit: TimeLimit,
@@ -105,25 +97,25 @@ fn point(text: &str) -> std::result::Result<Point, String> {
 pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let seed = session.seed();
     match args.action {
-        Action::Maximize { input, k, method, repeats, limit } => {
-            let (function, options) = (input.read(session)?, MaximizeOptions { method, k, repeats, seed });
-            let (optimum, notices) =
-                function::maximize(&function, &options, &session.control_within(&limit))?;
-            session.print(&Report::new(optimum, session.seconds()).with_notices(notices))
+        Action::Maximize { input, options, limit } => {
+            session.limit(&limit);
+            let (optimum, notices) = function::maximize(&input.read(session)?, &options, &session.control())?;
+            session.print(&session.report(optimum, notices))
         }
         Action::Minimize { input, method, limit } => {
-            let optimum = function::minimize(&input.read(session)?, method, &session.control_within(&limit))?;
-            session.print(&Report::new(optimum, session.seconds()))
+            session.limit(&limit);
+            let optimum = function::minimize(&input.read(session)?, method, &session.control())?;
+            session.print(&session.report(optimum, None))
         }
         Action::Lovasz { input, point } => {
             let function = input.read(session)?;
             let extension = session.without_partial_answer(|| function::lovasz(&function, point))?;
-            session.print(&Report::new(extension, session.seconds()))
+            session.print(&session.report(extension, None))
         }
         Action::Check { input, samples } => {
             let function = input.read(session)?;
             let check = session.without_partial_answer(|| function::check(&function, samples, seed))?;
-            session.print(&Report::new(check, session.seconds()))
+            session.print(&session.report(check, None))
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use formats::Source;
-use jobs::{Report, Result};
+use jobs::{Host, Result};
 
 use crate::session::Session;
 
@@ -24,5 +24,5 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let report = session.read(|| Source::new(args.report).read())?;
     let input = session.read(|| Source::new(args.input).read())?;
     let verdict = session.without_partial_answer(|| jobs::verify::run(&report, &input))?;
-    session.print(&Report::new(verdict, session.seconds()))
+    session.print(&session.report(verdict, None))
 }

@@ -23,6 +23,7 @@ mod tests;
 
 use std::io::{self, Write};
 
+use crate::options::{HeaderSwitches, choice};
 use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
@@ -77,14 +78,20 @@ pub enum Kind {
 }
 
 /// How to read an instance. A report records this, so that `verify` reads the same one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
+#[group(skip)]
+#[command(next_help_heading = "Reading the input")]
+#[command(no_header = "The first line of the CSV is a set and its element")]
 pub struct Options {
-    /// The layout, where the content should not decide.
+    /// The input's format [default: told from the content]
+    #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
-    /// Whether elements are chosen to hit the file's sets. Numbered layouts keep their rows and change their words.
+    /// Choose elements so that each set holds one, instead of choosing sets
+    #[arg(long)]
     pub hitting_set: bool,
-    /// Whether the first row of a CSV names its columns, where the content should not decide.
+    /// The first line of the CSV names the columns
+    #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,
 }

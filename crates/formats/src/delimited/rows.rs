@@ -1,6 +1,5 @@
 //! The rows of delimited text that is in memory.
 
-use std::fmt::Display;
 use std::ops::Range;
 
 use csv::ByteRecord;

@@ -4,7 +4,7 @@ use super::block::{Block, Fields, utf8};
 use super::reader::line_breaks;
 use super::{Columns, Options};
 use crate::delimited::{Dialect, Row, Titles};
-use crate::{Error, Result, Source};
+use crate::{Error, Result, Source, message};
 
 #[derive(Debug)]
 pub(super) struct Table {
@@ -88,10 +88,14 @@ impl Table {
     pub fn fields<'a>(&self, row: &'a Row<'_>) -> Fields<'a> {
         let (cells, names) = (row.width(), self.names.len());
         if row.filled_width() > names {
-            return Err(format!("it has {cells} cells and the header {names}; put texts in quotation marks"));
+            return Err(message!(
+                "it has {} cells and the header {}; put texts in quotation marks",
+                cells,
+                names
+            ));
         }
         if cells <= self.columns.text {
-            return Err(format!("it has only {cells} of the header's {names} cells, and no text"));
+            return Err(message!("it has only {} of the header's {} cells, and no text", cells, names));
         }
         let id = self.columns.id.map(|id| utf8(row.cell(id))).transpose()?;
         Ok((id, utf8(row.cell(self.columns.text))?))

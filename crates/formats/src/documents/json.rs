@@ -70,7 +70,7 @@ impl Parser {
         }
         let (id, text) = (self.id.value.as_slice(), self.text.value.as_slice());
         if !self.text.is_string {
-            return Err(format!(
+            return Err(message!(
                 "the field {} holds {}, not a string",
                 excerpt(options.text_field()),
                 excerpt(text)

@@ -26,6 +26,7 @@ mod sink;
 #[cfg(test)]
 mod tests;
 
+use crate::options::choice;
 use serde::{Deserialize, Serialize};
 
 pub use collection::{Collection, Document, read};
@@ -53,13 +54,19 @@ pub enum Format {
 }
 
 /// How to find the documents in a file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Reading the documents")]
 pub struct Options {
-    /// The format of every file, or `None` to tell each file's from its content and name.
+    /// The format of all documents; with lines, each line is one [default: told from the content]
+    // A command that also reads matrices gives this another flag, by its id.
+    #[arg(id = "document_format", long = "format", value_name = "FORMAT", value_parser = choice::<Format>())]
     pub format: Option<Format>,
-    /// The field or column that holds the text; `text` by default.
+    /// The field or column that holds the text [default: text]
+    #[arg(long, value_name = "NAME")]
     pub text_field: Option<String>,
-    /// The field or column that holds the id. By default it is `id`, and may be missing.
+    /// The field or column that holds the id [default: id, or else file:line]
+    #[arg(long, value_name = "NAME")]
     pub id_field: Option<String>,
 }
 

@@ -18,6 +18,7 @@ mod market;
 #[cfg(test)]
 mod tests;
 
+use crate::options::{HeaderSwitches, choice};
 use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
@@ -47,13 +48,17 @@ pub enum Format {
 }
 
 /// How to read a graph. A report records this, so that `verify` reads the same one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
+#[group(skip)]
+#[command(next_help_heading = "Reading the graph", no_header = "The first line of the edge list is an edge")]
 pub struct Options {
-    /// The layout, where the content should not decide.
+    /// The graph's format [default: told from the content]
+    #[arg(long, value_parser = choice::<Format>())]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
-    /// Whether the first row of an edge list names its columns, where the content should not decide.
+    /// The first line of the edge list is no edge
+    #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,
 }

@@ -23,6 +23,7 @@ mod tests;
 
 use std::io::{self, Write};
 
+use crate::options::{HeaderSwitches, choice};
 use arrow_array::RecordBatch;
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
@@ -68,20 +69,28 @@ impl Format {
 }
 
 /// How to read a matrix. A report records this, so that `verify` reads the same matrix.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
+#[group(skip)]
+#[command(next_help_heading = "Reading the matrix", no_header = "The first line of the CSV is a record")]
 pub struct Options {
-    /// The layout, where the content should not decide.
+    /// The input's format [default: told from the content]
+    #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
-    /// Whether the first line of a CSV names the columns, where the content should not decide.
+    /// The first line of the CSV names the columns, even if the names are numbers
+    #[arg(long)]
     pub header: Option<bool>,
-    /// The decimal mark of a CSV, where the content should not decide.
+    /// The decimal mark of the CSV [default: told from the content]
+    #[arg(long, value_parser = choice::<DecimalMark>(), value_name = "MARK")]
     pub decimal: Option<DecimalMark>,
-    /// The only columns to use, in this order: names, numbers from 1, or ranges such as `3-7`.
+    /// Use only these columns: names, numbers from 1 or ranges such as 3-7, separated by commas
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
     pub columns: Vec<String>,
-    /// Columns to leave out, written in the same way.
+    /// Leave out these columns
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
     pub exclude: Vec<String>,
     /// Columns to leave out of the matrix and return in [`Table::side_columns`], such as costs or groups.
+    #[arg(skip)]
     pub side_columns: Vec<String>,
 }
 

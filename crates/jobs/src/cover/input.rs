@@ -12,21 +12,34 @@ use crate::{Error, FurtherInput, Result, phrase};
 const NAMES_SHOWN: usize = 20;
 
 /// What a cover has to do, beyond or short of covering everything once.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
+#[command(next_help_heading = "The problem")]
 pub struct Constraints {
-    /// The names of columns that must be chosen.
+    /// Names that must be chosen, separated by commas
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub require: Vec<String>,
-    /// The names of columns that must not be chosen.
+    /// Names that must not be chosen, separated by commas
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub forbid: Vec<String>,
-    /// How many columns each row needs, unless it has a demand of its own. By default 1.
+    /// Cover each element with N different sets [default: 1]
+    #[arg(long, value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub times: Option<u32>,
-    /// The share of the rows that has to be covered. By default all.
+    /// Cover only this share of the elements, such as 0.95 or 95%
+    #[arg(long, value_parser = share)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub share: Option<f64>,
+}
+
+fn share(text: &str) -> std::result::Result<f64, &'static str> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => format!("{}e-2", percent.trim()).parse(),
+        None => text.parse(),
+    };
+    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a share such as 0.95 or 95%")
 }
 
 /// How an input was read, so that `verify` can read it again.

@@ -16,28 +16,35 @@ mod input;
 mod summary;
 
 use formats::cover::{Kind, Names};
+use formats::options::{choice, default};
 use formats::{Content, Message};
 use lp_core::{Control, Sense};
 use serde::{Deserialize, Serialize};
 pub use set_cover::Method;
 use set_cover::{Certificate, Guarantee};
 
-use crate::verify::{self, Findings, parse};
+use crate::saved::{Findings, Given, parse};
 use crate::{Claims, Error, Evidence, Result};
 use input::Named;
 pub use input::{Constraints, Input, Origin};
 
 /// What to solve for, and how.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
+#[serde(default)]
+#[group(skip)]
 pub struct Options {
-    /// What a cover has to do.
-    pub constraints: Constraints,
-    /// The algorithm.
+    /// The algorithm; exact goes on until the optimum is proved
+    #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
     /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
     /// Whether to return the LP's solution too.
+    #[arg(skip)]
     pub fractional: bool,
+    /// What a cover has to do.
+    #[command(flatten)]
+    pub constraints: Constraints,
 }
 
 /// The report of `cover`.
@@ -140,11 +147,11 @@ struct Saved {
     certificate: Certificate,
 }
 
-pub(crate) fn verify(report: &Content, input: verify::Input<'_>) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findings> {
     let saved: Saved = parse(report)?;
     let input = match input {
-        verify::Input::Cover(input) => input.clone(),
-        other => parse::<Origin>(report)?.read_again(other.file()?)?,
+        Given::Memory(input) => input.clone(),
+        Given::File(file) => parse::<Origin>(report)?.read_again(file)?,
     };
     let named = Named::new(input, &parse(report)?).map_err(Error::refuted)?;
     if (saved.problem, saved.rows, saved.columns) != (named.kind, named.rows.count(), named.columns.count()) {

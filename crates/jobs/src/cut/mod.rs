@@ -15,6 +15,7 @@
 use std::fmt;
 
 use formats::graph::{self, Format, Graph, Names};
+use formats::options::{choice, default};
 use formats::{Content, Message, excerpt, message};
 use lp_core::{Control, Sense};
 use serde::{Deserialize, Serialize};
@@ -22,25 +23,32 @@ use submodular::cut::{self, Problem};
 pub use submodular::cut::{Certificate, Method};
 
 use crate::phrase::{count, list, number, percent};
-use crate::verify::{Findings, Input, parse};
+use crate::saved::{Findings, Given, parse};
 use crate::{Body, Claims, Error, Evidence, Result};
 
 /// Names that a summary shows.
 pub(crate) const NAMES_SHOWN: usize = 20;
 
 /// What to solve, and how.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+#[group(skip)]
 pub struct Options {
-    /// Whether each edge is an arc, which counts only if it leaves S.
+    /// Count only the arcs that leave S
+    #[arg(long)]
     pub directed: bool,
-    /// The method that finds the cut.
+    /// How to find the cut; all methods get the same bound
+    #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
-    /// The draws of a classical method, of which the best is kept.
+    /// Keep the best of this many draws of a classical method [default: 1, or 64 hyperplanes]
+    #[arg(long, value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<usize>,
-    /// Seeds every random choice.
+    /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
     /// How the graph was read.
+    #[command(flatten)]
     pub layout: graph::Options,
 }
 
@@ -132,7 +140,7 @@ fn sides_of(names: &Names, selected: &[String]) -> Result<Vec<bool>> {
     Ok(sides)
 }
 
-pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Given<'_, Graph>) -> Result<Findings> {
     #[derive(Deserialize)]
     struct Saved {
         directed: bool,
@@ -149,8 +157,8 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
         parse(report)?;
     let size = (vertices, edges);
     let Graph { vertices, edges, .. } = match input {
-        Input::Graph(graph) => graph.clone(),
-        other => graph::read(other.file()?, &layout, directed)?,
+        Given::Memory(graph) => graph.clone(),
+        Given::File(file) => graph::read(file, &layout, directed)?,
     };
     let problem = Problem::new(vertices.count(), edges, directed).map_err(Error::invalid)?;
     if size != (problem.vertices(), problem.edges().len()) {

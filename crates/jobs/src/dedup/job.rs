@@ -70,7 +70,7 @@ impl Prepared {
 
 impl Job {
     /// Streams a corpus through all threads.
-    pub fn read(corpus: &Corpus, options: &Options, control: &Control) -> Result<Self> {
+    pub(super) fn read(corpus: &Corpus, options: &Options, control: &Control) -> Result<Self> {
         let mut job = Self::new(options)?;
         let (plan, shingler) = (job.deduplicator.plan().clone(), job.shingler());
         let worker = || {
@@ -89,7 +89,11 @@ impl Job {
     }
 
     /// Takes ids with texts.
-    pub fn of_documents(documents: &[(&str, &str)], options: &Options, control: &Control) -> Result<Self> {
+    pub(super) fn of_documents(
+        documents: &[(&str, &str)],
+        options: &Options,
+        control: &Control,
+    ) -> Result<Self> {
         let document = |place: usize, id: &mut String| {
             id.push_str(documents[place].0);
             Some(documents[place].1)
@@ -250,7 +254,7 @@ impl Job {
                 excerpt(repeats.first)
             ));
         }
-        if self.options.memory < LEAST_MEMORY {
+        if self.options.memory.is_some_and(|memory| memory < LEAST_MEMORY) {
             self.notices
                 .push(message!("the program needs up to {}M, more than <memory>", LEAST_MEMORY >> 20));
         }

@@ -1,7 +1,6 @@
 //! `dedup`: removes each document that is a near-duplicate of an earlier kept one.
 //!
-//! [`run`] takes documents that are in memory. For files of any size, [`Job::read`] streams them, [`Job::solve`]
-//! decides, and [`Answer::write`] copies the kept ones.
+//! [`run`] takes documents that are in memory. [`open`] and [`execute`] stream files of any size.
 //!
 //! ```
 //! use jobs::dedup::{Options, run};
@@ -22,17 +21,19 @@ mod lists;
 mod options;
 mod report;
 
-use formats::documents::{Corpus, Destination};
-use formats::{Message, message};
+use std::path::{Path, PathBuf};
+
+use formats::documents::{self, Corpus, Destination};
+use formats::{Message, Output, message};
 use lp_core::{Control, Progress};
 use lsh::dedup::Bits;
 
 pub use job::Job;
 pub use lists::Lists;
-pub use options::{DEFAULT_MEMORY, Options};
+pub use options::Options;
 pub use report::Summary;
 
-use crate::{Error, Result};
+use crate::{Error, Host, Result, Seconds};
 
 /// Two documents at or above the threshold.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +70,40 @@ pub fn run(
     Job::of_documents(documents, options, control)?.solve(control, found)
 }
 
+/// The documents in files and folders. Fails if one of the `outputs` would overwrite an input.
+pub fn open(
+    paths: &[PathBuf],
+    layout: &documents::Options,
+    options: &Options,
+    outputs: &[Option<&Path>],
+) -> Result<Corpus> {
+    let corpus = Corpus::open(paths, layout)?.with_temporary_folder(options.temporary_folder());
+    formats::refuse_overwrite(
+        corpus.files().chain(options.against.as_deref()),
+        outputs.iter().flatten().copied(),
+    )?;
+    Ok(corpus)
+}
+
+/// As [`run`] for a corpus, whose kept records go to `output`. Also returns the time before they were written.
+pub fn execute(
+    mut corpus: Corpus,
+    options: &Options,
+    output: Option<&Path>,
+    host: &mut impl Host,
+    found: impl FnMut(Pair<'_>) -> Result<()> + Send,
+) -> Result<(Answer, Seconds)> {
+    // The host must know if standard output is taken. Any other path may be meant for a folder.
+    let stdout = host.output(output.filter(|path| path.as_os_str() == "-"))?;
+    let open = |path| corpus.destination(path, || stdout.map_or_else(|| Output::create(path), Ok));
+    let (destination, control) = (host.read(|| output.map(open)).transpose()?, host.control());
+    let job = host.read(|| Job::read(&corpus, options, &control))?;
+    let answer = host.without_partial_answer(|| job.solve(&control, found))?;
+    let seconds = host.seconds();
+    destination.map(|destination| answer.write(&corpus, destination, &control)).transpose()?;
+    Ok((answer, seconds))
+}
+
 impl Answer {
     /// Whether the entry at this place in the input, from 0, stays.
     pub fn keeps(&self, entry: u32) -> bool {
@@ -76,7 +111,7 @@ impl Answer {
     }
 
     /// Copies the kept records of the corpus that was read.
-    pub fn write(&self, corpus: &Corpus, destination: Destination, control: &Control) -> Result<()> {
+    fn write(&self, corpus: &Corpus, destination: Destination, control: &Control) -> Result<()> {
         const REPORT_EVERY: u32 = 1 << 10;
         let (mut entry, entries) = (0, self.summary.documents + self.summary.invalid);
         corpus.copy_kept(destination, self.write_buffer, || {

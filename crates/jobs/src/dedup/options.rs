@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use formats::documents::Pace;
+use formats::options::{bytes, size};
 use lsh::dedup::Space;
 use serde::Deserialize;
 
 use crate::{Error, Result};
 
 /// The memory that a run keeps to unless it is told otherwise.
-pub const DEFAULT_MEMORY: usize = 2 << 30;
+const DEFAULT_MEMORY: usize = 2 << 30;
 /// A lower cap gives the same result, but the process outgrows it.
 pub(super) const LEAST_MEMORY: usize = 32 << 20;
 
@@ -25,29 +26,42 @@ const GROWTH: usize = 48;
 const SMALLEST_BLOCK: usize = 1 << 13;
 
 /// What counts as a duplicate, and what the run may use.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, clap::Args)]
 #[serde(default)]
+#[group(skip)]
 pub struct Options {
-    /// The least Jaccard similarity of duplicates.
+    /// The least Jaccard similarity of duplicates, from 0.1 to 1
+    #[arg(long, default_value_t = Options::default().threshold, value_name = "T")]
     pub threshold: f64,
-    /// The accepted chance that a pair at the threshold is overlooked.
-    pub miss: f64,
-    /// The length of a shingle. By default it is that of the index, or else 5.
+    /// The number of words in a shingle [default: 5]
+    #[arg(long, value_name = "N")]
     pub ngram: Option<usize>,
-    /// Whether shingles are made of characters, not words.
+    /// Make shingles of characters, not words
+    #[arg(long)]
     pub characters: bool,
-    /// The seed of the hashes.
+    /// The accepted chance that a pair at the threshold is overlooked
+    #[arg(long, default_value_t = Options::default().miss_probability, value_name = "P")]
+    pub miss_probability: f64,
+    /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
     /// Whether to find every pair, and not just one for each removal.
+    #[arg(skip)]
+    #[serde(rename = "pairs")]
     pub all_pairs: bool,
-    /// A `jaccard` index, whose documents count as kept before all others.
+    /// Also remove what this index holds (nearopt index build --metric jaccard)
+    #[arg(long, value_name = "INDEX")]
     pub against: Option<PathBuf>,
-    /// Whether a record that gives no text is kept and counted. Otherwise it stops the run.
+    /// Pass malformed records and those with no text through to the output, and count them
+    #[arg(long)]
     pub keep_invalid: bool,
-    /// The bytes of memory to keep to.
-    pub memory: usize,
-    /// Where the rest goes, in files that have no name and so never stay behind.
-    pub temporary_folder: PathBuf,
+    /// Keep to this much memory, such as 500M; the rest goes to temporary files [default: 2G]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[serde(deserialize_with = "bytes")]
+    pub memory: Option<usize>,
+    /// The folder for temporary files [default: the system's]
+    #[arg(long, value_name = "FOLDER")]
+    pub temp_dir: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -55,23 +69,27 @@ impl Default for Options {
         let lsh::dedup::Options { threshold, miss, seed, all_pairs } = Default::default();
         Self {
             threshold,
-            miss,
+            miss_probability: miss,
             ngram: None,
             characters: false,
             seed,
             all_pairs,
             against: None,
             keep_invalid: false,
-            memory: DEFAULT_MEMORY,
-            temporary_folder: std::env::temp_dir(),
+            memory: None,
+            temp_dir: None,
         }
     }
 }
 
 impl Options {
     pub(crate) fn matching(&self) -> lsh::dedup::Options {
-        let Self { threshold, miss, seed, all_pairs, .. } = *self;
+        let Self { threshold, miss_probability: miss, seed, all_pairs, .. } = *self;
         lsh::dedup::Options { threshold, miss, seed, all_pairs }
+    }
+
+    pub(super) fn temporary_folder(&self) -> PathBuf {
+        self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 
     pub(super) fn memory_for_files(&self) -> usize {
@@ -79,7 +97,7 @@ impl Options {
     }
 
     pub(crate) fn space(&self) -> Space {
-        let folder = self.temporary_folder.clone();
+        let folder = self.temporary_folder();
         Space::capped(self.usable_memory() - self.memory_for_files(), move || tempfile::tempfile_in(&folder))
     }
 
@@ -106,6 +124,7 @@ impl Options {
     }
 
     fn usable_memory(&self) -> usize {
-        self.memory.saturating_sub(PROGRAM).max(self.memory / 6)
+        let memory = self.memory.unwrap_or(DEFAULT_MEMORY);
+        memory.saturating_sub(PROGRAM).max(memory / 6)
     }
 }

@@ -1,7 +1,5 @@
 //! The steps of a distributed `dedup`. [`lsh::dedup::distributed`] says why they give one machine's answer.
 
-use std::path::PathBuf;
-
 use lp_core::Control;
 pub use lsh::dedup::distributed::{Components, Link, Posting, links};
 use lsh::dedup::distributed::{post, shard_of};
@@ -16,18 +14,6 @@ use crate::index::jaccard::{require_usable, shingling};
 
 /// The documents that a thread takes at a time.
 const TASK: usize = 256;
-
-/// The [`Options`] that a distributed run has.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Settings {
-    threshold: f64,
-    miss_probability: f64,
-    ngram: Option<usize>,
-    characters: bool,
-    seed: u64,
-    memory: usize,
-    temp_dir: Option<PathBuf>,
-}
 
 /// The numbers of documents that the caller has counted.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -47,22 +33,10 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// Refuses settings that are out of range.
-    pub fn new(settings: Settings) -> Result<Self> {
-        let Settings { threshold, miss_probability: miss, ngram, characters, seed, memory, temp_dir } =
-            settings;
-        let temporary_folder = temp_dir.unwrap_or_else(std::env::temp_dir);
-        let options = Options {
-            threshold,
-            miss,
-            ngram,
-            characters,
-            seed,
-            memory,
-            temporary_folder,
-            ..Options::default()
-        };
-        Ok(Self { shingling: shingling(ngram, characters)?, plan: Plan::new(&options.matching())?, options })
+    /// Refuses options that are out of range.
+    pub fn new(options: Options) -> Result<Self> {
+        let shingling = shingling(options.ngram, options.characters)?;
+        Ok(Self { shingling, plan: Plan::new(&options.matching())?, options })
     }
 
     /// The postings that each document makes.

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use submodular::FromFn;
 use submodular::minimize::Network;
 
-use crate::verify::{Findings, Input, parse};
+use crate::saved::{Findings, Given, parse};
 use crate::{Error, Result};
 use build::{Builder, too_deep};
 pub use build::{DEEPEST, LARGEST_NUMBER};
@@ -127,7 +127,7 @@ pub(crate) enum Verified {
     Statement(String),
 }
 
-pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Verified> {
+pub(crate) fn verify(report: &Content, input: Given<'_, Function>) -> Result<Verified> {
     #[derive(Deserialize)]
     struct Saved {
         action: Action,
@@ -136,9 +136,9 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Verified> {
     let Saved { action, guarantee } = parse(report)?;
     let read;
     let function = match input {
-        Input::Function(function) => function,
-        other => {
-            read = Function::read(other.file()?)?;
+        Given::Memory(function) => function,
+        Given::File(file) => {
+            read = Function::read(file)?;
             &read
         }
     };

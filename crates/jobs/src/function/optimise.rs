@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use formats::Content;
+use formats::options::{choice, default};
 use lp_core::{Control, Sense};
 use serde::{Deserialize, Serialize};
 use submodular::minimize::{self, Bound, Orders};
@@ -13,7 +14,7 @@ use submodular::{Oracle, cut};
 use super::{Action, Function};
 use crate::cut::{NAMES_SHOWN, check_repeats, void_guarantee};
 use crate::phrase::{list, number};
-use crate::verify::parse;
+use crate::saved::parse;
 use crate::{Body, Claims, Error, Evidence, Result};
 
 /// The arithmetic that each stage of a maximisation may do without a deadline: about half a second.
@@ -22,17 +23,22 @@ const WORK: usize = 1 << 29;
 const SECONDS_PER_COST: f64 = 1e-8;
 
 /// How to maximise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
 pub struct MaximizeOptions {
-    /// The method that finds the set.
+    /// How to find the set
+    #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
-    /// The most items that the set may have.
+    /// Choose at most this many items
+    #[arg(short)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub k: Option<usize>,
-    /// The draws of a classical method, of which the best is kept.
+    /// Keep the best of this many draws of a classical method [default: 1]
+    #[arg(long, value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<usize>,
-    /// Seeds every random choice.
+    /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
 }
 

@@ -5,25 +5,8 @@ use lsh::store::{self, Builder, Store};
 use lsh::{Neighbour, Wanted};
 use serde_json::{Map, Value};
 
-use super::Method;
+use super::Options;
 use crate::Error;
-
-/// The options of `index build` that an index of documents may use. Each refuses those that it cannot honour.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct DocumentOptions {
-    /// How candidates are found.
-    pub method: Method,
-    /// The chance that a pair at the threshold is found, if the user chose one.
-    pub recall: Option<f64>,
-    /// The least similarity that must be found, if the user chose one.
-    pub threshold: Option<f64>,
-    /// The length of a shingle, if the user chose one.
-    pub ngram: Option<usize>,
-    /// Whether shingles are made of characters, not words.
-    pub characters: bool,
-    /// The seed of all hashes.
-    pub seed: u64,
-}
 
 /// Why work on an index failed. The caller adds the name of the file to a fault of the store.
 #[derive(Debug, thiserror::Error)]
@@ -48,8 +31,8 @@ impl Fault {
 
 /// An index of texts, which are numbered from 0 in the order of their insertion. It may borrow them.
 pub trait DocumentIndex<'t>: Sized {
-    /// An index of these texts.
-    fn build(texts: &[&'t str], options: &DocumentOptions, control: &Control) -> Result<Self, Fault>;
+    /// An index of these texts. It refuses the options that it cannot honour.
+    fn build(texts: &[&'t str], options: &Options, control: &Control) -> Result<Self, Fault>;
 
     /// The index in a store, reading as little as it can.
     fn open(store: &Store) -> Result<Self, Fault>;

@@ -21,10 +21,10 @@ impl<'a> Engine<'a> {
                 Self::Vectors(vectors::Index::build(data.table()?, &options.for_vectors()?, control)?.into())
             }
             Metric::Jaccard => Self::Jaccard(
-                jaccard::Index::build(&data.texts()?, &options.for_documents()?, control)?.into(),
+                jaccard::Index::build(&data.texts()?, options.for_documents()?, control)?.into(),
             ),
             Metric::Passages => Self::Passages(
-                passages::Index::build(&data.texts()?, &options.for_documents()?, control)?.into(),
+                passages::Index::build(&data.texts()?, options.for_documents()?, control)?.into(),
             ),
         })
     }

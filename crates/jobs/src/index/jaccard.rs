@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use text::{Shingler, Shingling, Unit};
 
-use super::{DocumentIndex, DocumentOptions, Fault, Method};
+use super::{DocumentIndex, Fault, Method, Options};
 use crate::Error;
 
 const DEFAULT_THRESHOLD: f64 = 0.8;
@@ -72,7 +72,7 @@ pub(crate) fn require_usable(text: &str, control: &Control) -> Result<(), Error>
     if control.is_cancelled() { Err(Error::Interrupted) } else { Ok(()) }
 }
 
-fn tables(threshold: f64, options: &DocumentOptions, items: usize) -> Result<Search, Error> {
+fn tables(threshold: f64, options: &Options, items: usize) -> Result<Search, Error> {
     let recall = options.recall.unwrap_or(DEFAULT_RECALL);
     if !(recall > 0.0 && recall < 1.0) {
         return Err(Error::invalid(message!(
@@ -88,7 +88,7 @@ fn slices(sets: &[Vec<u64>]) -> Vec<&[u64]> {
 }
 
 impl DocumentIndex<'_> for Index {
-    fn build(texts: &[&str], options: &DocumentOptions, control: &Control) -> Result<Self, Fault> {
+    fn build(texts: &[&str], options: &Options, control: &Control) -> Result<Self, Fault> {
         let threshold = options.threshold.unwrap_or(DEFAULT_THRESHOLD);
         if !(threshold > 0.0 && threshold <= 1.0) {
             Err(Error::invalid(message!("<threshold> must be above 0 and at most 1, not {}", threshold)))?;

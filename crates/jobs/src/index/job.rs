@@ -13,7 +13,7 @@ use super::engine::Engine;
 use super::file::METRIC;
 use super::{Action, Description, Fault, Found, Hit, Ids, IndexFile, Lock, Metric, Options, Query};
 use crate::phrase::number;
-use crate::{Error, Result};
+use crate::{Error, Host, Report, Result};
 
 /// Items to index, or queries.
 #[derive(Clone, Copy)]
@@ -162,12 +162,26 @@ impl<'a> Index<'a> {
     }
 
     /// Reads and checks the whole of the `file` that it came from, if these queries would read most of it anyway.
-    pub fn read_ahead(&self, file: &IndexFile, queries: Data<'_>, query: &Query) -> Result<()> {
+    fn read_ahead(&self, file: &IndexFile, queries: Data<'_>, query: &Query) -> Result<()> {
         // Queries that do not fit the index are refused by `query`.
         let (Engine::Vectors(index), Ok(count)) = (&self.engine, self.engine.count_in(queries)) else {
             return Ok(());
         };
         if index.reads_most(count, &query.wanted()?, file.store().size()) { file.check() } else { Ok(()) }
+    }
+
+    /// The whole of `index query`, on the index that came from `file`.
+    pub fn execute(
+        &self,
+        file: &IndexFile,
+        queries: Data<'_>,
+        query: &Query,
+        host: &mut impl Host,
+    ) -> Result<Report<Found>> {
+        host.read(|| self.read_ahead(file, queries, query))?;
+        let mut found = host.without_partial_answer(|| self.query(queries, query, &host.control()))?;
+        let notice = found.notice.take();
+        Ok(host.report(found, self.notice(queries)).with_notices(notice))
     }
 
     /// The neighbours of each of the `queries`.

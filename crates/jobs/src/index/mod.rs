@@ -16,17 +16,17 @@ mod documents;
 mod engine;
 mod file;
 mod ids;
-pub mod jaccard;
+pub(crate) mod jaccard;
 mod job;
 mod lock;
 mod options;
-pub mod passages;
+mod passages;
 mod report;
 mod vectors;
 
 use serde::{Deserialize, Serialize};
 
-pub use documents::{DocumentIndex, DocumentOptions, Fault};
+pub(crate) use documents::{DocumentIndex, Fault};
 pub use file::IndexFile;
 pub use ids::Id;
 use ids::Ids;

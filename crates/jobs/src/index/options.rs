@@ -1,33 +1,43 @@
 //! The options of building and querying, with their defaults.
 
 use formats::message;
+use formats::options::{choice, default};
 use lp_core::Control;
 use lsh::{Wanted, vectors};
 use serde::Deserialize;
 
-use super::{Data, DocumentOptions, Index, Method, Metric};
+use super::{Data, Index, Method, Metric};
 use crate::{Error, Result};
 
 const DEFAULT_NEIGHBOURS: usize = 10;
 
 /// How to build an index. What is `None` takes the default of the metric.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, clap::Args)]
+#[group(skip)]
 pub struct Options {
-    /// What is compared.
+    /// What is compared: the first three take vectors, the others documents
+    #[arg(long, value_parser = choice::<Metric>())]
     pub metric: Metric,
-    /// How candidates are found.
+    /// The fastest way to the recall, classical hash tables, or a full scan
+    #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
-    /// The least share of true neighbours to find.
+    /// The least share of true neighbours to find [default: 0.9 for vectors, 0.999 for documents]
+    #[arg(long, value_name = "SHARE")]
     pub recall: Option<f64>,
-    /// The distance that tables of vectors are made for.
+    /// The distance that tables of vectors serve [default: ten neighbours of most rows]
+    #[arg(long, value_name = "R")]
     pub radius: Option<f64>,
-    /// The similarity that tables of documents are made for.
+    /// The similarity that tables serve [default: 0.8]
+    #[arg(long, value_name = "SIMILARITY", help_heading = "Metric jaccard")]
     pub threshold: Option<f64>,
-    /// The length of a shingle.
+    /// The words or characters in a shingle [default: 5]
+    #[arg(long, value_name = "N", help_heading = "Metric jaccard")]
     pub ngram: Option<usize>,
-    /// Whether shingles are made of characters, not words.
+    /// Make shingles of characters, not words
+    #[arg(long, help_heading = "Metric jaccard")]
     pub characters: bool,
     /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
 }
 
@@ -71,23 +81,24 @@ impl Options {
         Ok(vectors::Options { metric, method, recall: self.recall.unwrap_or(usual.recall), radius, seed })
     }
 
-    pub(super) fn for_documents(&self) -> Result<DocumentOptions> {
+    pub(super) fn for_documents(&self) -> Result<&Self> {
         if self.radius.is_some() {
             return Err(Error::invalid(message!(
                 "<radius> is for tables of vectors; those of documents take <threshold>"
             )));
         }
-        let &Self { method, recall, threshold, ngram, characters, seed, .. } = self;
-        Ok(DocumentOptions { method, recall, threshold, ngram, characters, seed })
+        Ok(self)
     }
 }
 
-/// Which neighbours to return. With neither field, it is the ten nearest.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Which neighbours to return.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::Args)]
 pub struct Query {
-    /// The most neighbours for each query.
+    /// The most neighbours for each query [default: 10, or all within --radius]
+    #[arg(short, value_name = "N")]
     pub k: Option<usize>,
-    /// The greatest distance, inclusive.
+    /// Only neighbours within this distance
+    #[arg(long, value_name = "R")]
     pub radius: Option<f64>,
 }
 

@@ -7,7 +7,7 @@ use lsh::store::{Builder, Store};
 use lsh::{Neighbour, Wanted};
 use serde_json::{Map, Value};
 
-use super::{DocumentIndex, DocumentOptions, Fault};
+use super::{DocumentIndex, Fault, Options};
 use crate::Error;
 
 /// Texts with their winnowed fingerprints.
@@ -21,8 +21,8 @@ impl Index<'_> {
 }
 
 impl<'t> DocumentIndex<'t> for Index<'t> {
-    fn build(texts: &[&'t str], options: &DocumentOptions, control: &Control) -> Result<Self, Fault> {
-        if *options != (DocumentOptions { seed: options.seed, ..DocumentOptions::default() }) {
+    fn build(texts: &[&'t str], options: &Options, control: &Control) -> Result<Self, Fault> {
+        if *options != (Options { seed: options.seed, ..Options::new(options.metric) }) {
             Err(Error::invalid(message!(
                 "<metric=passages> takes no <method>, <recall>, <threshold> or shingle options"
             )))?;

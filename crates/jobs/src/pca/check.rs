@@ -7,13 +7,13 @@ use serde::de::IgnoredAny;
 use sparse_pca::{Checked, Solution};
 
 use super::{Component, Pca, Prepared, Projection, Proof};
-use crate::verify::{Findings, Input, parse};
+use crate::saved::{Findings, Given, parse};
 use crate::{Error, Evidence, Result};
 
 /// How far a figure that describes a component may lie from the recomputed one, as a share of its scale.
 const TOLERANCE: f64 = 1e-8;
 
-pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Result<Findings> {
     #[derive(Deserialize)]
     struct Kind {
         k: Option<IgnoredAny>,
@@ -26,9 +26,8 @@ pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
     let claimed = Pca { proof: Some(parse(report)?), ..parse(report)? };
     let prepare = |table: &matrix::Table<'_>| Prepared::new(table, claimed.input, claimed.center);
     let prepared = match input {
-        Input::Table(table) => prepare(table)?,
-        other => {
-            let file = other.file()?;
+        Given::Memory(table) => prepare(table)?,
+        Given::File(file) => {
             prepare(&matrix::read(file, &claimed.reading)?).map_err(|error| error.in_file(file.name()))?
         }
     };

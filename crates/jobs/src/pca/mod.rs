@@ -7,6 +7,7 @@ mod summary;
 pub(crate) mod weighting;
 
 use formats::matrix::{self, Table};
+use formats::options::{choice, positive};
 use formats::{Message, message};
 use lp_core::{Control, Matrix, Sense};
 use serde::{Deserialize, Serialize};
@@ -35,45 +36,52 @@ pub enum Input {
 }
 
 /// The options of [`run`].
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
 #[serde(default)]
+#[group(skip)]
 pub struct Options {
-    /// The most non-zeros: one number for all components, one for each, or none for plain PCA.
+    /// The most non-zeros in a component, or a list with a number for each [default: plain PCA]
+    #[arg(short = 'k', long, value_delimiter = ',', value_parser = positive)]
+    #[serde(rename = "k")]
     pub nonzeros: Vec<usize>,
-    /// The number of components. By default there is one, or one for each entry of `nonzeros`.
+    /// Number of components [default: 1, or one for each k]
+    #[arg(long, value_name = "N", value_parser = positive)]
     pub components: Option<usize>,
-    /// What the input is.
-    pub input: Input,
-    /// Whether records are centred.
-    pub center: bool,
-    /// How sparse components are found.
-    pub method: Method,
-    /// How sparse components are kept apart.
-    pub deflation: Deflation,
-    /// The seed.
+    /// The input is a covariance or correlation matrix, not records
+    #[arg(long, conflicts_with = "no_center")]
+    pub covariance: bool,
+    /// Give each column variance one, and so analyse the correlation
+    #[arg(long)]
+    pub scale: bool,
+    /// The input is word counts; weigh them by tf-idf
+    #[arg(long)]
+    pub tfidf: bool,
+    /// Do not subtract the columns' means
+    #[arg(long, alias = "no-centre")]
+    pub no_center: bool,
+    /// How to find sparse components [default: auto, an exact search]
+    #[arg(long, value_parser = choice::<Method>())]
+    pub method: Option<Method>,
+    /// Whether later sparse components explain what is left, or use other columns [default: schur]
+    #[arg(long, value_parser = choice::<Deflation>())]
+    pub deflation: Option<Deflation>,
+    /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
     /// How the table was read. The report records it for `verify`.
+    #[command(flatten)]
     pub reading: matrix::Options,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            nonzeros: Vec::new(),
-            components: None,
-            input: Input::Records,
-            center: true,
-            method: Method::Auto,
-            deflation: Deflation::Schur,
-            seed: 0,
-            reading: matrix::Options::default(),
-        }
-    }
 }
 
 impl Options {
     /// The number of components that is asked for, unless the options contradict each other.
     pub fn wanted(&self) -> Result<usize> {
+        if u8::from(self.covariance) + u8::from(self.scale) + u8::from(self.tfidf) > 1 {
+            return Err(Error::invalid(message!("<covariance>, <scale> and <tfidf> exclude each other")));
+        }
+        if self.nonzeros.is_empty() && (self.method.is_some() || self.deflation.is_some()) {
+            return Err(Error::invalid(message!("<method> and <deflation> need <k>")));
+        }
         match (self.components, self.nonzeros.len()) {
             (Some(0), _) => Err(Error::invalid("there must be at least one component")),
             (Some(wanted), listed @ 2..) if wanted != listed => {
@@ -81,6 +89,12 @@ impl Options {
             }
             (wanted, listed) => Ok(wanted.unwrap_or(listed.max(1))),
         }
+    }
+
+    fn input(&self) -> Input {
+        let kinds =
+            [(self.covariance, Input::Covariance), (self.scale, Input::Scale), (self.tfidf, Input::Tfidf)];
+        kinds.into_iter().find(|(is_given, _)| *is_given).map_or(Input::Records, |(_, kind)| kind)
     }
 }
 
@@ -94,17 +108,18 @@ impl From<sparse_pca::Error> for Error {
     }
 }
 
-/// Finds the components. Also returns notices of what the user may not expect.
+/// Finds the components. Also returns the table's notices, and those of what the user may not expect.
 pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(Pca, Vec<Message>)> {
     let wanted = options.wanted()?;
-    let (&Options { input, center, seed, .. }, is_sparse) = (options, !options.nonzeros.is_empty());
+    let (input, center, seed) = (options.input(), !options.no_center, options.seed);
+    let (method, deflation) = (options.method.unwrap_or_default(), options.deflation.unwrap_or_default());
+    let is_sparse = !options.nonzeros.is_empty();
     let (prepared, mut components) = if is_sparse {
         let prepared = Prepared::new(table, input, center)?;
         let nonzeros =
             Vec::from_iter(options.nonzeros.iter().copied().cycle().take(wanted.min(table.matrix.columns())));
-        let solver = sparse_pca::Options { method: options.method, seed, ..Default::default() };
-        let found =
-            sparse_pca::solve_several(&prepared.problem, &nonzeros, options.deflation, &solver, control)?;
+        let solver = sparse_pca::Options { method, seed, ..Default::default() };
+        let found = sparse_pca::solve_several(&prepared.problem, &nonzeros, deflation, &solver, control)?;
         let components = prepared.sparse(found);
         (prepared, components)
     } else {
@@ -125,11 +140,11 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
     let problem = &prepared.problem;
     let notices = prepared.notices(options, wanted, components.len(), control);
     let report = Pca {
-        input: options.input,
-        center: options.center,
-        method: is_sparse.then_some(options.method),
-        deflation: is_sparse.then_some(options.deflation),
-        seed: options.seed,
+        input,
+        center,
+        method: is_sparse.then_some(method),
+        deflation: is_sparse.then_some(deflation),
+        seed,
         format: table.format,
         reading: options.reading.clone(),
         records: prepared.records,
@@ -139,7 +154,7 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
         projection: prepared.projection(&components),
         components,
     };
-    Ok((report, notices))
+    Ok((report, [table.notices.clone(), notices].concat()))
 }
 
 /// The problem that a table and the options define.
@@ -225,7 +240,7 @@ impl Prepared {
         let (variances, mut notices) = (self.problem.variances(), Vec::new());
         let constant =
             Vec::from_iter(self.names.iter().zip(variances).filter(|(_, variance)| **variance == 0.0));
-        if !constant.is_empty() && options.input != Input::Covariance {
+        if !constant.is_empty() && !options.covariance {
             let names = list(constant.iter().map(|(name, _)| formats::excerpt(name)), 5);
             notices.push(message!("no variance in {}: {}", count(constant.len(), "constant column"), names));
         }

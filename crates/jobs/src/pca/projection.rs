@@ -10,7 +10,7 @@ use sparse_pca::Standardisation;
 
 use super::{Component, Names, Pca, Prepared, weighting};
 use crate::phrase::count;
-use crate::verify::{command_of, parse};
+use crate::saved::{command_of, parse};
 use crate::{Body, Error, Result};
 
 /// How the columns that scores depend on were transformed. With tf-idf that is all of them.

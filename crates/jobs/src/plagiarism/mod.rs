@@ -21,6 +21,9 @@ mod page;
 mod report;
 mod summary;
 
+use formats::options::{choice, default};
+use std::path::Path;
+
 use foldhash::HashMap;
 use formats::{Message, message};
 use lp_core::Control;
@@ -31,7 +34,7 @@ pub use input::{Held, Input, NotChecked, Role, Sources};
 pub use lsh::passages::Mark;
 pub use report::{Checked, Group, Guarantee, Match, Member, Overlap, Passage};
 
-use crate::{Error, Result};
+use crate::{Error, Host, Report, Result};
 
 /// How documents are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,68 +48,46 @@ pub enum Method {
 }
 
 /// What counts as overlap.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::Args)]
+#[serde(default)]
+#[group(skip)]
 pub struct Options {
-    /// How documents are compared.
+    /// Find passages, or compare the word counts of whole documents
+    #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
-    /// The fewest matched words in a passage.
-    pub min_words: usize,
-    /// A short phrase in this many sources is common, and a long passage in this many submissions makes a group.
-    pub many: usize,
-    /// The angle in degrees within which a pair is a match.
-    pub near: f64,
-    /// The angle in degrees beyond which a pair should cost no work.
-    pub far: f64,
-    /// The accepted chance that a pair at the near angle is missed.
-    pub miss: f64,
-    /// The seed of the hyperplanes.
-    pub seed: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let passages::Options { min_words, many, .. } = Default::default();
-        let angle::Options { near, far, miss, seed, .. } = Default::default();
-        Self { method: Method::default(), min_words, many, near, far, miss, seed }
-    }
-}
-
-/// The [`Options`] that a user gave. The others take their defaults.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[allow(missing_docs)]
-pub struct Given {
-    pub method: Method,
+    /// The fewest matched words in a passage [default: 20]
+    #[arg(long, value_name = "N", help_heading = "Method passages")]
     pub min_words: Option<usize>,
+    /// A short phrase in this many sources does not count; a long passage in this many submissions makes a
+    /// group [default: 5]
+    #[arg(long, value_name = "N", help_heading = "Method passages")]
     pub many: Option<usize>,
+    /// List the pairs within this angle [default: 1]
+    #[arg(long, value_name = "DEGREES", help_heading = "Method angle")]
     pub near: Option<f64>,
+    /// Ignore the pairs beyond this angle [default: 10]
+    #[arg(long, value_name = "DEGREES", help_heading = "Method angle")]
     pub far: Option<f64>,
+    /// The accepted chance that a near pair is missed [default: 0.0001]
+    #[arg(long, value_name = "CHANCE", help_heading = "Method angle")]
     pub miss: Option<f64>,
+    /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
 }
 
-impl Given {
-    /// All the options, unless one was given that the method would ignore.
-    pub fn options(self) -> Result<Options> {
-        let Self { method, min_words, many, near, far, miss, seed } = self;
-        match method {
-            Method::Passages if near.or(far).or(miss).is_some() => {
-                return Err(Error::invalid(message!("<near>, <far> and <miss> need <method=angle>")));
+impl Options {
+    /// Refuses an option that the method would ignore, so that no input is read in vain.
+    pub fn check(&self) -> Result<()> {
+        match self.method {
+            Method::Passages if self.near.or(self.far).or(self.miss).is_some() => {
+                Err(Error::invalid(message!("<near>, <far> and <miss> need <method=angle>")))
             }
-            Method::Angle if min_words.or(many).is_some() => {
-                return Err(Error::invalid(message!("<min_words> and <many> need <method=passages>")));
+            Method::Angle if self.min_words.or(self.many).is_some() => {
+                Err(Error::invalid(message!("<min_words> and <many> need <method=passages>")))
             }
-            _ => {}
+            _ => Ok(()),
         }
-        let usual = Options::default();
-        Ok(Options {
-            method,
-            min_words: min_words.unwrap_or(usual.min_words),
-            many: many.unwrap_or(usual.many),
-            near: near.unwrap_or(usual.near),
-            far: far.unwrap_or(usual.far),
-            miss: miss.unwrap_or(usual.miss),
-            seed,
-        })
     }
 }
 
@@ -120,8 +101,27 @@ pub struct Outcome<'a> {
     source_names: HashMap<usize, String>,
 }
 
+/// Compares, and writes the page to `html`.
+pub fn execute(
+    input: &Input,
+    options: &Options,
+    html: Option<&Path>,
+    host: &mut impl Host,
+) -> Result<Report<Overlap>> {
+    // Opened after reading, so that its temporary file is never met in a folder of submissions.
+    let html = host.output(html)?;
+    let outcome = host.without_partial_answer(|| run(input, options, &host.control()))?;
+    let report = host.report(outcome.report()?, outcome.notices());
+    if let Some(html) = html {
+        let page = outcome.page()?;
+        html.fill(|out| page.write(out))?;
+    }
+    Ok(report)
+}
+
 /// Compares the submissions with the sources, or with each other.
 pub fn run<'a>(input: &'a Input, options: &Options, control: &Control) -> Result<Outcome<'a>> {
+    options.check()?;
     input.validate()?;
     let archive = input.sources.archive()?;
     let are_namesakes = |document: usize, source: usize| {
@@ -153,11 +153,15 @@ fn find(
     let &Options { method, min_words, many, near, far, miss, seed } = options;
     let (texts, templates) = (input::texts(&input.submissions), &input::texts(&input.templates));
     if method == Method::Passages {
+        let usual = passages::Options::default();
+        let (min_words, many) = (min_words.unwrap_or(usual.min_words), many.unwrap_or(usual.many));
         let options = passages::Options { templates, min_words, many };
         let guarantee = Guarantee::Passages { min_words, many, sure_run: options.sure_run() };
         return Ok((passages::check(&texts, sources, &options, control)?, guarantee));
     }
-    let options = angle::Options { templates, near, far, miss, seed };
+    let usual = angle::Options::default();
+    let (near, far) = (near.unwrap_or(usual.near), far.unwrap_or(usual.far));
+    let options = angle::Options { templates, near, far, miss: miss.unwrap_or(usual.miss), seed };
     let (findings, chosen) = angle::check(&texts, sources, &options, control)?;
     let angle::Guarantee { p1, p2, bands, miss_probability, far_probability } = chosen;
     let (tables, hyperplanes) = (bands.bands, bands.rows);

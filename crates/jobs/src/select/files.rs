@@ -59,7 +59,7 @@ impl Files {
     }
 
     /// The layout, with the columns of costs and groups set aside.
-    pub fn input_layout(&self) -> matrix::Options {
+    pub(super) fn input_layout(&self) -> matrix::Options {
         let side_columns = self.cost_column.iter().chain(&self.group_column).cloned().collect();
         matrix::Options { side_columns, ..self.layout.clone() }
     }
@@ -70,7 +70,7 @@ impl Files {
     }
 
     /// A table, with what the further files say of it. `input` is the file that it came from, if any.
-    pub fn beside<'a>(
+    pub(super) fn beside<'a>(
         &self,
         mut table: Table<'a>,
         input: Option<&'a Content>,
@@ -90,7 +90,7 @@ impl Files {
     }
 
     /// The target's rows. Where both files name their columns, they are matched by name.
-    pub fn target_for<'a>(&self, input: &Table, contents: &'a Contents) -> Result<Option<Matrix<'a>>> {
+    pub(super) fn target_for<'a>(&self, input: &Table, contents: &'a Contents) -> Result<Option<Matrix<'a>>> {
         let Some(content) = &contents.target else { return Ok(None) };
         let layout = matrix::Options { format: None, ..self.layout.clone() };
         let by_name = input.column_names.as_ref().map(|names| {
@@ -134,7 +134,7 @@ impl Files {
 }
 
 /// The distinct rows with these names or, for what is no row's name, these numbers from 0.
-pub fn find_rows(table: &Table, wanted: &[String]) -> Result<Vec<usize>> {
+pub(super) fn find_rows(table: &Table, wanted: &[String]) -> Result<Vec<usize>> {
     let mut named = foldhash::HashMap::<&str, Option<usize>>::default();
     for (row, name) in table.row_names.iter().filter(|_| !wanted.is_empty()).flatten().enumerate() {
         named.entry(name).and_modify(|only| *only = None).or_insert(Some(row));

@@ -1,5 +1,6 @@
 //! `select`: the rows that best stand for, cover or diversify a table.
 
+mod command;
 mod files;
 mod question;
 mod report;
@@ -8,13 +9,15 @@ mod verify;
 
 use formats::matrix::Table;
 use formats::message;
+use formats::options::{bytes, choice, default, size};
 use lp_core::{Control, Matrix, Sense};
 use serde::{Deserialize, Serialize};
 
-pub use files::{Contents, Files, find_rows};
-pub use question::{Objective, Question};
+pub use command::{Input, Rows, execute};
+pub use files::{Contents, Files};
+pub use question::{LIMITS, Objective, Question};
 pub use report::{Pick, Selection};
-pub use stream::{Replay, run_stream};
+use stream::run_stream;
 pub use submodular::Metric;
 pub(crate) use verify::verify;
 
@@ -39,15 +42,22 @@ pub enum Method {
 }
 
 /// How to solve; none of this changes the problem.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::Args)]
+#[serde(default)]
+#[group(skip)]
 pub struct Options {
-    /// The way to pick.
+    /// The way to pick
+    #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
-    /// The ε of stochastic greedy.
+    /// Stochastic greedy samples (n/k)·ln(1/ε) rows for each pick [default: 0.01]
+    #[arg(long, value_name = "E")]
     pub epsilon: Option<f64>,
     /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
-    /// The bytes that facility location and saturated coverage may take, the input included.
+    /// The most memory for facility location, the matrix included, such as 500M [default: the data and 1200M]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[serde(deserialize_with = "bytes")]
     pub memory: Option<usize>,
 }
 

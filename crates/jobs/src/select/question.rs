@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use formats::options::{choice, default};
 use formats::{Message, excerpt, message};
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
@@ -55,43 +56,61 @@ impl Objective {
     }
 }
 
+/// The heading in the command line's help of the options that limit the picks.
+pub const LIMITS: &str = "Limits on the picks";
+
 /// The options that define the problem. In a report, those that have a default are filled in.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
+#[command(next_help_heading = "What the picks are worth")]
 pub struct Question {
-    /// What a set of rows is worth.
+    /// The objective; facility location is a cost, and the others are maximised
+    #[arg(long, value_name = "NAME")]
+    #[arg(value_parser = choice::<Objective>(), default_value = default::<Objective>())]
     pub objective: Objective,
-    /// How rows are compared, for the objectives that compare them.
+    /// How rows are compared; a precomputed input has distances for facility location, and otherwise similarities
+    /// [default: sqeuclidean]
+    #[arg(long, value_parser = choice::<Metric>())]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metric: Option<Metric>,
-    /// The exact number of picks.
+    /// The number of rows to pick
+    #[arg(short, help_heading = None, required_unless_present_any = ["budget", "quota", "reach"])]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub k: Option<usize>,
-    /// In place of `k`: a value to reach with the fewest picks.
+    /// In place of -k, pick the fewest rows that reach this value
+    #[arg(long, value_name = "VALUE", conflicts_with = "k", help_heading = LIMITS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<f64>,
-    /// The most that the picks may cost.
+    /// The most that the picks may cost together
+    #[arg(long, value_name = "AMOUNT", help_heading = LIMITS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget: Option<f64>,
     /// The most picks from a group that `quotas` does not name.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quota: Option<usize>,
     /// The most picks from each of these groups.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub quotas: BTreeMap<String, usize>,
     /// Rows that are chosen already, from 0. They count towards all limits.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keep: Vec<usize>,
-    /// For budget-additive, the cap on each column.
+    /// Budget-additive: the most that a column can be worth
+    #[arg(long, value_name = "B")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cap: Option<f64>,
-    /// For saturated coverage, the share of its total similarity at which a row is saturated.
+    /// Saturated coverage: the share of its total similarity that saturates a row [default: k/n]
+    #[arg(long, value_name = "SHARE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saturation: Option<f64>,
-    /// For graph cut, the weight of the similarity among the picks.
+    /// Graph cut: the weight of the similarity among the picks [default: 0.5]
+    #[arg(long, value_name = "WEIGHT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redundancy: Option<f64>,
-    /// For similarities under the Euclidean metrics, the distance at which they fall to 1/e.
+    /// The Euclidean distance at which a similarity falls to 1/e [default: the root mean square distance]
+    #[arg(long, value_name = "DISTANCE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bandwidth: Option<f64>,
 }
@@ -119,7 +138,7 @@ impl Question {
     }
 
     /// What the user should know about how the data is understood.
-    pub fn notices(&self, data: &Data) -> Vec<Message> {
+    pub(super) fn notices(&self, data: &Data) -> Vec<Message> {
         let has_distances =
             self.objective == Objective::FacilityLocation && self.metric == Some(Metric::Precomputed);
         let missing_pairs = (has_distances && matches!(data.table.matrix, Matrix::Sparse(_)))

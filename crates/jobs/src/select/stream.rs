@@ -10,10 +10,8 @@ use submodular::stream::Picker;
 use tempfile::NamedTempFile;
 
 use super::question::require;
-use super::{
-    Contents, Files, Method, Metric, Objective, Options, Pick, Question, Selection, claims_of, find_rows,
-};
-use crate::{Error, Report, Result, Stopwatch};
+use super::{Files, Method, Metric, Objective, Options, Pick, Question, Selection, claims_of};
+use crate::{Error, Result, Stopwatch};
 
 /// The default bandwidth comes from this many rows at the start, at most.
 const BANDWIDTH_ROWS: usize = 4096;
@@ -22,7 +20,7 @@ const BANDWIDTH_ROWS: usize = 4096;
 type Pass<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Result<()>;
 
 /// Picks from the rows that `pass` yields. It is called twice, and must yield the same rows both times.
-pub fn run_stream(
+pub(super) fn run_stream(
     pass: Pass,
     target: Option<&Matrix>,
     question: &Question,
@@ -102,7 +100,7 @@ fn check_streams(question: &Question, has_target: bool) -> Result<usize> {
 }
 
 /// An input that can be read more than once. What is not a file is first copied to a temporary one.
-pub struct Replay {
+pub(super) struct Replay {
     name: String,
     source: Source,
     layout: matrix::Options,
@@ -136,23 +134,6 @@ impl Replay {
             visit(&self.named(block)?)?;
         }
         Ok(())
-    }
-
-    /// Picks by `--method stream`. `keep` has the rows to keep as the user named them.
-    pub fn select(
-        &self,
-        (files, contents): (Files, &Contents),
-        (question, keep): (Question, &[String]),
-        options: &Options,
-        control: &Control,
-        mut stopwatch: Stopwatch,
-    ) -> Result<Report<Selection>> {
-        let first = stopwatch.reading(|| self.first_block())?;
-        let target = stopwatch.reading(|| files.target_for(&first, contents))?;
-        let question = Question { keep: find_rows(&first, keep)?, ..question };
-        let pass = &mut |visit: &mut dyn FnMut(&Table) -> Result<()>| self.pass(&mut stopwatch, visit);
-        let selection = run_stream(pass, target.as_ref(), &question, options, control)?;
-        Ok(Report::new(Selection { files, ..selection }, stopwatch.seconds()).with_notices(first.notices))
     }
 
     /// The whole input, from which to write the picked rows.

@@ -3,21 +3,21 @@
 use formats::Content;
 use submodular::verify::{Recomputed, recompute, recompute_fewest};
 
-use super::{Pick, Selection, count_evidence};
-use crate::verify::{Findings, Input, parse};
+use super::{Data, Pick, Selection, count_evidence};
+use crate::saved::{Findings, Given, parse};
 use crate::{Error, Evidence, Result};
 
 /// A pick's figures may differ from the recomputed ones by this share of the value at that pick.
 const TOLERANCE: f64 = 1e-9;
 
-pub(crate) fn verify(report: &Content, input: Input<'_>) -> Result<Findings> {
+pub(crate) fn verify(report: &Content, input: Given<'_, Data>) -> Result<Findings> {
     let report: Selection = parse(report)?;
     let (contents, read);
     let data = match input {
-        Input::Rows(data) => data,
-        other => {
+        Given::Memory(data) => data,
+        Given::File(file) => {
             contents = report.files.reread()?;
-            read = report.files.data(other.file()?, &contents)?;
+            read = report.files.data(file, &contents)?;
             &read
         }
     };

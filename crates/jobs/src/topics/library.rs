@@ -23,14 +23,18 @@ pub enum Library<'a> {
 }
 
 /// How to read a library from files.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(mut_arg("document_format", |format| format.long("documents")))]
 pub struct Reading {
+    /// The word of each column of a count matrix, one a line
+    #[arg(long, value_name = "VOCABULARY", help_heading = None)]
+    pub names: Option<PathBuf>,
     /// For documents. Anything but the defaults says that the input is documents.
+    #[command(flatten)]
     pub documents: documents::Options,
     /// For a count matrix. Anything but the defaults says that the input is one, as does `names`.
+    #[command(flatten)]
     pub matrix: matrix::Options,
-    /// A file with the word of each column on a line.
-    pub names: Option<PathBuf>,
 }
 
 impl Reading {
@@ -98,7 +102,7 @@ impl<'a> Library<'a> {
     }
 
     /// What the readers set aside, and each file or record that gave no text.
-    pub fn notices(&self) -> Vec<Message> {
+    pub(super) fn notices(&self) -> Vec<Message> {
         match self {
             Self::Counts(table) => table.notices.clone(),
             Self::Documents(collection) => {

@@ -4,7 +4,10 @@ mod library;
 mod page;
 
 use std::fmt;
+use std::io::Write;
+use std::path::Path;
 
+use formats::options::positive;
 use formats::{Message, message};
 use lp_core::{Control, Dense, Matrix, Progress, Sparse};
 use serde::{Deserialize, Serialize};
@@ -13,7 +16,7 @@ use text::vocabulary::{Counts, Uninformative, uninformative};
 
 use crate::pca::{names_or_numbers, weighting};
 use crate::phrase::{count, list};
-use crate::{Body, Error, Result};
+use crate::{Body, Error, Host, Report, Result};
 pub use library::{Library, Reading};
 
 /// The most groups. Each has a component, with a loading for every word.
@@ -27,20 +30,28 @@ const REFINEMENTS: usize = 6;
 /// The typical documents that are listed for each group.
 const TYPICAL: usize = 3;
 
-/// The options of [`run`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+/// The options of [`execute`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::Args)]
+#[group(skip)]
 pub struct Options {
-    /// The number of groups.
+    /// Number of groups
+    #[arg(long, value_name = "N", value_parser = positive)]
     pub groups: usize,
-    /// The most words in each component, if the components are to be sparse.
+    /// Group on sparse components of at most this many words [default: dense ones, which group better]
+    #[arg(short = 'k', long, value_parser = positive)]
+    #[serde(rename = "k")]
     pub nonzeros: Option<usize>,
-    /// The number of components. By default there are up to ten more than groups.
+    /// Number of components [default: up to ten more than groups]
+    #[arg(long, value_name = "N", value_parser = positive)]
     pub components: Option<usize>,
-    /// The words that name each group.
+    /// Number of words that name a group
+    #[arg(long, value_name = "N", default_value_t = Options::new(1).words, value_parser = positive)]
     pub words: usize,
-    /// Whether stop words and rare words stay in.
+    /// Keep stop words, and words that are in one document or in nearly all
+    #[arg(long)]
     pub all_words: bool,
-    /// The seed.
+    /// The seed of all random choices.
+    #[arg(from_global)]
     pub seed: u64,
 }
 
@@ -107,6 +118,21 @@ struct Space {
     weights: Sparse<'static>,
     components: Vec<Component>,
     scores: Dense<'static, f64>,
+}
+
+/// Groups the documents, and writes the page to `html`.
+pub fn execute(
+    library: &Library<'_>,
+    options: &Options,
+    html: Option<&Path>,
+    host: &mut impl Host,
+) -> Result<Report<Topics>> {
+    // Opened after reading, so that its temporary file is not among those of an input folder.
+    let page = host.output(html)?;
+    let (body, notices) = host.without_partial_answer(|| run(library, options, &host.control()))?;
+    let report = host.report(body, library.notices()).with_notices(notices);
+    page.map(|page| page.fill(|out| out.write_all(report.body.page(library).as_bytes()))).transpose()?;
+    Ok(report)
 }
 
 /// Weighs the words by tf-idf, finds components, and clusters the documents' scores. Also returns notices.

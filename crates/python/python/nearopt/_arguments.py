@@ -13,8 +13,6 @@ import numpy as np
 from ._errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
-#: As on the command line: less would not hold one block of a file.
-_LEAST_MEMORY = 1 << 16
 
 
 class MatrixLayout(TypedDict, total=False):
@@ -54,7 +52,7 @@ def existing(path: FilePath) -> Path:
 
 def known_options(layout: Mapping[str, Any], known: Iterable[str]) -> dict[str, Any]:
     """The options that are set, which must all be among `known`."""
-    given = {name: value for name, value in layout.items() if value is not None}
+    given = keywords(layout)
     for name in given.keys() - known:
         if name in Layout.__optional_keys__:
             raise InputError(f"{name} does not apply to this kind of input")
@@ -69,12 +67,12 @@ def listed(values: Iterable[Any], name: str) -> list[Any]:
     return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
-def memory_size(memory: int | None) -> int | None:
-    if isinstance(memory, str):
-        raise TypeError("memory is a number of bytes, such as 500 << 20")
-    if memory is not None and memory < _LEAST_MEMORY:
-        raise InputError(f"memory is a number of bytes, and must be at least {_LEAST_MEMORY}")
-    return memory
+def keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A call's `locals()` for the native module, whose structs of options each take the ones that they declare.
+
+    What is None is left out, and so gets its default there.
+    """
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 def is_pandas(data: object, kind: str) -> bool:

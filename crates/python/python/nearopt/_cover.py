@@ -111,20 +111,15 @@ def hitting_set(sets: Sets, costs: Any = None, **options: Unpack[CoverOptions]) 
 
 
 def _cover(sets: Sets, costs: Any, options: CoverOptions, *, is_hitting_set: bool) -> Cover:
-    known_options(options, CoverOptions.__optional_keys__)
+    how = known_options(options, CoverOptions.__optional_keys__)
     call = _native.Call(options.get("threads"), options.get("time_limit"))
     layout = {"format": options.get("format"), "header": options.get("header"), "hitting_set": is_hitting_set}
     instance = Instance(call, sets, layout, options.get("elements"))
     instance.add(costs, options.get("demands"))
-    constraints = {
-        "require": instance.column_names(listed(options.get("require", ()), "require")),
-        "forbid": instance.column_names(listed(options.get("forbid", ()), "forbid")),
-        "times": options.get("times"),
-        "share": options.get("share"),
-    }
-    how: dict[str, Any] = {"method": options.get("method", "auto"), "seed": options.get("seed", 0)}
-    how |= {"constraints": constraints, "fractional": options.get("fractional", False)}
-    if how["fractional"]:
+    for name in ("require", "forbid"):
+        how[name] = instance.column_names(listed(how.get(name, ()), name))
+    how["constraints"] = how.copy()
+    if how.get("fractional"):
         instance.column_keys()
     try:
         return solved(lambda: instance.native.solve(call, how), lambda found: Cover(*found, instance))

@@ -10,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import column_names, existing, is_pandas, is_path, is_sparse, known_options, values_of
+from ._arguments import (
+    column_names,
+    existing,
+    is_pandas,
+    is_path,
+    is_sparse,
+    keywords,
+    known_options,
+    values_of,
+)
 from ._errors import InputError
 from ._keys import Integers, Keys, in_order
 from ._result import Answer, solved
@@ -71,8 +80,8 @@ def max_cut(
     layout = known_options(
         {"format": format, "header": header}, ("format", "header") if is_path(graph) else ()
     )
+    options = keywords(locals())
     edges, vertices = network(graph, directed=directed)
-    options = {"directed": directed, "method": method, "repeats": repeats, "seed": seed, "layout": layout}
     return solved(lambda: _native.cut(call, edges, options), lambda report: Cut(report, vertices))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import DocumentLayout, FilePath, existing, memory_size
+from ._arguments import DocumentLayout, FilePath, existing, keywords
 from ._documents import Texts, documents
 from ._index import Index
 from ._keys import Keys
@@ -82,9 +82,7 @@ def dedup(
     index holds counts as kept already if it is given as `against`. A missing text is an error, unless
     `keep_invalid`. Files are streamed within `memory` bytes, and `output` gets their kept records.
     """
-    call, given = _native.Call(threads), documents(texts, layout)
-    options = {"threshold": threshold, "ngram": ngram, "characters": characters, "miss": miss_probability}
-    options |= {"all_pairs": pairs, "keep_invalid": keep_invalid, "seed": seed, "memory": memory_size(memory)}
+    options, call, given = keywords(locals()), _native.Call(threads), documents(texts, layout)
     folder = None if temp_dir is None else str(existing(temp_dir))
     with ExitStack() as cleanup:
         path = None if isinstance(against, Index) else against
@@ -92,9 +90,8 @@ def dedup(
             # The index is read in parts that are mapped one at a time, which takes a file.
             path = os.path.join(cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder)), "index")
             against.save(path, threads=threads)
-        paths = {"against": path and str(existing(path)), "temporary_folder": folder}
-        set_options = {name: value for name, value in (options | paths).items() if value is not None}
-        report, arrays, ids = _native.dedup(call, given, set_options, output)
+        options |= {"against": path and str(existing(path)), "temp_dir": folder}
+        report, arrays, ids = _native.dedup(call, given, options, output)
     if isinstance(against, Index):
         ids |= {place: against._ids.key(name) for place, name in ids.items() if place >= len(arrays[0])}
     return Deduplication(report, arrays, ids, given.keys)._announced()

@@ -35,8 +35,7 @@ class Documents:
     #: The ids that the native module gets, where a command needs any.
     names: list[str] | None = None
     paths: list[Path] = field(default_factory=list)
-    #: The format, the text field and the id field.
-    layout: tuple[Any, ...] = ()
+    layout: Mapping[str, Any] = field(default_factory=dict)
     skip_invalid: bool = False
 
 
@@ -55,8 +54,7 @@ def documents(data: Texts, layout: Mapping[str, Any]) -> Documents:
         return Documents(data, Keys(len(data)))
     items = (data,) if isinstance(data, os.PathLike) else tuple(in_order(data))
     if items and all(isinstance(item, os.PathLike) for item in items):
-        how = tuple(map(options.get, ("format", "text_field", "id_field")))
-        return Documents(paths=[existing(path) for path in items], layout=how)
+        return Documents(paths=[existing(path) for path in items], layout=options)
     if items and isinstance(items[0], Mapping):
         return _of_records(items, options.get("text_field", "text"), options.get("id_field"))
     return Documents(items, Keys(len(items)))

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal, SupportsFloat, TypeAlias
 
 from . import _native
-from ._arguments import FilePath, existing, is_keyed, is_path, listed
+from ._arguments import FilePath, existing, is_keyed, is_path, keywords, listed
 from ._errors import InputError
 from ._keys import Keys, in_order
 from ._result import Answer, Record, Result, solved
@@ -172,9 +172,8 @@ def maximize(
     threads: int | None = None,
 ) -> Optimum:
     """Finds a set of high value with at most `k` items, and a bound on the highest. See `minimize`."""
-    call = _native.Call(threads, time_limit)
+    options, call = keywords(locals()), _native.Call(threads, time_limit)
     given = Function(call, function, items, check)
-    options = {"method": method, "k": k, "repeats": repeats, "seed": seed}
     return solved(lambda: given.native.maximize(call, options), lambda report: Optimum(report, given.items))
 
 

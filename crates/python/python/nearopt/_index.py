@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import FilePath, Layout, existing, is_arrow, is_sparse, listed
+from ._arguments import FilePath, Layout, existing, is_arrow, is_sparse, keywords, listed
 from ._documents import Documents, Texts, documents
 from ._errors import InputError
 from ._keys import Keys
@@ -131,11 +131,9 @@ class Index:
         `recall` is the least share of true neighbours to find. Tables serve a `radius` or a `threshold`.
         `skip_invalid` passes over files and records that give no text.
         """
-        call = _native.Call(threads)
+        options, call = keywords(locals()), _native.Call(threads)
         items = _items(data, metric, layout, skip_invalid)
         keys = _name(items, ids, None)
-        options = {"metric": metric, "method": method, "recall": recall, "radius": radius, "seed": seed}
-        options |= {"threshold": threshold, "ngram": ngram, "characters": characters}
         native, notices = _native.Index.build(call, items, options)
         self.__setstate__((native, keys))
         announce(notices)

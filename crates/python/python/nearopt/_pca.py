@@ -19,6 +19,7 @@ from ._arguments import (
     existing,
     is_path,
     is_sparse,
+    keywords,
     known_options,
     listed,
 )
@@ -99,17 +100,11 @@ def pca(
     `k` may list a number for each component. `covariance` says that `data` is that matrix already, `scale`
     analyses the correlation, and `tfidf` first weighs counts.
     """
-    call = _native.Call(threads, time_limit)
-    kinds = [
-        kind for kind, given in (("covariance", covariance), ("scale", scale), ("tfidf", tfidf)) if given
-    ]
-    if len(kinds) > 1:
-        raise InputError(f"{' and '.join(kinds)} exclude each other")
-    nonzeros = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
-    if not nonzeros and (method, deflation, time_limit) != (None, None, None):
-        raise InputError("method, deflation and time_limit need k")
-    options = {"nonzeros": nonzeros, "components": components, "input": kinds[0] if kinds else "records"}
-    options |= {"center": center, "method": method or "auto", "deflation": deflation or "schur", "seed": seed}
+    options, call = keywords(locals()), _native.Call(threads, time_limit)
+    options["k"] = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
+    options["no_center"] = not center
+    if not options["k"] and time_limit is not None:
+        raise InputError("time_limit needs k")
     rows = table(data, layout)
     return solved(lambda: _native.pca(call, rows, options), lambda report: Components(report, rows.columns))
 
@@ -155,7 +150,7 @@ def topics(
     `names` has the word of each column of counts. With `k`, the groups rest on sparse components. `all_words`
     keeps stop words and rare ones. `html` is where to write a page.
     """
-    call = _native.Call(threads)
+    options, call = keywords(locals()), _native.Call(threads)
     texts, counts = _library(data, known_options(layout, Layout.__optional_keys__))
     if names is not None and (counts is None or not (is_path(names) or counts.columns)):
         raise InputError("names is for counts: a list for an array, and a path for a file")
@@ -164,15 +159,8 @@ def topics(
         if vocabulary.count != counts.columns.count:
             raise InputError(f"there are {vocabulary.count} names for {counts.columns.count} columns")
         counts.columns = vocabulary
-    options = {
-        "groups": groups,
-        "nonzeros": k,
-        "components": components,
-        "words": words,
-        "all_words": all_words,
-    }
     library = (texts, counts, existing(names) if is_path(names) else None)
-    report = _native.topics(call, library, options | {"seed": seed}, html)
+    report = _native.topics(call, library, options, html)
     return Topics(report, texts.keys if texts else counts.rows if counts else None)._announced()
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias, Unpack
 
 from . import _native
-from ._arguments import DocumentLayout, FilePath
+from ._arguments import DocumentLayout, FilePath, keywords
 from ._documents import Documents, Texts, documents
 from ._index import Index
 from ._result import Record, Result
@@ -86,7 +86,7 @@ def plagiarism(
     `sources` may be an index of passages. What the documents of `template` hold does not count. `min_words` and
     `many` are for the method passages; `near`, `far` and `miss` for angle. `html` is where to write a page.
     """
-    call = _native.Call(threads)
+    options, call = keywords(locals()), _native.Call(threads)
     checked, submission_keys = _named(submissions, layout, "submissions")
     archive = sources if isinstance(sources, Index) else None
     source_keys: _KeyOf
@@ -97,8 +97,6 @@ def plagiarism(
     else:
         compared, source_keys = _named(sources, layout, "sources")
     ignored = None if template is None else _named(template, layout, "template")[0]
-    options: dict[str, Any] = {"method": method, "min_words": min_words, "many": many, "seed": seed}
-    options |= {"near": near, "far": far, "miss": miss}
     native = None if archive is None else archive._opened
     report = _native.plagiarism(call, (checked, compared, ignored), native, options, html)
     return Overlap(report, submission_keys, source_keys)._announced()

@@ -17,8 +17,8 @@ from ._arguments import (
     is_keyed,
     is_pandas,
     is_path,
+    keywords,
     listed,
-    memory_size,
     values_of,
 )
 from ._errors import InputError
@@ -102,24 +102,12 @@ def select(
     `group_column`. `keep` lists rows that are chosen already, by label or else by place. With a `target`, the picks
     stand for its rows.
     """
-    call = _native.Call(threads, time_limit)
+    options, call = keywords(locals()), _native.Call(threads, time_limit)
     native, rows = pool(data, layout, (costs, cost_column), (groups, group_column), target)
-    question = {
-        **{
-            "objective": objective,
-            "metric": metric,
-            "k": k,
-            "reach": reach,
-            "budget": budget,
-            "quota": quota,
-        },
-        **{"cap": cap, "saturation": saturation, "redundancy": redundancy, "bandwidth": bandwidth},
-        "quotas": {str(group): most for group, most in (quotas or {}).items()},
-    }
-    options = {"method": method, "epsilon": epsilon, "seed": seed, "memory": memory_size(memory)}
-    kept = list(map(str, listed(keep, "keep")))
+    options["quotas"] = {str(group): most for group, most in (quotas or {}).items()}
+    kept = list(map(str, listed(options.pop("keep", ()), "keep")))
     return solved(
-        lambda: _native.select(call, native, question, kept, options), lambda found: Selection(found, rows)
+        lambda: _native.select(call, native, options, kept, options), lambda found: Selection(found, rows)
     )
 
 

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use formats::Output;
-use formats::documents::Corpus;
-use jobs::dedup::{Answer, Job, Options, Pair};
+
+use jobs::dedup::{Answer, Job, Options, Pair, execute, open};
 use jobs::{Error, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -84,16 +83,8 @@ fn solve(
             Job::of_texts(&texts, options, control)?.solve(control, |pair| pairs.add(pair))
         }
         Documents::Files(paths, layout) => {
-            let mut corpus =
-                Corpus::open(paths, layout)?.with_temporary_folder(options.temporary_folder.clone());
-            formats::refuse_overwrite(corpus.files().chain(options.against.as_deref()), output)?;
-            let destination =
-                output.map(|path| corpus.destination(path, || Output::create(path))).transpose()?;
-            let job = Job::read(&corpus, options, control)?;
-            context.has_read();
-            let answer = job.solve(control, |pair| pairs.add(pair))?;
-            destination.map(|destination| answer.write(&corpus, destination, control)).transpose()?;
-            Ok(answer)
+            let corpus = open(paths, layout, options, &[output])?;
+            Ok(execute(corpus, options, output, context, |pair| pairs.add(pair))?.0)
         }
     }
 }

@@ -85,23 +85,6 @@ struct Opened {
     is_quick: AtomicBool,
 }
 
-impl Opened {
-    fn query(
-        &self,
-        data: Data<'_>,
-        query: &Query,
-        notices: &[Message],
-        context: &mut Context,
-    ) -> Result<Report> {
-        self.index.check(query)?;
-        self.index.read_ahead(&self.file, data, query)?;
-        context.has_read();
-        let found = self.index.query(data, query, &context.control)?;
-        let own = [self.index.notice(data), found.notice.clone()];
-        Ok(context.report(found, own.into_iter().flatten().chain(notices.iter().cloned())))
-    }
-}
-
 /// The number of queries with the most neighbours of one; as bytes the number of each and all their distances;
 /// and all their ids, as bytes if they are numbers.
 type Hits<'py> = ((usize, usize), Bound<'py, PyByteArray>, Bound<'py, PyByteArray>, Py<PyAny>);
@@ -213,7 +196,11 @@ impl Index {
         let (opened, query, is_single) =
             (self.0.clone(), Query { k: k.0, radius: radius.0 }, items.is_single());
         let work = move |context: &mut Context| {
-            let found = items.with(|data, notices| opened.query(data, &query, notices, context));
+            let found = items.with(|data, notices| {
+                opened.index.check(&query)?;
+                let report = opened.index.execute(&opened.file, data, &query, context)?;
+                Ok(Report::from(report.with_notices(notices.iter().cloned())))
+            });
             if is_single {
                 opened.is_quick.store(found.is_ok() && context.seconds().solve < QUICK, Ordering::Relaxed);
             }

@@ -13,6 +13,24 @@ mod verify;
 
 use pyo3::prelude::*;
 
+use crate::call::Context;
+
+impl jobs::Host for Context {
+    fn control(&self) -> lp_core::Control {
+        self.control.clone()
+    }
+
+    fn read<T>(&mut self, read: impl FnOnce() -> T) -> T {
+        let result = read();
+        self.has_read();
+        result
+    }
+
+    fn seconds(&self) -> jobs::Seconds {
+        Context::seconds(self)
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<cover::Instance>()?;
     module.add_class::<function::Function>()?;

@@ -1,6 +1,5 @@
 //! `pca` and `topics`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use formats::documents::Collection;
@@ -28,7 +27,7 @@ pub fn pca(py: Python<'_>, call: &Call, rows: Rows, options: Parsed<Options>) ->
         context.has_read();
         let (body, notices) =
             jobs::pca::run(&table, &options, &context.control).map_err(|error| rows.blame(error))?;
-        Ok(context.report(body, table.notices.into_iter().chain(notices)))
+        Ok(context.report(body, notices))
     };
     if is_sparse { call.optimise(py, work) } else { call.run(py, work) }
 }
@@ -108,10 +107,8 @@ pub fn topics(
             (None, Some(counts)) => Library::of_counts(counts.table()?, names.as_deref())?,
             (None, None) => return Err(jobs::Error::invalid("there is nothing to group")),
         };
-        let page = documents::output_beside(&inputs, html.as_deref())?;
+        documents::refuse_overwrite(&inputs, html.as_deref())?;
         context.has_read();
-        let (body, notices) = jobs::topics::run(&library, &options, &context.control)?;
-        page.map(|page| page.fill(|out| out.write_all(body.page(&library).as_bytes()))).transpose()?;
-        Ok(context.report(body, library.notices().into_iter().chain(notices)))
+        jobs::topics::execute(&library, &options, html.as_deref(), context).map(Report::from)
     })
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use jobs::plagiarism::{Given, Input, Sources, run};
+use jobs::plagiarism::{Input, Options, Sources, execute};
 use pyo3::prelude::*;
 
 use super::index::Index;
 use crate::call::Call;
-use crate::documents::{Documents, Named, output_beside};
+use crate::documents::{Documents, Named, refuse_overwrite};
 use crate::error::raise;
 use crate::objects::Parsed;
 use crate::report::Report;
@@ -19,10 +19,11 @@ pub fn plagiarism(
     call: &Call,
     documents: (Documents, Option<Documents>, Option<Documents>),
     archive: Option<&Index>,
-    options: Parsed<Given>,
+    options: Parsed<Options>,
     html: Option<PathBuf>,
 ) -> PyResult<Report> {
-    let (options, archive) = (options.options().map_err(raise)?, archive.map(Index::file));
+    options.check().map_err(raise)?;
+    let archive = archive.map(Index::file);
     let (submissions, sources, templates) = documents;
     call.run(py, move |context| {
         let given = [&submissions].into_iter().chain(&sources).chain(&templates);
@@ -49,15 +50,8 @@ pub fn plagiarism(
             }
             (None, None) => {}
         }
-        // Opened only now, so that its temporary file is never met in a folder of submissions.
-        let html = output_beside(&paths, html.as_deref())?;
+        refuse_overwrite(&paths, html.as_deref())?;
         context.has_read();
-        let outcome = run(&input, &options, &context.control)?;
-        let report = context.report(outcome.report()?, outcome.notices());
-        if let Some(html) = html {
-            let page = outcome.page()?;
-            html.fill(|out| page.write(out))?;
-        }
-        Ok(report)
+        execute(&input, &options, html.as_deref(), context).map(Report::from)
     })
 }

@@ -41,8 +41,7 @@ pub fn verify(
         Some("select") => {
             let pool: Pool = data.extract()?;
             call.run(py, move |context| {
-                let (files, contents) = pool.files()?;
-                check(Input::Rows(&pool.data(&files, &contents)?), context)
+                pool.input()?.read(context, |data, _, _, context| check(Input::Rows(&data), context))
             })
         }
         Some("cut") => {

@@ -1,6 +1,7 @@
 //! The kernels of `dedup`. Postings and links are flat arrays of 64-bit pairs.
 
-use jobs::distributed::dedup::{self, Counts, Settings};
+use jobs::dedup::Options;
+use jobs::distributed::dedup::{self, Counts};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -21,7 +22,7 @@ pub struct DedupSteps(dedup::Steps);
 #[pymethods]
 impl DedupSteps {
     #[new]
-    fn new(settings: Parsed<Settings>) -> PyResult<Self> {
+    fn new(settings: Parsed<Options>) -> PyResult<Self> {
         dedup::Steps::new(settings.0).map(Self).map_err(raise)
     }
 
