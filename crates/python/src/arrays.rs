@@ -1,11 +1,20 @@
 //! NumPy arrays, in through the buffer protocol and out as bytes.
 
 use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pyo3::buffer::{Element, PyBuffer};
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
+
+/// The arrays that are borrowed now, by all calls.
+static BORROWED: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether some work may still read an array that Python can write to.
+pub fn any_is_borrowed() -> bool {
+    BORROWED.load(Ordering::Acquire) > 0
+}
 
 /// The entries of an array in C order, borrowed. Python can neither free nor resize them meanwhile.
 pub struct Array<T>(PyBuffer<T>);
@@ -21,7 +30,14 @@ impl<T: Element> FromPyObject<'_, '_> for Array<T> {
         if !buffer.is_c_contiguous() || is_swapped {
             return Err(PyBufferError::new_err("the array must be in C order and in native byte order"));
         }
+        BORROWED.fetch_add(1, Ordering::Relaxed);
         Ok(Self(buffer))
+    }
+}
+
+impl<T> Drop for Array<T> {
+    fn drop(&mut self) {
+        BORROWED.fetch_sub(1, Ordering::Release);
     }
 }
 

@@ -16,17 +16,18 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::arrays::any_is_borrowed;
 use crate::error::{Interrupted, invalid, of_panic, raise};
 use crate::report::Report;
 
 /// How often the waiting thread takes the interpreter's lock to look for signals.
 const POLL: Duration = Duration::from_millis(50);
 /// More threads than any machine has cores; a typing mistake should not exhaust the process table.
-const MOST_THREADS: i64 = 4096;
+const MAX_THREADS: i64 = 4096;
 /// Pools that are kept between calls. Starting one costs as much as a small call.
-const MOST_IDLE_POOLS: usize = 8;
+const MAX_IDLE_POOLS: usize = 8;
 /// Callers' threads that may become pools of one. rayon never frees the few kilobytes that each takes.
-const MOST_OWN_POOLS: usize = 1024;
+const MAX_OWN_POOLS: usize = 1024;
 /// As much as the main thread of the command line has.
 const STACK_SIZE: usize = 8 << 20;
 
@@ -52,8 +53,8 @@ impl Call {
     #[new]
     #[pyo3(signature = (threads=None, time_limit=None))]
     fn new(threads: Option<i64>, time_limit: Option<f64>) -> PyResult<Self> {
-        if let Some(threads) = threads.filter(|threads| !(1..=MOST_THREADS).contains(threads)) {
-            return Err(invalid(format!("threads must be from 1 to {MOST_THREADS}, not {threads}")));
+        if let Some(threads) = threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
+            return Err(invalid(format!("threads must be from 1 to {MAX_THREADS}, not {threads}")));
         }
         let limit = time_limit.map(Duration::try_from_secs_f64).transpose();
         let limit =
@@ -72,21 +73,24 @@ impl Default for Call {
 }
 
 impl Call {
-    /// Runs `work` on the call's threads, without the interpreter's lock. Ctrl-C cancels it and returns at once;
-    /// the work owns its data, so it can run out on its own.
+    /// Runs `work` on the call's threads, without the interpreter's lock. Ctrl-C cancels it, and returns
+    /// as soon as no array is borrowed; work that owns its data runs out on its own.
     pub fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let mut running = self.start(py, work)?;
-        let outcome = running.wait(py).map_err(|signal| interruption(py, signal, None))?;
+        let outcome = running.wait(py).map_err(|signal| {
+            running.wait_for_arrays(py);
+            interruption(py, signal, None)
+        })?;
         running.pool.give_back(py);
         outcome
     }
 
     /// As [`run`](Self::run), for an optimiser: Ctrl-C waits for its best answer so far, which the exception
-    /// carries. A second one does not wait.
+    /// carries. After a second one it is as [`run`](Self::run).
     pub fn optimise<T: for<'py> IntoPyObject<'py> + Send + 'static>(
         &self,
         py: Python<'_>,
@@ -96,6 +100,7 @@ impl Call {
         let outcome = running.wait(py).map_err(|signal| {
             let is_ctrl_c = signal.is_instance_of::<PyKeyboardInterrupt>(py);
             let best = is_ctrl_c.then(|| running.wait(py).ok()?.ok()).flatten();
+            running.wait_for_arrays(py);
             interruption(py, signal, best.and_then(|best| best.into_py_any(py).ok()))
         })?;
         running.pool.give_back(py);
@@ -178,7 +183,7 @@ fn contained<T>(work: impl FnOnce(&mut Context) -> jobs::Result<T>, context: &mu
 fn is_own_pool() -> bool {
     static MADE: AtomicUsize = AtomicUsize::new(0);
     thread_local! {
-        static IS_POOL: bool = MADE.fetch_add(1, Ordering::Relaxed) < MOST_OWN_POOLS
+        static IS_POOL: bool = MADE.fetch_add(1, Ordering::Relaxed) < MAX_OWN_POOLS
             && ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().map(std::mem::forget).is_ok();
     }
     IS_POOL.with(|&is_pool| is_pool)
@@ -200,6 +205,16 @@ struct Running<T> {
 }
 
 impl<T: Send> Running<T> {
+    /// Waits, deaf to signals, while the cancelled work may read an array: the caller is about to get it back, and
+    /// may write to it.
+    fn wait_for_arrays(&mut self, py: Python<'_>) {
+        let receiver = &mut self.receiver;
+        py.detach(move || {
+            while any_is_borrowed() && matches!(receiver.recv_timeout(POLL), Err(RecvTimeoutError::Timeout)) {
+            }
+        });
+    }
+
     /// The outcome, or the exception of a signal that came first and has cancelled the work.
     fn wait(&mut self, py: Python<'_>) -> PyResult<PyResult<T>> {
         loop {
@@ -246,7 +261,7 @@ impl Pool {
 
     fn give_back(self, py: Python<'_>) {
         let mut idle = Self::idle(py);
-        if idle.len() == MOST_IDLE_POOLS {
+        if idle.len() == MAX_IDLE_POOLS {
             idle.remove(0);
         }
         idle.push(self);

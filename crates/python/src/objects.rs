@@ -1,12 +1,15 @@
 //! Python's objects through serde, for options and for descriptions of functions. A NumPy array is read from its
 //! buffer, with no object for each number.
+//!
+//! That is why this is not `pythonize`, which takes no arrays: a million arcs take 12 ms here, and 320 ms through
+//! `tolist` and `pythonize` 0.30. From nested lists they take 120 ms here and 70 ms there.
 
 use std::fmt;
 use std::ops::Deref;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyMapping, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 use serde::de::value::{MapAccessDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
@@ -16,7 +19,7 @@ use crate::error::invalid;
 use crate::texts::without_surrogates;
 
 /// As deep as JSON may be. A list that holds itself would otherwise overflow the stack.
-const DEEPEST: usize = 128;
+const MAX_DEPTH: usize = 128;
 /// Whole numbers below this are exact in an `f64`.
 const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
@@ -116,13 +119,15 @@ struct Object<'py> {
 }
 
 impl<'py> Object<'py> {
-    fn inner(&self, object: Bound<'py, PyAny>) -> Result<Self, Fault> {
-        if self.depth == DEEPEST {
-            return Err(Fault(
-                Cause::Python(invalid(format!("it is nested more than {DEEPEST} deep"))).into(),
-            ));
+    fn inner_depth(&self) -> Result<usize, Fault> {
+        if self.depth == MAX_DEPTH {
+            return Err(invalid(format!("it is nested more than {MAX_DEPTH} deep")).into());
         }
-        Ok(Self { object, depth: self.depth + 1 })
+        Ok(self.depth + 1)
+    }
+
+    fn inner(&self, object: Bound<'py, PyAny>) -> Result<Self, Fault> {
+        Ok(Self { object, depth: self.inner_depth()? })
     }
 
     fn members(&self) -> Result<Members<'py>, Fault> {
@@ -145,15 +150,19 @@ impl<'py> Object<'py> {
     /// Anything but None, a string, and Python's own numbers.
     fn compound<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {
         let object = &self.object;
-        let is_plain = object.is_exact_instance_of::<pyo3::types::PyTuple>()
-            || object.is_exact_instance_of::<pyo3::types::PyList>();
-        if !is_plain {
-            if self.is_mapping()? {
-                return visitor.visit_map(self.members()?);
-            }
-            if object.hasattr("__array__")? {
-                return self.array(visitor);
-            }
+        let depth = self.inner_depth()?;
+        let item = |object| Self { object, depth };
+        if let Ok(list) = object.cast_exact::<PyList>() {
+            return SeqDeserializer::new(list.iter().map(item)).deserialize_any(visitor);
+        }
+        if let Ok(tuple) = object.cast_exact::<PyTuple>() {
+            return SeqDeserializer::new(tuple.iter().map(item)).deserialize_any(visitor);
+        }
+        if self.is_mapping()? {
+            return visitor.visit_map(self.members()?);
+        }
+        if object.hasattr("__array__")? {
+            return self.array(visitor);
         }
         let Ok(items) = object.try_iter() else {
             return Err(Fault::invalid_type(
@@ -161,8 +170,8 @@ impl<'py> Object<'py> {
                 &visitor,
             ));
         };
-        let items = items.map(|item| self.inner(item?)).collect::<Result<Vec<_>, _>>()?;
-        SeqDeserializer::new(items.into_iter()).deserialize_any(visitor)
+        let items = items.collect::<PyResult<Vec<_>>>()?;
+        SeqDeserializer::new(items.into_iter().map(item)).deserialize_any(visitor)
     }
 
     fn array<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Fault> {

@@ -118,6 +118,24 @@ def test_ctrl_c_leaves_work_that_cannot_stop(tmp_path):
     pipe.write_text("")
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_ctrl_c_waits_for_work_that_reads_an_array(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    released = threading.Event()
+
+    def interrupt_twice():
+        with pipe.open("w"):
+            for _ in range(2):
+                _thread.interrupt_main()
+                released.wait(0.2)
+            released.set()
+
+    threading.Thread(target=interrupt_twice, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        nearopt.select(ROWS, 2, target=pipe)
+    assert released.is_set()
+
+
 def test_ctrl_c_reaches_a_callable():
     def interrupting(chosen):
         if len(chosen) == 2:
