@@ -39,7 +39,10 @@ pub fn run() -> Result {
     for member in members {
         show_and_run(cargo().args(["check", "--locked", "--package", member]))?;
     }
-    println!("The layering holds, and each crate builds alone.");
+    let package =
+        ["package", "--workspace", "--exclude=python", "--exclude=xtask", "--no-verify", "--allow-dirty"];
+    show_and_run(cargo().args(package).args(["--locked", "--quiet"]))?;
+    println!("The layering holds, and each crate builds alone and can be packaged.");
     Ok(())
 }
 

@@ -14,6 +14,8 @@ mod error;
 pub mod function;
 mod host;
 pub mod index;
+#[cfg(doctest)]
+mod manual;
 pub mod minhash;
 pub mod pca;
 pub mod phrase;
