@@ -103,7 +103,7 @@ impl Status {
 pub enum Stopped {
     /// The bound met the value.
     Proved,
-    /// The method ended, or its work budget did.
+    /// The method ended, or used up its effort.
     Finished,
     /// The deadline passed.
     TimeLimit,

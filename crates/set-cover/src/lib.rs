@@ -17,37 +17,17 @@
 //! [`Problem`] can also require or forbid columns, ask for rows to be covered several times, and leave a share
 //! of the rows uncovered. [`Method`] lists the algorithms.
 
-mod auto;
-mod branch;
-mod budget;
-mod cliques;
-mod components;
-mod crossover;
 mod error;
-mod fractional;
-mod greedy;
-mod instance;
-mod lists;
-mod lp_rounding;
-mod mip;
-mod node;
 mod options;
 mod problem;
-mod reduce;
-mod refinement;
-mod regions;
-mod relaxation;
+mod search;
 mod solution;
-mod solve;
-#[cfg(test)]
-mod tests;
 mod verify;
-mod weighting;
 
 pub use error::{Error, Result};
-pub use lp_core::{Control, Lists, Outcome, Sense, Status, Stopped};
+pub use lp_core::{Control, Lists, Outcome, Progress, Sense, ShapeError, Status, Stopped};
 pub use options::{Method, Options};
 pub use problem::{LARGEST_COST, Problem};
-pub use solution::{Certificate, Clique, Guarantee, Solution};
-pub use solve::solve;
+pub use search::solve;
+pub use solution::{Answer, Certificate, Clique, Guarantee, Solution};
 pub use verify::{certified_bound, cost_of_cover, verify};

@@ -26,6 +26,6 @@ pub struct Options {
     pub method: Method,
     /// The seed of all random choices.
     pub seed: u64,
-    /// Whether to solve the LP exactly and return [its solution](crate::Solution::fractional), whatever the method.
+    /// Whether to solve the LP exactly and return [its solution](crate::Answer::fractional), whatever the method.
     pub fractional: bool,
 }

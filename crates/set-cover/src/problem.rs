@@ -1,8 +1,7 @@
 //! A validated problem.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::instance::Instance;
 use crate::{Error, Lists, Result};
 
 /// No cost may be higher, so that sums and products of costs stay finite.
@@ -158,5 +157,47 @@ impl Problem {
             self.columns()[column as u32].iter().for_each(|&row| counts[row as usize] += 1);
         }
         (0..self.rows()).filter(|&row| counts[row] < self.demands()[row]).collect()
+    }
+}
+
+/// A covering problem with no required or forbidden columns.
+///
+/// The algorithms expect what [`Instance::part`] gives: positive costs and demands, enough columns in each row,
+/// and fewer spare rows than rows, unless there are no rows at all.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Instance {
+    pub costs: Vec<f64>,
+    pub columns: Lists,
+    pub row_lengths: Vec<u32>,
+    pub demands: Vec<u32>,
+    /// How many rows may stay short of their demand.
+    pub spare: usize,
+    /// Built on first use: a very wide instance is only ever read by columns.
+    rows: OnceLock<Lists>,
+}
+
+impl Instance {
+    /// Each of `rows` rows is to be covered once.
+    pub fn new(costs: Vec<f64>, columns: Lists, rows: usize) -> Self {
+        let row_lengths = columns.counts(rows);
+        Self::counted(costs, columns, row_lengths)
+    }
+
+    /// The same, with the rows' lengths known.
+    pub fn counted(costs: Vec<f64>, columns: Lists, row_lengths: Vec<u32>) -> Self {
+        let demands = vec![1; row_lengths.len()];
+        Self { costs, columns, row_lengths, demands, spare: 0, rows: OnceLock::new() }
+    }
+
+    pub fn rows(&self) -> &Lists {
+        self.rows.get_or_init(|| self.columns.transposed(&self.row_lengths))
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.demands.len()
+    }
+
+    pub fn column_count(&self) -> usize {
+        self.costs.len()
     }
 }

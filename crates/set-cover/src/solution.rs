@@ -1,23 +1,16 @@
 //! An answer, and what is known of its quality.
 
-use lp_core::Stopped;
+use lp_core::Outcome;
 use serde::{Deserialize, Serialize};
 
-/// A cover with a lower bound.
+/// A cover, with its cost and a lower bound on that of any other.
+pub type Solution = Outcome<Answer, Certificate>;
+
+/// A cover.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Solution {
+pub struct Answer {
     /// The chosen columns, in rising order.
     pub selected: Vec<usize>,
-    /// Their cost.
-    pub value: f64,
-    /// No cover costs less.
-    pub bound: f64,
-    /// The bound that the certificate gives; below `bound` where a search proved more than it wrote down.
-    pub certified_bound: f64,
-    /// The proof of `certified_bound`.
-    pub certificate: Certificate,
-    /// Why the solver returned.
-    pub stopped: Stopped,
     /// What a textbook method promises and what it gave.
     pub guarantee: Option<Guarantee>,
     /// The LP's optimal xⱼ for each column, if it was [asked for](crate::Options::fractional) and found in time.

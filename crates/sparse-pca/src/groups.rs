@@ -2,19 +2,19 @@
 
 use lp_core::linalg::kmeans;
 use lp_core::random::stream;
+use lp_core::top_k::ranked;
 use lp_core::{Control, Dense, Sparse};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::heuristic::ranked;
-use crate::wide::Wide;
+use crate::plain::MultiVector;
 
 /// Runs of k-means, of which the best is kept. Single runs differ widely in the small groups that they find.
 const RESTARTS: usize = 12;
-/// k-means sees about this many records for each group, or [`LEAST_SAMPLE`] in all if that is more. More place
+/// k-means sees about this many records for each group, or [`MIN_SAMPLE`] in all if that is more. More place
 /// the centres of small groups better, and take longer.
 const RECORDS_PER_GROUP: usize = 500;
-const LEAST_SAMPLE: f64 = 20_000.0;
+const MIN_SAMPLE: f64 = 20_000.0;
 
 /// One group of records.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +67,7 @@ pub fn groups(
 
 /// k-means on a sample, and then the nearest centre for every point.
 fn cluster(points: &Dense<'_, f32>, count: usize, seed: u64, control: &Control) -> Vec<u32> {
-    let share = ((RECORDS_PER_GROUP * count) as f64).max(LEAST_SAMPLE) / points.rows() as f64;
+    let share = ((RECORDS_PER_GROUP * count) as f64).max(MIN_SAMPLE) / points.rows() as f64;
     let mut random = stream(seed, "group sample", 0);
     let sample = Vec::from_iter((0..points.rows()).filter(|_| random.random::<f64>() < share));
     let options = kmeans::Options { restarts: RESTARTS, seed, ..kmeans::Options::new(count) };
@@ -77,7 +77,7 @@ fn cluster(points: &Dense<'_, f32>, count: usize, seed: u64, control: &Control) 
 /// One step of spherical k-means (Dhillon and Modha, 2001). Tells whether a record moved.
 fn refine(records: &Sparse<'_>, assignments: &mut [u32], count: usize) -> bool {
     let (mut totals, mut products) =
-        (Wide::zeros(records.columns(), count), Wide::zeros(records.rows(), count));
+        (MultiVector::zeros(records.columns(), count), MultiVector::zeros(records.rows(), count));
     let (width, sums) = (totals.width(), totals.values_mut());
     for ((indices, values), &group) in records.iter_rows().zip(&*assignments) {
         for (&index, &value) in indices.iter().zip(values) {

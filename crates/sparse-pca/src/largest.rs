@@ -1,6 +1,7 @@
 //! The entries of a vector that are largest in size.
 
 use lp_core::simd::vectorised;
+use lp_core::top_k::keep_first_sorted;
 
 /// Entries that are tested at once: a vector register of `f32`.
 const CHUNK: usize = 16;
@@ -47,11 +48,7 @@ pub(crate) fn largest<T: Float>(values: &[T], count: usize) -> Vec<Entry> {
         || reaching(values, floor(values, count), count),
     );
     let order = |entry: &Entry| (!entry.size.to_bits(), entry.place);
-    if found.len() > count {
-        found.select_nth_unstable_by_key(count, order);
-        found.truncate(count);
-    }
-    found.sort_unstable_by_key(order);
+    keep_first_sorted(&mut found, count, |a, b| order(a).cmp(&order(b)));
     found
 }
 
@@ -60,7 +57,7 @@ fn larger<T: Float>(a: T, b: T) -> T {
     if a > b { a } else { b }
 }
 
-/// A size that at least `count` entries reach, and few more: a middling one among the maxima of groups.
+/// A size that at least `count` entries reach, and few more: the `count`th largest of the maxima of groups.
 #[inline(always)]
 fn floor<T: Float>(values: &[T], count: usize) -> T {
     let groups = (2 * count).next_multiple_of(CHUNK);
@@ -109,14 +106,6 @@ fn reaching<T: Float>(values: &[T], floor: T, count: usize) -> Vec<Entry> {
 #[inline(never)]
 fn places_reaching<T: Float>(chunk: &[T; CHUNK], floor: T) -> u32 {
     chunk.iter().rev().fold(0, |bits, value| bits << 1 | u32::from(value.size() >= floor))
-}
-
-/// The sum of the `count` largest of some numbers, which are reordered.
-pub(crate) fn sum_of_largest(values: &mut [f64], count: usize) -> f64 {
-    if count < values.len() {
-        values.select_nth_unstable_by(count, |a, b| b.total_cmp(a));
-    }
-    values.iter().take(count).sum()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The most non-zeros of a sparse component. Its block of the covariance is decomposed many times.
-pub const MOST_NONZEROS: usize = 2048;
+pub const MAX_NONZEROS: usize = 2048;
 
 /// How a sparse component is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,17 @@ pub enum Method {
     L1Round,
 }
 
+/// How a component is kept from repeating the earlier ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deflation {
+    /// It maximises the variance that the earlier scores do not predict: its adjusted variance.
+    #[default]
+    Schur,
+    /// It maximises its variance on the variables that no earlier component uses.
+    Disjoint,
+}
+
 /// The options of [`solve`](crate::solve).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Options {
@@ -27,7 +38,7 @@ pub struct Options {
     pub method: Method,
     /// The seed of the roundings and of the eigenvalue iterations.
     pub seed: u64,
-    /// The work that the exact search may do when there is no deadline, as a multiple of its usual budget.
+    /// The work that the exact search may do when there is no deadline, as a multiple of its usual limit.
     pub effort: f64,
     /// Whether to work for a tight bound. Without one, the heuristic never goes through the whole covariance.
     pub tight_bound: bool,

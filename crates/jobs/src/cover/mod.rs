@@ -126,7 +126,7 @@ pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Ans
         certificate: solution.certificate,
         has_unit_costs: named.problem.costs().iter().all(|&cost| cost == 1.0),
     };
-    Ok(Answer { body, fractional: solution.fractional.map(|values| (named.columns, values)), notices })
+    Ok(Answer { body, fractional: solution.answer.fractional.map(|values| (named.columns, values)), notices })
 }
 
 /// The checker rounds towards the safe side at every step, so its bound needs no margin.

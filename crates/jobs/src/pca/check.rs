@@ -64,8 +64,8 @@ fn evidence(Checked { value, certified_bound, margin }: Checked) -> Evidence {
 
 fn solution(component: &Component, Proof { k, claims, certificate }: &Proof) -> Solution {
     Solution {
-        nonzeros: *k,
-        component: component.direction(),
+        answer: sparse_pca::Answer { nonzeros: *k, component: component.direction() },
+        sense: Sense::Max,
         value: claims.value,
         bound: claims.bound,
         certified_bound: claims.certified_bound,

@@ -225,8 +225,9 @@ impl Prepared {
     fn sparse(&self, solutions: Vec<Solution>) -> Vec<Component> {
         let adjusted = sparse_pca::adjusted_variances(&self.problem, solutions.iter().map(|s| &s.component));
         let describe = |(solution, adjusted): (Solution, f64)| {
-            let Solution { nonzeros, component, value, bound, certified_bound, margin, certificate, stopped } =
+            let Solution { answer, value, bound, certified_bound, margin, certificate, stopped, .. } =
                 solution;
+            let sparse_pca::Answer { nonzeros, component } = answer;
             let claims =
                 Claims::new(Evidence { sense: Sense::Max, value, certified_bound, margin }, bound, stopped);
             let variance = self.problem.variance_along(&component);

@@ -249,7 +249,7 @@ fn sparse_components(
     let solver =
         sparse_pca::Options { method: Method::Heuristic, seed, tight_bound: false, ..Default::default() };
     let found = sparse_pca::solve_several(&problem, nonzeros, Deflation::Schur, &solver, control)?;
-    let components = Vec::from_iter(found.into_iter().map(|found| found.component));
+    let components = Vec::from_iter(found.into_iter().map(|found| found.answer.component));
     let scores = sparse_pca::scores(&records, problem.standardisation(), &components)?;
     Ok((components, scores))
 }

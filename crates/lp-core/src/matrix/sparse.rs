@@ -182,18 +182,12 @@ impl<'a> Sparse<'a> {
 
     /// A copy of these rows, in this order.
     pub fn select_rows(&self, rows: &[usize]) -> Sparse<'static> {
-        let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-        for &row in rows {
-            indices.extend_from_slice(self.row(row).0);
-            values.extend_from_slice(self.row(row).1);
-            starts.push(indices.len());
+        let mut lists = WeightedLists::default();
+        for (indices, values) in rows.iter().map(|&row| self.row(row)) {
+            lists.push(indices, values);
+            lists.end_list();
         }
-        Sparse {
-            columns: self.columns,
-            starts: starts.into(),
-            indices: indices.into(),
-            values: values.into(),
-        }
+        Sparse::of_rows(self.columns, lists)
     }
 
     /// A copy of these columns, in this order.
@@ -208,7 +202,11 @@ impl<'a> Sparse<'a> {
         entries: impl Iterator<Item = (u32, u32, f64)> + Clone,
     ) -> Self {
         let entries = entries.map(|(row, column, value)| (row as usize, column, value));
-        let (starts, indices, values) = WeightedLists::grouped(rows, entries).into_parts();
+        Self::of_rows(columns, WeightedLists::grouped(rows, entries))
+    }
+
+    fn of_rows(columns: usize, rows: WeightedLists<f64>) -> Self {
+        let (starts, indices, values) = rows.into_parts();
         Self { columns, starts: starts.into(), indices: indices.into(), values: values.into() }
     }
 

@@ -1,5 +1,6 @@
 //! The covariance, held in the form that suits the data.
 
+mod deflation;
 mod entries;
 mod records;
 mod storage;
@@ -7,10 +8,12 @@ mod storage;
 use std::sync::Arc;
 
 use lp_core::rounding::gamma;
+use lp_core::top_k::sum_of_largest;
 use lp_core::{Dense, Matrix};
 
-use crate::largest::sum_of_largest;
 use crate::{Component, Error, Result};
+pub(crate) use deflation::Remainder;
+pub use deflation::adjusted_variances;
 pub(crate) use records::{Precision, is_written_out};
 pub use records::{Preprocessing, Standardisation};
 pub(crate) use storage::{SparseFactor, Storage, add_scaled};
@@ -89,8 +92,8 @@ impl Problem {
         if size != matrix.columns() {
             return Err(Error::NotSquare(size, matrix.columns()));
         }
-        if size > storage::MOST_GIVEN {
-            let most = storage::MOST_GIVEN;
+        if size > storage::MAX_GIVEN {
+            let most = storage::MAX_GIVEN;
             return Err(Error::Option(format!(
                 "a covariance matrix has at most {most} rows; give the records"
             )));

@@ -6,7 +6,7 @@ use lp_core::{Dense, Element, Matrix, Sparse, match_matrix};
 use rayon::prelude::*;
 
 use super::{SAFE_VARIANCES, SparseFactor, Storage, check_range};
-use crate::certificate::MOST_CORE;
+use crate::solution::certificate::MAX_CORE;
 use crate::{Error, Result};
 
 /// Records that are converted at a time. More make longer products; fewer stay in the cache.
@@ -54,7 +54,7 @@ impl Precision {
 
 /// Whether the covariance of these records is small enough to hold, and no larger than they are.
 pub(crate) fn is_written_out(records: &Matrix<'_>) -> bool {
-    !matches!(records, Matrix::Sparse(_)) && records.columns() <= records.rows().min(MOST_CORE)
+    !matches!(records, Matrix::Sparse(_)) && records.columns() <= records.rows().min(MAX_CORE)
 }
 
 /// The mean of a column is kept as its first entry plus an offset. A large common part then cancels exactly, and

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::Component;
 
 /// The most rows of a covariance that is given as such. It then takes 3.2 GB.
-pub(super) const MOST_GIVEN: usize = 20_000;
+pub(super) const MAX_GIVEN: usize = 20_000;
 
 /// A symmetric matrix, or a factor Z with a row for each variable, which stands for ZZᵀ.
 #[derive(Debug)]

@@ -1,166 +1,241 @@
-//! The exact search: shows that no support reaches a threshold τ just above the best value, or finds one that does.
-//!
-//! λmax(A_SS) < τ exactly when τI − A_SS is positive definite, so including a variable is one step of Cholesky's
-//! factorisation. A large problem first climbs a ladder of smaller k. Each rung's bound rules out
-//! most variables for the next. The lower rungs need only leave room for that, so they are proved loosely.
+//! Sparse components: the methods, and the order in which answers and bounds are tried.
 
-mod expand;
-mod node;
-mod screen;
-mod table;
-mod tree;
+mod exact;
+mod gershgorin;
+mod heuristic;
+mod l1;
+mod neighbours;
+mod rounding;
+mod sdp;
 
-use lp_core::{Control, Progress};
+use lp_core::{Control, OPTIMAL_GAP, Sense, Stopped};
 
-use crate::certificate::MOST_CORE;
-use crate::heuristic::{Candidate, Heuristic};
-use crate::neighbours::Neighbours;
-use crate::solve::Bound;
-use crate::{Certificate, Component, Level, Problem, Result, verify};
+use crate::problem::Remainder;
+use crate::{
+    Answer, Certificate, Deflation, Error, MAX_NONZEROS, Method, Options, Problem, Result, Solution, verify,
+};
+use exact::{Effort, Search};
+use heuristic::{Candidate, Heuristic};
+use neighbours::Neighbours;
+pub use rounding::{Sparsity, sparsify};
 
-use node::{Counterexample, Question};
-use screen::Screen;
-use tree::Answer;
-pub(crate) use tree::Budget;
+/// How far above the best value the search's threshold lies. It leaves half of the allowed gap to rounding.
+const EXACT: f64 = OPTIMAL_GAP / 2.0;
+/// Starts of the heuristic before an exact search, which finds what they miss.
+const FIRST_STARTS: usize = 8;
+/// Starts of the heuristic where its answer may be the last.
+const ALL_STARTS: usize = 32;
+/// The work of an exact search without a deadline: some five seconds of one core.
+const WORK: f64 = 3e10;
+/// The share of the time for the first exact search. Should it not finish, the bounds come next.
+const FIRST_SHARE: f64 = 0.3;
+/// The share of the time after the bounds for a second exact search. The rest goes to looser ones.
+const SECOND_SHARE: f64 = 0.8;
+/// The work of the looser searches that follow an unfinished one, beside its own.
+const LOOSE_SHARE: f64 = 0.25;
+/// The most bytes in the trees of a certificate. A longer search still counts, but is not written down.
+const MAX_BYTES: usize = 24 << 20;
 
-/// Up to this many variables, a ladder costs more than it rules out.
-const LEAST_LADDER: usize = 512;
-/// A lower rung lies this share of the way to the next one's value. More is cheaper to prove, and rules out less.
-const LOOSENESS: f64 = 0.05;
-/// The work of computing one entry of the covariance, in the units of a [`Budget`].
-const WORK_PER_ENTRY: u64 = 40;
-
-pub(crate) struct Search<'a> {
-    pub problem: &'a Problem,
-    pub nonzeros: usize,
-    /// Made with equal weights.
-    pub neighbours: &'a Neighbours,
-    pub control: &'a Control,
+/// A bound, with its certificate if it has one.
+pub(crate) struct Bound {
+    pub value: f64,
+    pub certificate: Option<Certificate>,
 }
 
-/// The rungs that are proved.
-struct Ladder<'a> {
-    /// `None` once a tree was too large to keep.
-    levels: Option<Vec<Level>>,
-    /// The bound of the last rung.
-    bound: Option<f64>,
-    screen: Screen<'a>,
+impl Bound {
+    pub fn certified(value: f64, certificate: Certificate) -> Self {
+        Self { value, certificate: Some(certificate) }
+    }
 }
 
-impl Search<'_> {
-    /// Tries to prove the bound (1 + `slack`) × the best value, and improves `best` on the way.
-    pub fn prove(&self, best: &mut Candidate, slack: f64, budget: &mut Budget) -> Result<Option<Bound>> {
-        let size = self.problem.variables();
-        let mut ladder = Ladder {
-            levels: Some(Vec::new()),
-            bound: None,
-            screen: Screen::new(self.problem, self.neighbours),
+/// The unit vector with at most `nonzeros` non-zeros that has the most variance, or the best that was found,
+/// with a bound on the variance of any other.
+pub fn solve(problem: &Problem, nonzeros: usize, options: &Options, control: &Control) -> Result<Solution> {
+    let size = nonzeros.min(problem.variables());
+    if !(1..=MAX_NONZEROS).contains(&size) {
+        return Err(Error::Option(format!(
+            "a sparse component has from 1 to {MAX_NONZEROS} non-zeros, not {nonzeros}; plain PCA has no limit"
+        )));
+    }
+    let best = Candidate::on_largest_variances(problem, size)?;
+    let mut run =
+        Run { problem, nonzeros: size, options, control, best, bound: f64::INFINITY, certified: None };
+    run.offer(verify::trace_bound(problem, size).map(|trace| Bound::certified(trace, Certificate::Trace)));
+    if size == 1 {
+        let certificate = Certificate::Search { levels: Vec::new() };
+        run.offer(Some(Bound::certified(verify::single_variable_bound(problem), certificate)));
+    } else if !run.is_proved() {
+        run.follow_method()?;
+    }
+    let Run { best: Candidate { component, .. }, bound, certified, .. } = run;
+    let (certified_bound, certificate) =
+        certified.expect("records have the trace, and a matrix has its lists");
+    let value = problem.variance_along(&component);
+    let (margin, stopped) = (verify::value_margin(problem, size, value), Stopped::of(value, bound, control));
+    let answer = Answer { nonzeros, component };
+    Ok(Solution { answer, sense: Sense::Max, value, bound, certified_bound, margin, certificate, stopped })
+}
+
+/// A component for each entry of `nonzeros`, or fewer if the variance or the variables run out or the run is
+/// cancelled. Indices are those of `problem`; each value, bound and certificate is for the deflated problem.
+///
+/// Each is the best given those before it. The set as a whole need not be the best.
+pub fn solve_several(
+    problem: &Problem,
+    nonzeros: &[usize],
+    deflation: Deflation,
+    options: &Options,
+    control: &Control,
+) -> Result<Vec<Solution>> {
+    let mut remainder = Remainder::new(problem, deflation);
+    let mut solutions = Vec::new();
+    for (done, &count) in nonzeros.iter().enumerate() {
+        if done > 0 && (control.is_cancelled() || !remainder.has_variance()) {
+            break;
+        }
+        let share = control.portion(1.0 / (nonzeros.len() - done) as f64);
+        let mut solution = solve(&remainder.problem, count, options, &share)?;
+        let local = solution.component.clone();
+        solution.answer.component.indices.iter_mut().for_each(|index| *index = remainder.variables[*index]);
+        solutions.push(solution);
+        if done + 1 < nonzeros.len() {
+            remainder.remove(&local);
+        }
+    }
+    Ok(solutions)
+}
+
+struct Run<'a> {
+    problem: &'a Problem,
+    nonzeros: usize,
+    options: &'a Options,
+    control: &'a Control,
+    best: Candidate,
+    bound: f64,
+    certified: Option<(f64, Certificate)>,
+}
+
+impl Run<'_> {
+    fn offer(&mut self, bound: Option<Bound>) {
+        let Some(Bound { value, certificate }) = bound else { return };
+        self.bound = self.bound.min(value);
+        if let Some(certificate) = certificate
+            && self.certified.as_ref().is_none_or(|(known, _)| value < *known)
+        {
+            self.certified = Some((value, certificate));
+        }
+    }
+
+    fn is_proved(&self) -> bool {
+        self.certified
+            .as_ref()
+            .is_some_and(|(bound, _)| *bound <= self.best.value * (1.0 + 0.9 * OPTIMAL_GAP))
+    }
+
+    fn follow_method(&mut self) -> Result<()> {
+        let &mut Self { problem, nonzeros, options, control, .. } = self;
+        let needs_lists =
+            options.tight_bound || options.method != Method::Heuristic || self.certified.is_none();
+        let equal = vec![1.0; problem.variables()];
+        let lists =
+            needs_lists.then(|| Neighbours::find(problem, nonzeros, equal, &control.portion(0.9))).flatten();
+        let Some(lists) = lists else {
+            return self.improve(None, ALL_STARTS);
         };
-        let has_ladder = size > MOST_CORE || (size > LEAST_LADDER && size > 8 * self.nonzeros);
-        if has_ladder {
-            ladder.bound = Some(verify::single_variable_bound(self.problem));
-            let mut current = self.grown(&Candidate::on_largest_variances(self.problem, 1)?, best, 2)?;
-            for nonzeros in 2..self.nonzeros {
-                let mut next = self.grown(&current, best, nonzeros + 1)?;
-                let room = LOOSENESS * (next.value - current.value).max(0.0) / current.value;
-                let before = current.value;
-                if !self.climb(&mut ladder, nonzeros, &mut current, slack + room, budget)? {
-                    return Ok(None);
-                }
-                if current.value > before {
-                    next = next.or_better(self.grown(&current, best, nonzeros + 1)?);
-                }
-                current = next;
+        match options.method {
+            Method::Auto => return self.search(&lists),
+            Method::Heuristic => self.improve(Some(&lists), ALL_STARTS)?,
+            Method::SdpRound => {
+                // The heuristic only chooses the working set; the answer is the rounding's own.
+                self.improve(Some(&lists), FIRST_STARTS)?;
+                let relaxation =
+                    sdp::relax(problem, nonzeros, &self.best.component, &lists, &control.portion(0.8))?;
+                self.best = rounding::round(problem, nonzeros, &relaxation.direction, options.seed, control)?;
+                self.offer(relaxation.bound);
             }
-            if current.beats(best) {
-                *best = self.heuristic(self.nonzeros).improve(current)?;
+            Method::L1Round => {
+                let points = l1::stationary_points(problem, nonzeros, options.seed, &control.portion(0.7))?;
+                let rounded = points
+                    .iter()
+                    .map(|point| rounding::round(problem, nonzeros, point, options.seed, control));
+                if let Some(best) =
+                    rounded.collect::<Result<Vec<_>>>()?.into_iter().reduce(Candidate::or_better)
+                {
+                    self.best = best;
+                }
             }
         }
-        if !self.climb(&mut ladder, self.nonzeros, best, slack, budget)? {
-            return Ok(None);
+        self.offer(Some(gershgorin::bound(problem, nonzeros, self.best.value, &lists, control)));
+        Ok(())
+    }
+
+    fn improve(&mut self, lists: Option<&Neighbours>, starts: usize) -> Result<()> {
+        let heuristic = Heuristic { problem: self.problem, nonzeros: self.nonzeros, control: self.control };
+        self.best = heuristic.search(self.best.clone(), lists, starts)?;
+        Ok(())
+    }
+
+    fn search(&mut self, neighbours: &Neighbours) -> Result<()> {
+        let &mut Self { problem, nonzeros, control, .. } = self;
+        self.improve(Some(neighbours), FIRST_STARTS)?;
+        let work = (self.options.effort * WORK) as u64;
+        self.try_proof(neighbours, work, &control.portion(FIRST_SHARE))?;
+        if !self.is_proved() {
+            self.improve(Some(neighbours), ALL_STARTS)?;
+            self.offer(Some(gershgorin::bound(
+                problem,
+                nonzeros,
+                self.best.value,
+                neighbours,
+                &control.portion(0.3),
+            )));
         }
-        let certificate = ladder.levels.map(|levels| Certificate::Search { levels });
-        Ok(ladder.bound.map(|value| Bound { value, certificate }))
+        if !self.is_proved() && !control.should_stop() {
+            let relaxation =
+                sdp::relax(problem, nonzeros, &self.best.component, neighbours, &control.portion(0.7))?;
+            self.offer(relaxation.bound);
+            let rounded =
+                rounding::round(problem, nonzeros, &relaxation.direction, self.options.seed, control)?;
+            let heuristic = Heuristic { problem, nonzeros, control };
+            self.best = self.best.clone().or_better(heuristic.improve(rounded)?);
+        }
+        if control.has_deadline() {
+            self.try_proof(neighbours, u64::MAX, &control.portion(SECOND_SHARE))?;
+            return self.tighten(neighbours, u64::MAX);
+        }
+        self.tighten(neighbours, (LOOSE_SHARE * work as f64) as u64)
     }
 
-    fn heuristic(&self, nonzeros: usize) -> Heuristic<'_> {
-        Heuristic { problem: self.problem, nonzeros, control: self.control }
+    fn try_proof(&mut self, neighbours: &Neighbours, work: u64, control: &Control) -> Result<()> {
+        if !self.is_proved() && !control.should_stop() {
+            let search = Search { problem: self.problem, nonzeros: self.nonzeros, neighbours, control };
+            let bound = search.prove(&mut self.best, EXACT, &mut Effort { work, bytes: MAX_BYTES })?;
+            self.offer(bound);
+        }
+        Ok(())
     }
 
-    /// A good support of this size, from one that is smaller and from the best of the full size.
-    fn grown(&self, smaller: &Candidate, full: &Candidate, nonzeros: usize) -> Result<Candidate> {
-        let grown = smaller.clone().or_better(self.heuristic(nonzeros).power_step(&smaller.component)?);
-        let heaviest =
-            |component: &Component| component.largest_entries(nonzeros).into_iter().map(|(index, _)| index);
-        Ok(grown.or_better(Candidate::on(self.problem, heaviest(&full.component).collect())?))
-    }
-
-    /// Adds the rung for this many non-zeros, if it can.
-    fn climb(
-        &self,
-        ladder: &mut Ladder<'_>,
-        nonzeros: usize,
-        best: &mut Candidate,
-        slack: f64,
-        budget: &mut Budget,
-    ) -> Result<bool> {
-        ladder.screen.grow();
-        loop {
-            self.control.report(Progress {
-                value: Some(best.value),
-                ..Progress::stage("search").steps(nonzeros - 1, self.nonzeros)
-            });
-            if best.value <= 0.0 {
-                // Only a matrix with zeros on its diagonal gets here, and a relative threshold means nothing for it.
-                return Ok(false);
-            }
-            let mut level = self.screened(ladder, nonzeros, best.value * (1.0 + slack));
-            let (threshold, core) = (level.threshold, level.searched().to_vec());
-            let screening = self.problem.variables() + level.core.len().pow(2) / 8 + core.len().pow(2);
-            budget.work = budget.work.saturating_sub(WORK_PER_ENTRY * screening as u64);
-            if core.len() > MOST_CORE || budget.work == 0 || self.control.should_stop() {
-                return Ok(false);
-            }
-            let mut matrix = self.problem.block(&core);
-            matrix.values_mut().iter_mut().for_each(|entry| *entry = -*entry);
-            (0..core.len()).for_each(|place| matrix.row_mut(place)[place] += threshold);
-            match tree::decide(&Question { matrix, threshold, nonzeros }, budget, self.control) {
-                Answer::Definite(tree) => {
-                    ladder.bound = Some(verify::level_bound(self.problem, nonzeros, threshold, core.len()));
-                    ladder.levels = ladder.levels.take().zip(tree).map(|(mut levels, tree)| {
-                        level.tree = tree;
-                        levels.push(level);
-                        levels
-                    });
-                    return Ok(true);
-                }
-                Answer::Found(Counterexample(places)) => {
-                    let found =
-                        Candidate::on(self.problem, places.into_iter().map(|place| core[place]).collect())?;
-                    if !found.beats(best) {
-                        // Only rounding can make a counterexample that is no better.
-                        return Ok(false);
-                    }
-                    *best = self.heuristic(nonzeros).improve(found)?;
-                }
-                Answer::Unknown => return Ok(false),
+    /// Searches for ever tighter bounds that are short of a proof, while there is work or time left.
+    fn tighten(&mut self, neighbours: &Neighbours, work: u64) -> Result<()> {
+        /// The share of the certified gap that each search leaves. Nearer to one wastes less in the last search,
+        /// which fails, and repeats more before it.
+        const LEFT: f64 = 0.7;
+        let search =
+            Search { problem: self.problem, nonzeros: self.nonzeros, neighbours, control: self.control };
+        let mut effort = Effort { work, bytes: MAX_BYTES };
+        let mut reached = self.certified.as_ref().map_or(self.bound, |(bound, _)| *bound);
+        while !self.is_proved() && !self.control.should_stop() {
+            let slack = (LEFT * (reached / self.best.value - 1.0)).max(EXACT);
+            effort.bytes = MAX_BYTES;
+            let Some(bound) = search.prove(&mut self.best, slack, &mut effort)? else { break };
+            let is_last =
+                bound.value >= reached || (bound.certificate.is_none() && bound.value >= self.bound);
+            reached = bound.value;
+            self.offer(Some(bound));
+            if is_last {
+                break;
             }
         }
-    }
-
-    /// A level whose tree is still to be found.
-    fn screened(&self, ladder: &Ladder<'_>, nonzeros: usize, threshold: f64) -> Level {
-        // Short of the true room, so that the checker's rounding cannot turn a test.
-        let room =
-            |bound: f64| (threshold - bound) * (1.0 - 1e-6) - 8.0 * self.problem.rounding_margin(nonzeros);
-        let (core, narrowings) = match ladder.bound.map(room).filter(|&room| room > 0.0) {
-            Some(room) => {
-                let core = ladder.screen.core(threshold, room);
-                let narrowings = ladder.screen.narrow(&core, threshold, room, self.control);
-                (core, narrowings)
-            }
-            None => ((0..self.problem.variables()).collect(), Vec::new()),
-        };
-        Level { threshold, core, narrowings, tree: Vec::new() }
+        Ok(())
     }
 }

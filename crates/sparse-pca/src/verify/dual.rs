@@ -7,8 +7,8 @@ use lp_core::linalg::spectral::verify_largest_eigenvalue;
 use lp_core::rounding::{add_up, gamma, mul_up, sub_up};
 
 use super::{are_variables, require};
-use crate::certificate::MOST_CORE;
 use crate::largest::largest;
+use crate::solution::certificate::MAX_CORE;
 use crate::{Dual, Error, Problem, Result};
 
 /// A − U, which is diagonal but for one block.
@@ -25,7 +25,7 @@ impl Split {
         let rank = |variable: usize| dual.variables.binary_search(&variable).ok();
         let (inside, outside): (Vec<usize>, Vec<usize>) =
             (0..problem.variables()).partition(|&variable| is_coupled[variable] || rank(variable).is_some());
-        if inside.len() > MOST_CORE {
+        if inside.len() > MAX_CORE {
             return None;
         }
         let (matrix, ranks) =
@@ -63,7 +63,7 @@ pub(super) fn check(problem: &Problem, nonzeros: usize, dual: &Dual) -> Result<f
     let exceeds = |_, row: &mut [f64]| largest(row, 1).first().is_some_and(|entry| entry.size > dual.limit);
     let is_coupled = problem.map_rows(&Vec::from_iter(0..problem.variables()), exceeds);
     let split = Split::new(problem, dual, &is_coupled)
-        .ok_or_else(|| Error::Refuted(format!("the dual couples more than {MOST_CORE} variables")))?;
+        .ok_or_else(|| Error::Refuted(format!("the dual couples more than {MAX_CORE} variables")))?;
     let eigenvalue = verify_largest_eigenvalue(split.block.view(), dual.eigenvalue)
         .ok_or_else(|| Error::Refuted(format!("A − U has an eigenvalue above {}", dual.eigenvalue)))?;
     Ok(split.bound(problem, nonzeros, dual.limit, eigenvalue))

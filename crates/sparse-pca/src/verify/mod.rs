@@ -7,9 +7,11 @@ mod screen;
 mod tree;
 
 use lp_core::rounding::{add_up, gamma, mul_up};
+use lp_core::top_k::sum_of_largest;
 
-use crate::largest::{largest, sum_of_largest};
-use crate::{Certificate, Component, Error, Level, Problem, Result, Solution};
+use crate::largest::largest;
+use crate::problem::Remainder;
+use crate::{Certificate, Component, Deflation, Error, Level, Problem, Result, Solution};
 pub(crate) use dual::Split;
 
 /// How far a claim may lie from its recomputed figure, relatively: sums differ in their last bits between CPUs.
@@ -53,6 +55,33 @@ pub fn verify(problem: &Problem, solution: &Solution) -> Result<Checked> {
         format!("the certificate gives the bound {certified_bound}, not {}", solution.certified_bound)
     })?;
     Ok(Checked { value, certified_bound, margin })
+}
+
+/// [`verify`] for each result of [`solve_several`](crate::solve_several), on the problem that the earlier components leave.
+pub fn verify_several(
+    problem: &Problem,
+    solutions: &[Solution],
+    deflation: Deflation,
+) -> Result<Vec<Checked>> {
+    let mut remainder = Remainder::new(problem, deflation);
+    let check = |(number, solution): (usize, &Solution)| {
+        let fault = |cause: String| match solutions.len() {
+            1 => Error::Refuted(cause),
+            _ => Error::Refuted(format!("component {}: {cause}", number + 1)),
+        };
+        let mut local = solution.clone();
+        for index in &mut local.answer.component.indices {
+            let place = remainder.variables.binary_search(index);
+            *index =
+                place.map_err(|_| fault(format!("the index {index} is not that of a column it may use")))?;
+        }
+        let checked = verify(&remainder.problem, &local).map_err(|error| fault(error.to_string()))?;
+        if number + 1 < solutions.len() {
+            remainder.remove(&local.component);
+        }
+        Ok(checked)
+    };
+    solutions.iter().enumerate().map(check).collect()
 }
 
 fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {

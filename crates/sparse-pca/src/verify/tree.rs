@@ -5,12 +5,12 @@
 
 use lp_core::Dense;
 use lp_core::linalg::spectral::factorises;
+use lp_core::top_k::sum_of_largest;
 use rayon::prelude::*;
 
 use super::{Rung, SAFETY, require};
-use crate::certificate::{MOST_CORE, step, weight_of};
-use crate::largest::sum_of_largest;
 use crate::problem::add_scaled;
+use crate::solution::certificate::{MAX_CORE, step, weight_of};
 use crate::{Error, Problem, Result};
 
 /// Nodes that are read before they are checked together.
@@ -37,7 +37,7 @@ enum Kind {
 pub(super) fn check(problem: &Problem, rung: &Rung<'_>) -> Result<()> {
     let fault = |what: &str| Error::Refuted(format!("the search for {} non-zeros {what}", rung.nonzeros));
     let size = rung.level.searched().len();
-    require(size <= MOST_CORE, || format!("a search has at most {MOST_CORE} variables"))?;
+    require(size <= MAX_CORE, || format!("a search has at most {MAX_CORE} variables"))?;
     let mut matrix = problem.block(rung.level.searched()).map(|entry| -entry);
     (0..size).for_each(|place| matrix.row_mut(place)[place] += rung.level.threshold);
     let mut reader = Reader(&rung.level.tree);

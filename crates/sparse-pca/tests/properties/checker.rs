@@ -3,7 +3,9 @@
 use lp_core::random::{Stream, stream};
 use lp_core::{Control, Dense};
 use rand::RngExt;
-use sparse_pca::{Certificate, Component, Method, Narrowing, Options, Problem, Solution, solve, verify};
+use sparse_pca::{
+    Answer, Certificate, Component, Method, Narrowing, Options, Problem, Solution, solve, verify,
+};
 
 use crate::instances::{Table, covariance, factored, given, noise};
 
@@ -15,8 +17,8 @@ fn certified_bound(
     like: &Solution,
 ) -> Option<f64> {
     let (component, value) = (Component { indices: vec![0], loadings: vec![1.0] }, problem.variances()[0]);
-    let claim =
-        Solution { nonzeros, component, value, certificate, certified_bound: f64::MAX, ..like.clone() };
+    let answer = Answer { nonzeros, component };
+    let claim = Solution { answer, value, certificate, certified_bound: f64::MAX, ..like.clone() };
     verify(problem, &claim).ok().map(|checked| checked.certified_bound)
 }
 

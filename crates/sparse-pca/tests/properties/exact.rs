@@ -6,7 +6,7 @@ use approx::assert_relative_eq;
 use lp_core::random::stream;
 use lp_core::{Control, Dense, Matrix, Status, Stopped};
 use rand::RngExt;
-use sparse_pca::{Certificate, Deflation, Method, Options, Preprocessing, Problem, Solution};
+use sparse_pca::{Answer, Certificate, Deflation, Method, Options, Preprocessing, Problem, Solution};
 use sparse_pca::{adjusted_variances, solve, solve_several, verify, verify_several};
 
 use crate::instances::{Table, brute_force, covariance, factored, given, noise, small_matrix, thinned};
@@ -180,7 +180,9 @@ fn each_later_component_is_the_optimum_of_what_is_left() {
         assert_eq!(verify_several(&problem, &solutions, deflation).unwrap().len(), 3);
         let adjusted = adjusted_variances(&problem, solutions.iter().map(|solution| &solution.component));
         let mut unexplained = left.clone();
-        for (Solution { component, value, nonzeros, .. }, adjusted) in solutions.iter().zip(adjusted) {
+        for (Solution { answer: Answer { component, nonzeros }, value, .. }, adjusted) in
+            solutions.iter().zip(adjusted)
+        {
             assert_relative_eq!(*value, brute_force(&left, *nonzeros), max_relative = 1e-6);
             let image = Vec::from_iter(
                 unexplained.iter_rows().map(|row| component.entries().map(|(j, v)| v * row[j]).sum::<f64>()),

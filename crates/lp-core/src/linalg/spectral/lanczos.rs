@@ -20,9 +20,9 @@ const PAIRS_PER_PRODUCT: usize = 3;
 /// Products before the first test, which also gives the operator's norm.
 const FIRST_TEST: usize = 5;
 /// How far from orthogonal the basis may drift. Up to about this, the eigenvalues keep their accuracy.
-const MOST_DRIFT: f64 = 1e-8;
+const MAX_DRIFT: f64 = 1e-8;
 /// Far more restarts than a finite matrix needs.
-const MOST_RESTARTS: usize = 2000;
+const MAX_RESTARTS: usize = 2000;
 
 /// The `count` largest eigenvalues, or all if there are fewer, with their vectors.
 ///
@@ -125,7 +125,7 @@ impl<'a> Krylov<'a> {
         control: &Control,
     ) -> Result<Eigenpairs, NoConvergence> {
         let mut until_test = FIRST_TEST;
-        for _ in 0..MOST_RESTARTS {
+        for _ in 0..MAX_RESTARTS {
             let estimates = loop {
                 self.grow();
                 let (done, must_stop) = (self.images.len(), control.should_stop());
@@ -161,7 +161,7 @@ impl<'a> Krylov<'a> {
         // A product magnifies the drift by about the norm, over the length of what is new in it. Clearing it takes
         // two full passes in a row, and a widened block always has them.
         let magnified = self.norm * self.drift[0].max(self.drift[1]);
-        let enough = if width == 1 { magnified / MOST_DRIFT } else { f64::INFINITY };
+        let enough = if width == 1 { magnified / MAX_DRIFT } else { f64::INFINITY };
         let shares = panel::orthonormalise(
             &mut image,
             &self.basis,

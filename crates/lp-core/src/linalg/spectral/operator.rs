@@ -19,7 +19,7 @@ const ROWS_PER_TASK: usize = 512;
 /// A part of a product with MᵀM has its own sums, so it takes at least this many entries for each of them.
 const ENTRIES_PER_SLOT: usize = 32;
 /// The most such parts, and so the most threads that one product uses.
-const MOST_PARTS: usize = 32;
+const MAX_PARTS: usize = 32;
 
 /// A symmetric matrix.
 pub trait Operator: Sync {
@@ -99,7 +99,7 @@ pub fn sparse_gram_times(matrix: &Sparse<'_>, panel: &[Lanes]) -> Vec<Lanes> {
     }
     assert_eq!(matrix.columns(), panel.len(), "a panel has an entry for each column");
     let stored = matrix.values().len();
-    let parts = (stored / (ENTRIES_PER_SLOT * panel.len().max(1))).clamp(1, MOST_PARTS);
+    let parts = (stored / (ENTRIES_PER_SLOT * panel.len().max(1))).clamp(1, MAX_PARTS);
     let parts = 1 << parts.ilog2();
     let first_row = |part: usize| matrix.starts().partition_point(|&start| start < stored * part / parts);
     let of_part = |part: usize| {

@@ -8,16 +8,20 @@
 //!
 //! // On the matrix of ones, tr(AX) is the sum of X's entries, so the optimum is k.
 //! let ones = Dense::from_fn(6, 6, |_, _| 1.0);
-//! let solution = sparse_sdp::solve(&ones, 3.0, &sparse_sdp::Options::default(), &Control::new())?;
-//! assert!(solution.value <= 3.0 + 1e-9 && 3.0 <= solution.bound && solution.bound <= 1.002 * solution.value);
+//! let found = sparse_sdp::solve(&ones, 3.0, &Control::new())?;
+//! assert!((2.99..3.000001).contains(&found.primal.values().iter().sum::<f64>()));
 //! # Ok::<(), lp_core::linalg::NoConvergence>(())
 //! ```
 
 use super::{leading_eigenpairs, verify_largest_eigenvalue};
 use crate::linalg::{NoConvergence, product, symmetric_eigen};
-use crate::rounding::{add_up, gamma, mul_up};
+use crate::rounding::add_up;
 use crate::{Control, Dense, Progress};
 
+/// The relative gap between a feasible X and the dual that is good enough.
+const TOLERANCE: f64 = 1e-3;
+/// The most steps. Each decomposes a matrix of A's size.
+const MAX_STEPS: usize = 400;
 /// Over-relaxation of each step. Anything under 2 converges; this takes about two thirds as many steps as 1.
 const RELAXATION: f64 = 1.6;
 /// Steps between two evaluations of the dual, each of which needs one more eigenvalue.
@@ -29,44 +33,18 @@ const HEADROOM: f64 = 1e-7;
 
 type Square = Dense<'static, f64>;
 
-/// When to stop.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Options {
-    /// The relative gap between a feasible X and the dual that is good enough.
-    pub tolerance: f64,
-    /// The most steps. Each decomposes a matrix of A's size.
-    pub iterations: usize,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { tolerance: 1e-3, iterations: 400 }
-    }
-}
-
-/// The best points of the relaxation and of its dual.
+/// The best points that were found of the relaxation and of its dual.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Solution {
+pub struct PrimalDual {
     /// A feasible X.
     pub primal: Square,
-    /// tr(AX).
-    pub value: f64,
     /// The dual's U. Its diagonal entries are all equal, and no entry is larger in size.
     pub dual: Square,
-    /// The bound that U gives, verified by Cholesky's factorisation.
-    pub bound: f64,
-    /// The steps that were taken.
-    pub iterations: usize,
 }
 
 /// Solves the relaxation for a symmetric `matrix` and `k` ≥ 1, by the alternating direction method of
 /// multipliers: X stays on the spectraplex and its copy Y in the ℓ1 ball. A step takes O(d³).
-pub fn solve(
-    matrix: &Dense<'_, f64>,
-    k: f64,
-    options: &Options,
-    control: &Control,
-) -> Result<Solution, NoConvergence> {
+pub fn solve(matrix: &Dense<'_, f64>, k: f64, control: &Control) -> Result<PrimalDual, NoConvergence> {
     let unit = largest_size(matrix.values()).max(f64::MIN_POSITIVE);
     let mut admm = Admm::new(matrix.map(|entry| entry / unit), k);
     let (mut primal, mut value) = (Dense::zeros(0, 0), f64::NEG_INFINITY);
@@ -79,7 +57,7 @@ pub fn solve(
         if objective > value {
             (primal, value) = (point, objective);
         }
-        let is_last = iterations >= options.iterations || control.should_stop();
+        let is_last = iterations >= MAX_STEPS || control.should_stop();
         if is_last || iterations.is_multiple_of(STEPS_PER_TEST) {
             let multipliers = admm.multipliers(unit);
             let largest = largest_size(multipliers.values());
@@ -88,9 +66,8 @@ pub fn solve(
                 (dual, estimate) = (multipliers, objective);
             }
             control.report(Progress::stage("relaxation").best(value, estimate));
-            if is_last || estimate - value <= options.tolerance * value.abs() {
-                let bound = verified_bound(matrix, &dual, k, control)?;
-                return Ok(Solution { primal, value, dual, bound, iterations });
+            if is_last || estimate - value <= TOLERANCE * value.abs() {
+                return Ok(PrimalDual { primal, dual });
             }
         }
     }
@@ -109,19 +86,6 @@ pub fn confirmed_eigenvalue(matrix: &Dense<'_, f64>, control: &Control) -> Resul
         room *= 100.0;
     }
     Err(NoConvergence)
-}
-
-fn verified_bound(
-    matrix: &Dense<'_, f64>,
-    dual: &Square,
-    k: f64,
-    control: &Control,
-) -> Result<f64, NoConvergence> {
-    let (_, eigenvalue) = confirmed_eigenvalue(&difference(matrix, dual), control)?;
-    // Rounding A − U is the same as changing U by that much.
-    let largest = largest_size(dual.values());
-    let rounding = mul_up(gamma(2), largest + largest_size(matrix.values()));
-    Ok(add_up(eigenvalue, mul_up(k, add_up(largest, rounding))))
 }
 
 fn largest_eigenvalue(matrix: &Dense<'_, f64>, control: &Control) -> Result<f64, NoConvergence> {
@@ -244,14 +208,17 @@ mod tests {
         for (k, scale) in [(1.0, 1.0), (3.0, 1e-12), (8.0, 1e12), (30.0, 1.0)] {
             let records = Dense::from_fn(12, 25, |_, _| scale * rng.random_range(-1.0..1.0));
             let matrix = product(records.factor().transpose(), records.factor());
-            let Solution { primal, value, dual, bound, .. } =
-                solve(&matrix, k, &Options::default(), &Control::new()).unwrap();
+            let PrimalDual { primal, dual } = solve(&matrix, k, &Control::new()).unwrap();
             let spectrum = symmetric_eigen(&primal).unwrap().values;
             assert!(spectrum[24] > -1e-12 && (spectrum.iter().sum::<f64>() - 1.0).abs() < 1e-9);
             assert!(primal.values().iter().map(|entry| entry.abs()).sum::<f64>() <= k + 1e-9);
             let eigenvalue = symmetric_eigen(&difference(&matrix, &dual)).unwrap().values[0];
-            assert!(eigenvalue + k * largest_size(dual.values()) <= bound);
-            assert!(value <= bound && bound <= 1.00101 * value, "k = {k}: {value} to {bound}");
+            let bound = eigenvalue + k * largest_size(dual.values());
+            let value = crate::distance::dot(primal.values(), matrix.values());
+            assert!(
+                value <= bound * (1.0 + 1e-12) && bound <= 1.00101 * value,
+                "k = {k}: {value} to {bound}"
+            );
         }
     }
 }

@@ -1,0 +1,186 @@
+//! From a problem to a solution: what every method shares.
+
+mod auto;
+mod branch;
+mod cliques;
+mod components;
+mod crossover;
+mod effort;
+mod fractional;
+mod greedy;
+mod indices;
+mod instance;
+mod lp_rounding;
+mod mip;
+mod node;
+mod reduce;
+mod refinement;
+mod regions;
+mod relaxation;
+#[cfg(test)]
+mod tests;
+mod weighting;
+
+use std::time::Duration;
+
+use lp_core::{Control, Progress, Sense, Stopped};
+
+use crate::{Answer, Certificate, Error, Guarantee, Method, Options, Problem, Result, Solution, verify};
+use effort::Effort;
+use fractional::Fractional;
+use indices::{flags, indices_where};
+use instance::{Cover, Instance, Part};
+use lp_rounding::Rounded;
+use relaxation::{Goal, Relaxation};
+
+/// The time kept back to prune and check the answer and its certificate, and to write them down: so much for each
+/// entry of the matrix, and for each row.
+const FINISHING_NANOSECONDS: usize = 3;
+const ROW_NANOSECONDS: usize = 80;
+/// The first-order method's work for each entry, where a textbook method has no LP of its own to give a bound.
+const QUICK_BOUND_WORK: usize = 5;
+const MIN_QUICK_BOUND_WORK: usize = 20_000_000;
+
+/// What a method gives, in the numbering of the instance that it was given.
+struct Found {
+    cover: Vec<u32>,
+    certificate: Certificate,
+    /// A bound that a search has proved, or 0.
+    bound: f64,
+}
+
+/// Finds a cover and a lower bound.
+///
+/// Without a deadline the result depends only on the problem and the options. When the control says stop, the
+/// best cover so far is returned with a valid bound; only the first cover is always finished.
+pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<Solution> {
+    let base = open_part(problem)?;
+    let instance = &base.instance;
+    let finishing = FINISHING_NANOSECONDS * instance.size() + ROW_NANOSECONDS * problem.rows();
+    let working = &control.reserving(Duration::from_nanos(finishing as u64));
+    let is_rounding = matches!(options.method, Method::LpRound | Method::LpRandom);
+    // The LP may take all the time there is, so the cover to fall back on comes first.
+    let fallback = (is_rounding && control.has_deadline()).then(|| greedy::extend(instance, Vec::new()));
+    let (guide, lp) = if options.fractional || is_rounding {
+        control.report(Progress::stage("solving the LP"));
+        let guide = fractional::guide(instance, working);
+        let lp = fractional::solve(instance, &guide, working)?;
+        (Some(guide), lp)
+    } else {
+        (None, None)
+    };
+    let offset = problem.whole.cost_of(&base.taken);
+    let is_search = matches!(options.method, Method::Auto | Method::Exact);
+    let (found, factor) = if is_search {
+        let setting = auto::Setting { options, offset, may_use_cliques: problem.whole.is_plain() };
+        (auto::solve(instance, setting, working)?, None)
+    } else {
+        let Rounded { columns, factor } = textbook(instance, lp.as_ref(), fallback, options, working);
+        let known = lp.as_ref().map(|lp| lp.dual.clone()).or(guide.map(|guide| guide.dual));
+        let dual = known.unwrap_or_else(|| quick_dual(instance, working));
+        (Found { cover: columns, certificate: Certificate { dual, cliques: Vec::new() }, bound: 0.0 }, factor)
+    };
+    let before_pruning = offset + instance.cost_of(&found.cover);
+    let mut solution = finish(problem, &base, found, working)?;
+    if is_search {
+        // These end a little early when a step that cannot be stopped would overrun.
+        if solution.stopped == Stopped::Finished && control.has_deadline() {
+            solution.stopped = Stopped::TimeLimit;
+        }
+    } else {
+        let lp_value = lp.as_ref().map(|lp| offset + lp.value);
+        solution.answer.guarantee =
+            Some(Guarantee { factor, before_pruning, after_pruning: solution.value, lp_value });
+    }
+    solution.answer.fractional = lp.filter(|_| options.fractional).map(|lp| {
+        let mut primal = vec![0.0; problem.costs().len()];
+        base.taken.iter().for_each(|&column| primal[column as usize] = 1.0);
+        base.columns.iter().zip(lp.primal).for_each(|(&column, x)| primal[column as usize] = x);
+        primal
+    });
+    Ok(solution)
+}
+
+/// What is left to decide once the required and the free columns are taken, and the forbidden ones are out.
+fn open_part(problem: &Problem) -> Result<Part> {
+    let whole = &problem.whole;
+    let has_open_rows = whole.spare < whole.row_count()
+        && whole
+            .demands
+            .iter()
+            .zip(&whole.row_lengths)
+            .all(|(demand, &length)| (1..=length).contains(demand));
+    let has_open_columns =
+        problem.required().is_empty() && problem.forbidden().is_empty() && !whole.costs.contains(&0.0);
+    if has_open_rows && has_open_columns {
+        return Ok(Part::whole(whole));
+    }
+    let columns = whole.column_count();
+    let [is_required, is_forbidden] =
+        [problem.required(), problem.forbidden()].map(|listed| flags(listed, columns));
+    let is_taken =
+        |column: usize| is_required[column] || (whole.costs[column] == 0.0 && !is_forbidden[column]);
+    let free = indices_where(columns, |column| !is_taken(column) && !is_forbidden[column]);
+    whole
+        .part(&free, indices_where(columns, is_taken))
+        .ok_or_else(|| Error::Infeasible { rows: problem.uncoverable_rows() })
+}
+
+/// A textbook method's unpruned cover, and its factor. A rounding whose LP was stopped falls back on greedy.
+fn textbook(
+    instance: &Instance,
+    lp: Option<&Fractional>,
+    fallback: Option<Vec<u32>>,
+    options: &Options,
+    control: &Control,
+) -> Rounded {
+    match (options.method, lp) {
+        (Method::LpRound, Some(lp)) => lp_rounding::by_threshold(instance, lp),
+        (Method::LpRandom, Some(lp)) => lp_rounding::by_draws(instance, lp, options.seed, control),
+        (method, _) => Rounded {
+            columns: fallback.unwrap_or_else(|| greedy::extend(instance, Vec::new())),
+            factor: greedy::factor(instance).filter(|_| method == Method::Greedy),
+        },
+    }
+}
+
+fn quick_dual(instance: &Instance, control: &Control) -> Vec<f64> {
+    let mut relaxation = Relaxation::start(instance);
+    let mut effort = Effort::new(MIN_QUICK_BOUND_WORK + QUICK_BOUND_WORK * instance.size(), control);
+    relaxation.improve(instance, Goal::precise(f64::INFINITY), &mut effort);
+    relaxation.dual
+}
+
+/// Carries the answer back to the problem, prunes it, and has the checker compute what is claimed.
+fn finish(problem: &Problem, base: &Part, found: Found, control: &Control) -> Result<Solution> {
+    let Found { cover, mut certificate, bound } = found;
+    certificate.dual = base.lift_dual(&certificate.dual, problem.rows());
+    let members = certificate.cliques.iter_mut().flat_map(|clique| &mut clique.columns);
+    members.for_each(|column| *column = base.columns[*column as usize]);
+
+    let Cover { columns, .. } = greedy::prune(&problem.whole, base.lift(&cover), problem.required());
+    let mut selected: Vec<usize> = columns.into_iter().map(|column| column as usize).collect();
+    selected.sort_unstable();
+    let value = verify::cost_of_cover(problem, &selected)?;
+    let certified_bound = verify::certified_bound(problem, &certificate)?.min(value);
+    // Sums in another order differ in their last bits, which is neither a gap nor a tighter bound.
+    let is_as_high = |a: f64, b: f64| a >= b * (1.0 - 1e-12);
+    let bound = match bound + problem.whole.cost_of(&base.taken) {
+        searched if is_as_high(certified_bound, searched) => certified_bound,
+        searched if is_as_high(searched, value) => value,
+        searched => searched,
+    };
+    let stopped = Stopped::of(value, bound, control);
+    let answer = Answer { selected, guarantee: None, fractional: None };
+    // The checker rounds towards the safe side at every step, so its bound needs no margin.
+    Ok(Solution {
+        answer,
+        sense: Sense::Min,
+        value,
+        bound,
+        certified_bound,
+        margin: 0.0,
+        certificate,
+        stopped,
+    })
+}
