@@ -159,7 +159,7 @@ fn cut() {
 fn submodular() {
     for (name, items, is_network) in [("network", 40, true), ("coverage", 16, false)] {
         let input = content(name, Inputs::new().function(items, is_network));
-        let function = || function::Function::read(&input);
+        let function = || function::read(&input);
         let methods = ["auto", "random-half", "double-greedy", "deterministic-double-greedy"];
         for (k, methods) in [(None, &methods[..]), (Some(4), &methods[..1])] {
             stop_everywhere(&input, methods, |method, control| {

@@ -30,8 +30,9 @@ mod spelling;
 mod write_behind;
 
 pub use cell::{inert_cell, tsv_cell};
-pub use error::{Error, Result, excerpt};
+pub use error::{Error, Result};
 pub use input::{Content, Source};
+pub use lp_core::excerpt;
 pub use message::{Message, Setting};
 pub use output::{Output, discard_unfinished, refuse_overwrite, write_file};
 pub use spelling::composed;

@@ -22,6 +22,7 @@
 mod allocator;
 mod control;
 pub mod distance;
+mod excerpt;
 #[cfg(feature = "highs")]
 pub mod highs;
 #[cfg(feature = "linalg")]
@@ -37,6 +38,7 @@ mod union_find;
 
 pub use allocator::HugePages;
 pub use control::{Control, Progress};
+pub use excerpt::excerpt;
 pub use lists::Lists;
 pub use matrix::{Dense, Element, Matrix, ShapeError, Sparse};
 pub use outcome::{OPTIMAL_GAP, Outcome, Sense, Status, Stopped, gap};

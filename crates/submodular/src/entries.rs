@@ -1,5 +1,6 @@
 //! The rows of a matrix in any storage, as `f64`.
 
+use lp_core::lists::WeightedList;
 use lp_core::simd::vectorised;
 use lp_core::{Dense, Element, Matrix, Sparse, match_matrix};
 use rayon::prelude::*;
@@ -7,7 +8,6 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::error::{LARGEST_NUMBER, ensure};
 use crate::numeric::sum_pairs;
-use lp_core::lists::WeightedList;
 
 /// Entries that one thread checks at a time.
 const CHECKED_TOGETHER: usize = 1 << 14;

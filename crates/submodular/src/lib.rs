@@ -17,7 +17,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Pick rows of a matrix, with a certificate | [`Problem`], [`solve`], [`fewest`], [`verify()`]; [`stream`] for one pass; [`distributed`] for many machines |
-//! | Define a function | [`functions`], [`wrappers`], [`FromFn`], or your own [`Oracle`] |
+//! | Define a function | [`functions`], [`wrappers`], [`FromFn`], your own [`Oracle`], or a described [`function::Function`] |
 //! | Maximise any function under [`Constraints`] | [`greedy`], [`Sieve`], [`swap`], [`bound`] |
 //! | Study one | [`extensions`], [`diminishing_returns`] |
 //! | Maximise without constraints, or minimise | [`maximize`], [`cut`], [`minimize`] |
@@ -30,13 +30,12 @@ pub mod maximize;
 pub mod minimize;
 mod numeric;
 pub mod select;
-mod subset;
 #[cfg(test)]
 mod tests;
 
 pub use error::{Error, Result};
 pub use function::{
-    Budget, Constraints, Distances, FromFn, Limits, Metric, Oracle, Quotas, Sieve, Similarity, bound,
+    Budget, Constraints, Distances, FromFn, Limits, Metric, Oracle, Quotas, Sieve, Similarity, Subset, bound,
     builtin as functions, diminishing_returns, extensions, greedy, swap, wrappers,
 };
 pub use lp_core::{Control, Dense, Matrix, Outcome, Sense, Sparse, Status, Stopped};
@@ -45,4 +44,3 @@ pub use select::{
     Certificate, Fewest, Method, Objective, Options, Problem, Solution, Trace, distributed, fewest, solve,
     stream, verify,
 };
-pub use subset::Subset;

@@ -1,7 +1,6 @@
 //! Small numerical pieces that several solvers share.
 
 use lp_core::simd::vectorised;
-pub(crate) use lp_core::top_k::highest;
 
 /// Independent partial sums. A constant, so that a sum has the same bits on every vector width.
 const LANES: usize = 32;
@@ -72,6 +71,20 @@ pub(crate) fn lesser<T: PartialOrd>(a: T, b: T) -> T {
 #[inline(always)]
 pub(crate) fn greater<T: PartialOrd>(a: T, b: T) -> T {
     if a > b { a } else { b }
+}
+
+/// Adds `factor` times each term to its sum.
+pub(crate) fn add_multiple(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    vectorised(
+        #[inline(always)]
+        || sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
+    );
+}
+
+/// Whether claimed figures lie within a billionth of the largest of the actual ones.
+pub(crate) fn agree(claimed: &[f64], actual: &[f64]) -> bool {
+    let slack = 1e-9 * actual.iter().fold(0.0, |most, figure| figure.abs().max(most));
+    claimed.len() == actual.len() && claimed.iter().zip(actual).all(|(a, b)| (a - b).abs() <= slack)
 }
 
 /// The items of all these lists, once each and in increasing order.

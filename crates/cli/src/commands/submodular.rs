@@ -77,7 +77,7 @@ struct Input {
 
 impl Input {
     fn read(&self, session: &mut Session) -> Result<Function> {
-        session.read(|| Function::read(&Source::new(&self.function).read()?))
+        session.read(|| function::read(&Source::new(&self.function).read()?))
     }
 }
 

@@ -89,6 +89,6 @@ pub fn cut(path: &str, clock: &mut Clock) -> Result<()> {
         let problem = submodular::cut::Problem::undirected(graph.vertices.count(), &graph.edges)?;
         Ok(submodular::cut::solve(&problem, &Default::default(), control))
     })?;
-    let selected = (1..).zip(solution.sides).filter_map(|(vertex, is_in)| is_in.then_some(vertex));
+    let selected = (1..).zip(&solution.sides).filter_map(|(vertex, is_in)| is_in.then_some(vertex));
     clock.print(json!({"selected": selected.collect::<Vec<u32>>(), "bound": solution.bound}))
 }

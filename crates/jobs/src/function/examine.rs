@@ -3,29 +3,18 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use submodular::{Oracle, diminishing_returns, extensions};
+use submodular::diminishing_returns::{self, Counterexample};
+use submodular::extensions::{self, Lovasz};
 
-use super::description::{Name, PerItem};
-use super::{Action, Function};
+use super::{Action, Function, Point};
 use crate::cut::NAMES_SHOWN;
 use crate::phrase::{list, number};
 use crate::{Body, Error, Result};
 
 /// The most samples of a check. `verify` draws them all again.
-pub const MOST_SAMPLES: usize = 1_000_000;
+const MAX_SAMPLES: usize = 1_000_000;
 /// The arithmetic that the samples take by default: a second or two.
 const SAMPLING_WORK: usize = 1 << 30;
-/// How far a figure may lie from its recomputed one, as a share of the largest of them.
-const TOLERANCE: f64 = 1e-9;
-
-/// A point of the unit cube.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Point {
-    /// A coordinate for each item in turn.
-    List(Vec<f64>),
-    /// Coordinates by name. The others are 0.
-    Named(Vec<(String, f64)>),
-}
 
 /// The Lovász extension at a point.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,49 +35,21 @@ pub struct Extension {
 
 /// The Lovász extension at `point`, or at the description's own point.
 pub fn lovasz(function: &Function, point: Option<Point>) -> Result<Extension> {
-    let entries = match point {
-        Some(Point::List(list)) => Some(PerItem::List(list)),
-        Some(Point::Named(named)) => {
-            Some(PerItem::Named(named.into_iter().map(|(name, x)| (Name::Text(name.into()), x)).collect()))
-        }
-        None => None,
-    };
-    let point = match entries {
-        Some(entries) => {
-            function.items.spread(entries).map_err(|fault| Error::invalid(format!("the point: {fault}")))?
-        }
-        None => function
-            .point
-            .clone()
-            .ok_or_else(|| Error::invalid(formats::message!("give a point, by <point> or in the file")))?,
-    };
-    let at = extensions::lovasz(&mut function.oracle()?, &point).map_err(Error::invalid)?;
-    let (rounded, rounded_value) = (function.items.names(&at.rounded), at.rounded_value);
-    Ok(Extension {
-        action: Action::Lovasz,
-        point,
-        value: at.value,
-        subgradient: at.subgradient,
-        rounded,
-        rounded_value,
-    })
+    let point = function.coordinates(point)?;
+    let point =
+        point.ok_or_else(|| Error::invalid(formats::message!("give a point, by <point> or in the file")))?;
+    let Lovasz { value, subgradient, rounded, rounded_value } =
+        extensions::lovasz(&mut function.oracle()?, &point)?;
+    let rounded = function.items().names(&rounded);
+    Ok(Extension { action: Action::Lovasz, point, value, subgradient, rounded, rounded_value })
 }
 
-pub(super) fn verify_extension(function: &Function, claimed: &Extension) -> Result<String> {
-    let actual = lovasz(function, Some(Point::List(claimed.point.clone()))).map_err(Error::refuted)?;
-    let rounded = function.items.find_named(&claimed.rounded).map_err(Error::refuted)?;
-    let figures = |at: &Extension, rounded_value| {
-        [&[at.value, at.rounded_value, rounded_value], &at.subgradient[..]].concat()
-    };
-    let of_rounded = function.oracle()?.evaluate(&rounded);
-    let lowest = rounded.iter().map(|&item| claimed.point[item]).fold(f64::INFINITY, f64::min);
-    let is_threshold_set = claimed.point.iter().filter(|&&x| x >= lowest).count() == rounded.len();
-    if !is_threshold_set || !agree(&figures(claimed, of_rounded), &figures(&actual, actual.rounded_value)) {
-        let (value, rounded) = (actual.value, actual.rounded_value);
-        return Err(Error::refuted(format!(
-            "the value is {value} and the rounded value {rounded}; the report differs in those, its subgradient or its set"
-        )));
-    }
+pub(super) fn verify_extension(function: &Function, claimed: Extension) -> Result<String> {
+    let Extension { point, value, subgradient, rounded, rounded_value, .. } = claimed;
+    let rounded = function.items().find(&rounded).map_err(Error::refuted)?;
+    let claimed = Lovasz { value, subgradient, rounded, rounded_value };
+    let actual =
+        extensions::verify_lovasz(&mut function.oracle()?, &point, &claimed).map_err(Error::refuted)?;
     Ok(format!(
         "the extension has the value {}, with the subgradient and rounding given",
         number(actual.value)
@@ -107,21 +68,6 @@ pub enum Outcome {
     Refuted,
 }
 
-/// An item that gains more after another has joined the set.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Counterexample {
-    /// The smaller set.
-    pub set: Vec<String>,
-    /// What the larger set has besides.
-    pub extra: String,
-    /// The item whose gain rises.
-    pub item: String,
-    /// Its gain on the smaller set.
-    pub gain_before: f64,
-    /// Its gain on the larger set.
-    pub gain_after: f64,
-}
-
 /// A check of diminishing returns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
@@ -136,58 +82,41 @@ pub struct Check {
     /// What was found.
     pub outcome: Outcome,
     /// The reason for [`Outcome::Refuted`].
-    pub counterexample: Option<Counterexample>,
+    pub counterexample: Option<Counterexample<String>>,
 }
 
 /// Looks for an item whose gain rises as the set grows. By default the samples suit the function's size.
 pub fn check(function: &Function, samples: Option<usize>, seed: u64) -> Result<Check> {
-    let items = function.items.count();
-    let affordable = SAMPLING_WORK / function.root.cost(items).saturating_mul(items.max(1));
+    let items = function.items().count();
+    let affordable = SAMPLING_WORK / function.cost().saturating_mul(items.max(1));
     let samples = samples.unwrap_or(affordable.clamp(10, 10_000));
-    if !(1..=MOST_SAMPLES).contains(&samples) {
-        return Err(Error::invalid(format!("the number of samples must be from 1 to {MOST_SAMPLES}")));
+    if !(1..=MAX_SAMPLES).contains(&samples) {
+        return Err(Error::invalid(format!("the number of samples must be from 1 to {MAX_SAMPLES}")));
     }
-    let found = diminishing_returns::check(&mut function.oracle()?, samples, seed);
-    Ok(described(function, found, samples, seed))
+    let (outcome, counterexample) = match diminishing_returns::check(&mut function.oracle()?, samples, seed) {
+        diminishing_returns::Outcome::Submodular => (Outcome::Submodular, None),
+        diminishing_returns::Outcome::NotRefuted => (Outcome::NotRefuted, None),
+        diminishing_returns::Outcome::Refuted(found) => (Outcome::Refuted, Some(named(function, found))),
+    };
+    Ok(Check { action: Action::Check, items, samples, seed, outcome, counterexample })
 }
 
 /// Refuses a function whose returns are seen to rise in about 256 calls. Passing proves nothing on over 8 items.
 pub fn spot_check(function: &Function) -> Result<()> {
-    const MOST_EXHAUSTIVE: usize = 8;
-    const SAMPLES: usize = 64;
-    let mut oracle = function.oracle()?;
-    let found = if oracle.items() <= MOST_EXHAUSTIVE {
-        diminishing_returns::check(&mut oracle, SAMPLES, 0)
-    } else {
-        let found = diminishing_returns::sampled(&mut oracle, SAMPLES, 0);
-        found.map_or(diminishing_returns::Outcome::NotRefuted, diminishing_returns::Outcome::Refuted)
-    };
-    match described(function, found, SAMPLES, 0) {
-        check if check.outcome == Outcome::Refuted => {
-            Err(Error::invalid(format!("no bound would hold, since {}", check.finding())))
-        }
-        _ => Ok(()),
-    }
+    let Some(found) = diminishing_returns::spot_check(&mut function.oracle()?) else { return Ok(()) };
+    Err(Error::invalid(format!("no bound would hold, since {}", refutation(&named(function, found)))))
 }
 
-fn described(function: &Function, found: diminishing_returns::Outcome, samples: usize, seed: u64) -> Check {
-    let (outcome, counterexample) = match found {
-        diminishing_returns::Outcome::Submodular => (Outcome::Submodular, None),
-        diminishing_returns::Outcome::NotRefuted => (Outcome::NotRefuted, None),
-        diminishing_returns::Outcome::Refuted(found) => {
-            let [extra, item] = [found.extra, found.item].map(|item| function.items.name(item));
-            let (set, gain_before, gain_after) =
-                (function.items.names(&found.set), found.gain_before, found.gain_after);
-            (Outcome::Refuted, Some(Counterexample { set, extra, item, gain_before, gain_after }))
-        }
-    };
-    Check { action: Action::Check, items: function.items.count(), samples, seed, outcome, counterexample }
+fn named(function: &Function, found: Counterexample) -> Counterexample<String> {
+    let (Counterexample { set, extra, item, gain_before, gain_after }, items) = (found, function.items());
+    let [extra, item] = [extra, item].map(|item| items.name(item));
+    Counterexample { set: items.names(&set), extra, item, gain_before, gain_after }
 }
 
 pub(super) fn verify_check(function: &Function, claimed: &Check) -> Result<String> {
     let holds = match (claimed.outcome, &claimed.counterexample) {
         (Outcome::Refuted, Some(found)) => {
-            claimed.items == function.items.count() && is_counterexample(function, found)?
+            claimed.items == function.items().count() && is_counterexample(function, found)?
         }
         (outcome, None) => {
             let again = check(function, Some(claimed.samples), claimed.seed).map_err(Error::refuted)?;
@@ -198,36 +127,26 @@ pub(super) fn verify_check(function: &Function, claimed: &Check) -> Result<Strin
     holds.then(|| claimed.finding()).ok_or_else(|| Error::refuted("the check does not have this outcome"))
 }
 
-fn is_counterexample(function: &Function, found: &Counterexample) -> Result<bool> {
-    let names = [&found.set[..], &[found.extra.clone(), found.item.clone()]].concat();
-    let all = function.items.find_named(&names).map_err(Error::refuted)?;
-    let (set, extra, item) = (&all[..found.set.len()], all[found.set.len()], all[found.set.len() + 1]);
-    let mut oracle = function.oracle()?;
-    let corners =
-        [&[][..], &[item], &[extra], &[item, extra]].map(|more| oracle.evaluate(&[set, more].concat()));
-    let (before, after) = (corners[1] - corners[0], corners[3] - corners[2]);
-    let beside_values = |gains: [f64; 2]| [&gains[..], &corners].concat();
-    let has_the_gains =
-        agree(&beside_values([found.gain_before, found.gain_after]), &beside_values([before, after]));
-    Ok(has_the_gains
-        && after > before
-        && !agree(&beside_values([before, before]), &beside_values([before, after])))
+fn is_counterexample(function: &Function, found: &Counterexample<String>) -> Result<bool> {
+    let Counterexample { set, extra, item, gain_before, gain_after } = found.clone();
+    let mut set = function.items().find(&[set, vec![extra, item]].concat()).map_err(Error::refuted)?;
+    let pair = set.split_off(set.len() - 2);
+    let found = Counterexample { set, extra: pair[0], item: pair[1], gain_before, gain_after };
+    Ok(found.holds(&mut function.oracle()?))
 }
 
-fn agree(claimed: &[f64], actual: &[f64]) -> bool {
-    let slack = TOLERANCE * actual.iter().fold(0.0, |most, figure| figure.abs().max(most));
-    claimed.len() == actual.len() && claimed.iter().zip(actual).all(|(a, b)| (a - b).abs() <= slack)
+fn refutation(found: &Counterexample<String>) -> String {
+    let Counterexample { set, extra, item, gain_before, gain_after } = found;
+    let (set, before, after) = (list(set, NAMES_SHOWN), number(*gain_before), number(*gain_after));
+    format!(
+        "the function is not submodular: {item} adds {before} to {{{set}}}, and {after} once {extra} has joined"
+    )
 }
 
 impl Check {
     fn finding(&self) -> String {
         match (&self.counterexample, self.outcome) {
-            (Some(Counterexample { set, extra, item, gain_before, gain_after }), _) => format!(
-                "the function is not submodular: {item} adds {} to {{{}}}, and {} once {extra} has joined",
-                number(*gain_before),
-                list(set, NAMES_SHOWN),
-                number(*gain_after),
-            ),
+            (Some(found), _) => refutation(found),
             (None, Outcome::Submodular) => "the function is submodular: returns diminish on every set".into(),
             (None, _) => format!(
                 "returns diminish in all {} samples; there are too many sets to try each",

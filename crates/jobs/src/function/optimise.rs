@@ -5,20 +5,18 @@ use std::time::Duration;
 
 use formats::Content;
 use formats::options::{choice, default};
-use lp_core::{Control, Sense};
+use lp_core::{Control, Outcome, Sense};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use submodular::minimize::{self, Bound, Orders};
-use submodular::nonmonotone::{self, Method, Plane};
-use submodular::{Oracle, cut};
+use submodular::function::bound::Bound;
+use submodular::{maximize, minimize};
 
-use super::{Action, Function};
+use super::{Action, Function, Method, Minimizer};
 use crate::cut::{NAMES_SHOWN, check_repeats, void_guarantee};
 use crate::phrase::{list, number};
 use crate::saved::parse;
 use crate::{Body, Claims, Error, Evidence, Result};
 
-/// The arithmetic that each stage of a maximisation may do without a deadline: about half a second.
-const WORK: usize = 1 << 29;
 /// Time that is kept back for writing the report, for each unit of the function's cost over all its items.
 const SECONDS_PER_COST: f64 = 1e-8;
 
@@ -42,31 +40,14 @@ pub struct MaximizeOptions {
     pub seed: u64,
 }
 
-/// How to minimise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Minimizer {
-    /// Maximum flow where it applies, and otherwise the minimum-norm point.
-    #[default]
-    Auto,
-    /// The minimum-norm point, for any function.
-    MinimumNorm,
-    /// Maximum flow, for functions made of cuts, coverage and modular ones.
-    MaxFlow,
-}
-
 /// The proof of a bound. It calls items by their numbers from 0.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
 pub enum Certificate {
-    /// Above any function.
-    Planes(Vec<Plane>),
-    /// Above a cut plus a modular function.
-    Cut(cut::Certificate),
-    /// Below any function.
-    MinimumNorm(Orders),
-    /// Below a function made of cuts, coverage and modular ones: the flow along each edge.
-    Flows(Vec<f64>),
+    /// Of a maximum.
+    Upper(maximize::Certificate),
+    /// Of a minimum.
+    Lower(minimize::Certificate),
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -108,126 +89,92 @@ pub fn maximize(
 ) -> Result<(Optimum, Vec<formats::Message>)> {
     let &MaximizeOptions { method, k, repeats, seed } = options;
     check_repeats(repeats, matches!(method, Method::RandomHalf | Method::DoubleGreedy))?;
-    let (items, control) = (function.items.count(), &prepared(function, control)?);
-    let network = if method == Method::Auto && k.is_none() { function.network()? } else { None };
-    let (mut guarantee, mut notices) = (method.guarantee(), Vec::new());
-    let found = if let Some(network) =
-        network.filter(|network| network.edges() > 0 && !network.has_hidden_vertices())
-    {
-        nonmonotone::network::solve(&network, seed, control).map_err(Error::invalid)?.map(Certificate::Cut)
-    } else {
-        let (mut oracles, calls) = (function.oracles()?, WORK / function.root.cost(items));
-        let options = nonmonotone::Options { method, most: k, repeats: repeats.unwrap_or(1), calls, seed };
-        let found = nonmonotone::solve(&mut oracles, &options, control).map_err(Error::invalid)?;
-        // Only a minimisation could show that f is never negative; these are the sets that the proofs lean on.
-        let mut is_negative = |set: Vec<usize>| oracles[0].evaluate(&set) < -found.certified.margin;
-        if let Some(share) = guarantee.take_if(|_| {
-            [Vec::new(), (0..items).collect(), found.selected.clone()].into_iter().any(&mut is_negative)
-        }) {
-            notices.push(void_guarantee(share, "a function that is never negative, and this one can be"));
-        }
-        found.map(Certificate::Planes)
-    };
-    let optimum = Optimum {
-        action: Action::Maximize,
-        settings: Settings::Maximize { options: *options, guarantee },
-        items,
-        claims: Claims::new(evidence(Sense::Max, found.value, found.certified), found.bound, found.stopped),
-        selected: function.items.names(&found.selected),
-        certificate: found.certificate,
-    };
-    Ok((optimum, notices))
+    let repeats = repeats.unwrap_or(1);
+    let for_solver =
+        maximize::Options { method, most: k, repeats, seed, ..maximize::Options::for_function(function) };
+    let found = maximize::solve_function(function, &for_solver, &prepared(function, control)?)?;
+    let voided = method.guarantee().filter(|_| found.guarantee.is_none());
+    let notice =
+        voided.map(|share| void_guarantee(share, "a function that is never negative, and this one can be"));
+    let settings = Settings::Maximize { options: *options, guarantee: found.guarantee };
+    let found = found.map(|answer, proof| (answer.selected, Certificate::Upper(proof)));
+    Ok((Optimum::new(function, Action::Maximize, settings, found), notice.into_iter().collect()))
 }
 
 /// A set of least value.
 pub fn minimize(function: &Function, method: Minimizer, control: &Control) -> Result<Optimum> {
-    let control = &prepared(function, control)?;
-    let network = if method == Minimizer::MinimumNorm { None } else { function.network()? };
-    let (method, found) = match network {
-        Some(network) => (Minimizer::MaxFlow, network.minimize(control).map(Certificate::Flows)),
-        None if method == Minimizer::MaxFlow => return Err(Error::invalid(NO_NETWORK)),
-        None => {
-            let found = minimize::minimum_norm_point(&mut function.oracle()?, control);
-            (Minimizer::MinimumNorm, found.map(Certificate::MinimumNorm))
-        }
+    let found = minimize::solve(function, method, &prepared(function, control)?)?;
+    let method = match found.certificate {
+        minimize::Certificate::Flows(_) => Minimizer::MaxFlow,
+        minimize::Certificate::MinimumNorm(_) => Minimizer::MinimumNorm,
     };
-    Ok(Optimum {
-        action: Action::Minimize,
-        settings: Settings::Minimize { method },
-        items: function.items.count(),
-        claims: Claims::new(
-            evidence(Sense::Min, found.value, found.certified),
-            found.certified.bound,
-            found.stopped,
-        ),
-        selected: function.items.names(&found.selected),
-        certificate: found.certificate,
-    })
+    let found = found.map(|answer, proof| (answer.selected, Certificate::Lower(proof)));
+    Ok(Optimum::new(function, Action::Minimize, Settings::Minimize { method }, found))
 }
-
-const NO_NETWORK: &str = "flows apply only to functions that are made of coverage, cuts and modular ones";
 
 /// Refuses a function on which no bound would hold, and keeps back time for the report.
 fn prepared(function: &Function, control: &Control) -> Result<Control> {
-    if let Some(doubt) = &function.doubt {
-        return Err(Error::invalid(format!(
-            "{doubt}, so no bound would hold; `submodular check` looks for a reason"
-        )));
-    }
     /// A costly function's report is no longer than this one's.
-    const MOST_COST: usize = 100;
-    let items = function.items.count();
-    let cost = items * function.root.cost(items).min(MOST_COST);
+    const MAX_COST: usize = 100;
+    let with_advice = |error| Error::invalid(format!("{error}; `submodular check` looks for a reason"));
+    function.check_tables().map_err(with_advice)?;
+    let cost = function.items().count() * function.cost().min(MAX_COST);
     Ok(control.reserving(Duration::from_secs_f64(SECONDS_PER_COST * cost as f64)))
 }
 
-fn evidence(sense: Sense, value: f64, Bound { bound, margin }: Bound) -> Evidence {
-    Evidence { sense, value, certified_bound: bound, margin }
+impl Optimum {
+    fn new(
+        function: &Function,
+        action: Action,
+        settings: Settings,
+        found: Outcome<Vec<usize>, Certificate>,
+    ) -> Self {
+        let Outcome { sense, value, certified_bound, margin, .. } = found;
+        let claims =
+            Claims::new(Evidence { sense, value, certified_bound, margin }, found.bound, found.stopped);
+        let (items, selected) = (function.items().count(), function.items().names(&found.answer));
+        Self { action, settings, items, claims, selected, certificate: found.certificate }
+    }
 }
 
-pub(super) fn verify(function: &Function, report: &Content) -> Result<Evidence> {
-    #[derive(Deserialize)]
-    struct Saved {
-        action: Action,
-        k: Option<usize>,
-        items: usize,
-        selected: Vec<String>,
-        certificate: Certificate,
-    }
-    let Saved { action, k, items, selected, certificate } = parse(report)?;
-    if items != function.items.count() {
-        return Err(Error::refuted(format!(
-            "the function has {} items, not {items}",
-            function.items.count()
-        )));
-    }
-    prepared(function, &Control::new()).map_err(Error::refuted)?;
-    let selected = function.items.find_named(&selected).map_err(Error::refuted)?;
-    if k.is_some_and(|k| selected.len() > k) {
-        return Err(Error::refuted(format!("the set has {} items, which is more than k", selected.len())));
-    }
-    let network = || function.network()?.ok_or_else(|| Error::refuted(NO_NETWORK));
-    let (sense, bound) = match (action, &certificate) {
-        (Action::Maximize, Certificate::Planes(planes)) => {
-            (Sense::Max, nonmonotone::certified_bound(&mut function.oracles()?, k, planes))
-        }
-        (Action::Maximize, Certificate::Cut(dual)) => {
-            (Sense::Max, nonmonotone::network::certified_bound(&network()?, dual))
-        }
-        (Action::Minimize, Certificate::MinimumNorm(orders)) => {
-            (Sense::Min, orders.certified_bound(&mut function.oracle()?))
-        }
-        (Action::Minimize, Certificate::Flows(flows)) => (Sense::Min, network()?.certified_bound(flows)),
-        _ => return Err(Error::refuted("the certificate bounds the function from the wrong side")),
-    };
-    let value = if matches!(certificate, Certificate::Cut(_) | Certificate::Flows(_)) {
-        let mut sides = vec![false; function.items.count()];
-        selected.iter().for_each(|&item| sides[item] = true);
-        network()?.value(&sides)
+pub(super) fn verify(function: &Function, action: Action, report: &Content) -> Result<Evidence> {
+    let (sense, recomputed) = if action == Action::Maximize {
+        let (saved, selected) = Saved::read::<minimize::Certificate>(function, report)?;
+        (Sense::Max, maximize::recompute(function, saved.k, &selected, &saved.certificate))
     } else {
-        function.oracle()?.evaluate(&selected)
+        let (saved, selected) = Saved::read::<maximize::Certificate>(function, report)?;
+        (Sense::Min, minimize::recompute(function, &selected, &saved.certificate))
     };
-    Ok(evidence(sense, value, bound.map_err(Error::refuted)?))
+    let (value, Bound { value: certified_bound, margin }) = recomputed.map_err(Error::refuted)?;
+    Ok(Evidence { sense, value, certified_bound, margin })
+}
+
+/// What a report with the certificate `C` says of its problem and answer.
+#[derive(Deserialize)]
+struct Saved<C> {
+    k: Option<usize>,
+    items: usize,
+    selected: Vec<String>,
+    certificate: C,
+}
+
+impl<C: DeserializeOwned> Saved<C> {
+    /// The report, and the numbers of its items.
+    fn read<Opposite: DeserializeOwned>(function: &Function, report: &Content) -> Result<(Self, Vec<usize>)> {
+        let wrong_side = |_| Error::refuted("the certificate bounds the function from the wrong side");
+        let saved: Self =
+            parse(report).map_err(|error| parse::<Saved<Opposite>>(report).map_or(error, wrong_side))?;
+        let items = function.items();
+        if saved.items != items.count() {
+            return Err(Error::refuted(format!(
+                "the function has {} items, not {}",
+                items.count(),
+                saved.items
+            )));
+        }
+        let selected = items.find(&saved.selected).map_err(Error::refuted)?;
+        Ok((saved, selected))
+    }
 }
 
 impl Body for Optimum {

@@ -54,7 +54,7 @@ fn value_of(py: Python<'_>, callable: &Py<PyAny>, items: &[Py<PyAny>], members: 
     py.check_signals()?;
     let set = PyFrozenSet::new(py, members.iter().map(|&member| &items[member]))?;
     let value: f64 = callable.bind(py).call1((&set,))?.extract()?;
-    if value.abs() <= function::LARGEST_NUMBER {
+    if value.abs() <= function::LARGEST_VALUE {
         return Ok(value);
     }
     let size = jobs::phrase::count(members.len(), "item");
@@ -67,12 +67,12 @@ fn value_of(py: Python<'_>, callable: &Py<PyAny>, items: &[Py<PyAny>], members: 
 impl Function {
     #[staticmethod]
     fn read(py: Python<'_>, call: &Call, path: PathBuf) -> PyResult<Self> {
-        call.run(py, |_| function::Function::read(&Source::new(path).read()?)).map(Self::native)
+        call.run(py, |_| function::read(&Source::new(path).read()?)).map(Self::native)
     }
 
     #[staticmethod]
     fn described(py: Python<'_>, call: &Call, description: Parsed<Description<'static>>) -> PyResult<Self> {
-        call.run(py, |_| function::Function::new(description.0)).map(Self::native)
+        call.run(py, |_| Ok(function::Function::new(description.0)?)).map(Self::native)
     }
 
     #[staticmethod]

@@ -11,7 +11,7 @@ use super::Edge;
 /// Edges handled between two looks at the clock.
 const EDGES_PER_CHECK: usize = 1 << 16;
 /// Each thread reads all the edges to fill its own rows, which pays only on this many or more.
-const FEWEST_SHARED: usize = 1 << 18;
+const MIN_SHARED: usize = 1 << 18;
 /// A move must gain this share of the weight at its vertex, so that rounding cannot make the descent cycle.
 const SMALLEST_GAIN: f64 = 1e-12;
 
@@ -177,7 +177,7 @@ struct Stripe<'a> {
 impl<'a> Stripe<'a> {
     fn split(starts: &[usize], mut indices: &'a mut [u32], mut values: &'a mut [f64]) -> Vec<Self> {
         let (vertices, links) = (starts.len() - 1, indices.len());
-        let count = (links / FEWEST_SHARED).clamp(1, rayon::current_num_threads());
+        let count = (links / MIN_SHARED).clamp(1, rayon::current_num_threads());
         let boundary = |stripe: usize| match stripe == count {
             true => vertices,
             false => starts.partition_point(|&start| start < links / count * stripe),

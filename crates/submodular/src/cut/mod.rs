@@ -13,20 +13,18 @@
 //! ```
 
 mod anneal;
-mod classical;
 mod couplings;
-mod lp_dual;
 mod options;
 mod problem;
 mod search;
 mod solution;
-mod solver;
 #[cfg(test)]
 mod tests;
 mod verify;
 
+pub use crate::function::Edge;
 pub use options::{Method, Options};
-pub use problem::{Edge, LARGEST_GRAPH, Problem};
-pub use solution::{Certificate, Solution};
-pub use solver::solve;
+pub use problem::Problem;
+pub use search::solve;
+pub use solution::{Answer, Certificate, Solution};
 pub use verify::{certified_bound, verify};

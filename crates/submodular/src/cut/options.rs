@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::maximize;
+use crate::function::unconstrained::Classical;
 
 /// The method that finds the cut. All get the same bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,11 +12,11 @@ pub enum Method {
     /// Simulated annealing of many replicas, whose best parts are merged.
     #[default]
     Auto,
-    /// [`maximize::random_half`].
+    /// Each vertex with probability ½.
     RandomHalf,
-    /// [`maximize::randomised_double_greedy`].
+    /// Randomised double greedy.
     DoubleGreedy,
-    /// [`maximize::double_greedy`].
+    /// Double greedy.
     DeterministicDoubleGreedy,
     /// Random hyperplanes through the vectors of the semidefinite relaxation.
     Hyperplane,
@@ -29,16 +29,16 @@ impl Method {
             (Self::RandomHalf, false) => Some(0.5),
             (Self::Hyperplane, false) => Some(0.878),
             (Self::Hyperplane, true) => Some(0.796),
-            _ => self.for_any_oracle()?.guarantee(),
+            _ => self.for_any_oracle().map(Classical::guarantee),
         }
     }
 
     /// The same method, if it is a classical one that needs no graph.
-    pub(super) fn for_any_oracle(self) -> Option<maximize::Method> {
+    pub(super) fn for_any_oracle(self) -> Option<Classical> {
         match self {
-            Self::RandomHalf => Some(maximize::Method::RandomHalf),
-            Self::DoubleGreedy => Some(maximize::Method::DoubleGreedy),
-            Self::DeterministicDoubleGreedy => Some(maximize::Method::DeterministicDoubleGreedy),
+            Self::RandomHalf => Some(Classical::RandomHalf),
+            Self::DoubleGreedy => Some(Classical::DoubleGreedy),
+            Self::DeterministicDoubleGreedy => Some(Classical::DeterministicDoubleGreedy),
             Self::Auto | Self::Hyperplane => None,
         }
     }

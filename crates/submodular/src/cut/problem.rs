@@ -8,13 +8,8 @@ use lp_core::rounding::add_up;
 use super::couplings::{Couplings, for_each_until_stopped};
 use crate::Result;
 use crate::error::{LARGEST_NUMBER, ensure};
+use crate::function::network::{Edge, LARGEST_GRAPH};
 use crate::numeric::CompensatedSum;
-
-/// Two vertices, numbered from 0, and a weight. An arc runs from the first to the second.
-pub type Edge = (u32, u32, f64);
-
-/// The most vertices, and the most edges. Twice as many links are then still counted in 32 bits.
-pub const LARGEST_GRAPH: usize = 1 << 29;
 
 /// Choose a set S of vertices so that the weight that leaves it is greatest.
 ///

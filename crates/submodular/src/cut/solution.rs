@@ -1,24 +1,17 @@
 //! A cut, and the proof of how good it is.
 
-use lp_core::Stopped;
+use lp_core::Outcome;
 use lp_core::linalg::cut_sdp::Dual;
 use serde::{Deserialize, Serialize};
 
-/// A cut with its bounds.
+/// A cut with its bounds. `bound` is below the certified one only if every cut that could be better was tried.
+pub type Solution = Outcome<Answer, Certificate>;
+
+/// The cut that was found.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Solution {
+pub struct Answer {
     /// For each vertex, whether it is in S.
     pub sides: Vec<bool>,
-    /// The weight that leaves S.
-    pub value: f64,
-    /// No cut weighs more. It is below `certified_bound` only if every cut that could be better was tried.
-    pub bound: f64,
-    /// The bound that `certificate` gives.
-    pub certified_bound: f64,
-    /// The proof of `certified_bound`.
-    pub certificate: Certificate,
-    /// Why the solver returned.
-    pub stopped: Stopped,
 }
 
 /// A proof that no cut exceeds some weight. If all weights are whole, that bound is rounded down.

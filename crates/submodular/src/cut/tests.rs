@@ -157,7 +157,7 @@ fn false_claims_and_broken_graphs_are_refused() {
     for altered in [
         Solution { value: honest.value + 1.0, ..honest.clone() },
         Solution { certified_bound: honest.certified_bound - 1.0, ..honest.clone() },
-        Solution { sides: vec![true], ..honest.clone() },
+        Solution { answer: Answer { sides: vec![true] }, ..honest.clone() },
         Solution { certificate: Certificate::Sdp(dual), ..honest.clone() },
         Solution {
             certificate: Certificate::Lp { shares: vec![0.5; problem.edges().len()] },

@@ -2,9 +2,9 @@
 //! allow.
 
 use lp_core::rounding::{add_up, gamma};
+use lp_core::top_k::highest;
 
-use crate::numeric::highest;
-use crate::{Constraints, Oracle};
+use crate::function::{Constraints, Oracle};
 
 /// The share of a sum of gains that is allowed for the oracle's own rounding.
 pub(crate) const ORACLE_ERROR: f64 = 1e-10;
@@ -35,10 +35,12 @@ pub(crate) struct Linear {
     pub error: f64,
 }
 
-/// A bound, and how much of it is allowance for rounding.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Bound {
+/// A bound on the optimum, as a certificate gives it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    /// No set is better.
     pub value: f64,
+    /// The distance from it within which an objective is put down to rounding.
     pub margin: f64,
 }
 

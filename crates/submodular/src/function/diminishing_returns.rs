@@ -3,8 +3,10 @@
 use lp_core::random::stream;
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
 
-use crate::Oracle;
+use crate::function::{Oracle, Subset};
+use crate::numeric::agree;
 
 /// Up to this many items every set is tried; each further item would double the time.
 pub const LARGEST_EXHAUSTIVE: usize = 16;
@@ -22,19 +24,34 @@ pub enum Outcome {
     Refuted(Counterexample),
 }
 
-/// An item that gains more after another has joined the set.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Counterexample {
+/// An item that gains more after another has joined the set. Items are numbers, or in a report names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counterexample<Item = usize> {
     /// The smaller set, S.
-    pub set: Vec<usize>,
+    pub set: Vec<Item>,
     /// The larger set is S with this.
-    pub extra: usize,
+    pub extra: Item,
     /// The item whose gain rises.
-    pub item: usize,
+    pub item: Item,
     /// f(S + item) − f(S).
     pub gain_before: f64,
     /// f(S + extra + item) − f(S + extra).
     pub gain_after: f64,
+}
+
+impl Counterexample {
+    /// Whether the function has these two gains, and the second exceeds the first by more than rounding.
+    pub fn holds(&self, oracle: &mut impl Oracle) -> bool {
+        let &Self { ref set, extra, item, gain_before, gain_after } = self;
+        if Subset::of(oracle.items(), &[set, &[extra, item][..]].concat()).is_err() {
+            return false;
+        }
+        let values = corners(oracle, set, extra, item);
+        let (before, after) = (values[1] - values[0], values[3] - values[2]);
+        let figures = |gains: [f64; 2]| [&gains[..], &values].concat();
+        let are_actual = |gains| agree(&figures(gains), &figures([before, after]));
+        are_actual([gain_before, gain_after]) && after > before && !are_actual([before, before])
+    }
 }
 
 /// Tests f(S + a) − f(S) ≥ f(S + b + a) − f(S + b), which for all S, a and b is submodularity: exhaustively on
@@ -72,8 +89,13 @@ fn exhaustive(oracle: &mut impl Oracle) -> Option<Counterexample> {
     })
 }
 
-/// The same test on random triples alone, at four calls each. There must be at least two items.
-pub fn sampled(oracle: &mut impl Oracle, samples: usize, seed: u64) -> Option<Counterexample> {
+/// The same test in about 256 calls, for a costly oracle. Finding nothing proves nothing on over 8 items.
+pub fn spot_check(oracle: &mut impl Oracle) -> Option<Counterexample> {
+    if oracle.items() <= 8 { exhaustive(oracle) } else { sampled(oracle, 64, 0) }
+}
+
+/// There must be at least two items.
+fn sampled(oracle: &mut impl Oracle, samples: usize, seed: u64) -> Option<Counterexample> {
     let mut rng = stream(seed, "diminishing returns", 0);
     let mut order: Vec<usize> = (0..oracle.items()).collect();
     let mut scale = 0.0_f64;
@@ -82,11 +104,15 @@ pub fn sampled(oracle: &mut impl Oracle, samples: usize, seed: u64) -> Option<Co
         let size = ((order.len() - 1) as f64).powf(rng.random()).round() as usize - 1;
         let (drawn, _) = order.partial_shuffle(&mut rng, size + 2);
         let (item, extra, set) = (drawn[0], drawn[1], &drawn[2..]);
-        let corners =
-            [&[][..], &[item], &[extra], &[item, extra]].map(|added| oracle.evaluate(&[set, added].concat()));
+        let corners = corners(oracle, set, extra, item);
         scale = corners.iter().fold(scale, |most, value| value.abs().max(most));
         violation(corners, scale, || set.to_vec(), extra, item)
     })
+}
+
+/// f on `set` alone, with the item, with the extra one, and with both.
+fn corners(oracle: &mut impl Oracle, set: &[usize], extra: usize, item: usize) -> [f64; 4] {
+    [&[][..], &[item], &[extra], &[item, extra]].map(|added| oracle.evaluate(&[set, added].concat()))
 }
 
 fn violation(

@@ -3,8 +3,10 @@
 use lp_core::random::stream;
 use rand::RngExt;
 
+use crate::Result;
 use crate::error::ensure;
-use crate::{Oracle, Result};
+use crate::function::{Oracle, Subset};
+use crate::numeric::agree;
 
 /// The Lovász extension at a point.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,9 +50,28 @@ pub fn lovasz(oracle: &mut impl Oracle, point: &[f64]) -> Result<Lovasz> {
     Ok(Lovasz { value, subgradient, rounded: order, rounded_value: values[lowest] })
 }
 
+/// Refutes `claimed` unless it is the Lovász extension at `point`, which it returns as recomputed.
+pub fn verify_lovasz(oracle: &mut impl Oracle, point: &[f64], claimed: &Lovasz) -> Result<Lovasz> {
+    let actual = lovasz(oracle, point)?;
+    Subset::claimed(point.len(), &claimed.rounded)?;
+    let figures = |at: &Lovasz, of_set| [&[at.value, at.rounded_value, of_set], &at.subgradient[..]].concat();
+    oracle.evaluate(&[]);
+    let of_set = oracle.evaluate(&claimed.rounded);
+    let lowest = claimed.rounded.iter().map(|&item| point[item]).fold(f64::INFINITY, f64::min);
+    let is_threshold_set = point.iter().filter(|&&x| x >= lowest).count() == claimed.rounded.len();
+    ensure!(
+        is_threshold_set && agree(&figures(claimed, of_set), &figures(&actual, actual.rounded_value)),
+        Refuted,
+        "the value is {} and the rounded value {}; the report differs in those, its subgradient or its set",
+        actual.value,
+        actual.rounded_value
+    );
+    Ok(actual)
+}
+
 /// f on each prefix of `order`, from the empty one to the whole. For an order of all items, the differences
 /// are a vertex of the base polytope (Edmonds 1970).
-pub fn prefix_values(oracle: &mut (impl Oracle + ?Sized), order: &[usize]) -> Vec<f64> {
+pub(crate) fn prefix_values(oracle: &mut (impl Oracle + ?Sized), order: &[usize]) -> Vec<f64> {
     let mut values = vec![oracle.evaluate(&[])];
     for &item in order {
         oracle.add(item);

@@ -11,7 +11,7 @@ use lp_core::{Control, Progress};
 use rand::RngExt;
 
 use crate::function::constraints::Tally;
-use crate::{Constraints, Oracle};
+use crate::function::{Constraints, Oracle};
 
 /// Lazy greedy (Minoux 1978): the plain greedy sequence, with a gain recomputed only when it could be the
 /// largest. Ties go to the lower item.

@@ -1,6 +1,6 @@
 //! The interface between set functions and the algorithms on them.
 
-use crate::Subset;
+use crate::function::Subset;
 
 /// A set function f together with a current set S, which starts empty. f(∅) need not be 0.
 ///

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Oracle;
+use crate::function::Oracle;
 use crate::numeric::union;
 
 /// Sieve streaming (Badanidiyuru and others 2014, with the pruning of Kazemi and others 2019). It keeps one set

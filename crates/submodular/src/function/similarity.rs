@@ -3,9 +3,10 @@
 use lp_core::{Dense, Matrix};
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::entries::{self, for_each_in_row};
 use crate::error::{LARGEST_NUMBER, ensure};
-use crate::{Distances, Metric, Result};
+use crate::function::{Distances, Metric};
 
 /// Mirrored entries of a precomputed matrix may differ by this share of the largest, as rounded ones do.
 const SYMMETRY_TOLERANCE: f64 = 1e-5;

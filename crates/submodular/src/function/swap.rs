@@ -4,8 +4,9 @@ use lp_core::Control;
 use lp_core::random::Stream;
 use rand::RngExt;
 
+use crate::Result;
 use crate::function::constraints::Tally;
-use crate::{Constraints, Oracle, Result};
+use crate::function::{Constraints, Oracle};
 
 /// A move must gain this share of a pick's average loss, so that rounding errors cause none.
 const LEAST_IMPROVEMENT: f64 = 1e-7;

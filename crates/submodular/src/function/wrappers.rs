@@ -13,8 +13,9 @@
 //! # Ok::<(), submodular::Error>(())
 //! ```
 
+use crate::Result;
 use crate::error::{check_amounts, ensure};
-use crate::{Oracle, Result, Subset};
+use crate::function::{Oracle, Subset};
 
 /// f(S ∪ A) or f(S ∩ A): a function that sees some items as always in, or always out.
 #[derive(Clone, Debug)]

@@ -1,11 +1,15 @@
 use std::time::Duration;
 
-use super::classical::{chance_of_adding, meet};
+use lp_core::Control;
+
+use super::problem::{as_graph, network_bound};
 use super::*;
-use crate::FromFn;
-use crate::functions::Cut;
+use crate::function::Network;
+use crate::function::builtin::{Cut, Features};
+use crate::function::unconstrained::{chance_of_adding, meet};
+use crate::function::{FromFn, Oracle};
 use crate::minimize::tests::{random_function, random_network};
-use crate::tests::{rng, subsets};
+use crate::tests::{random_rows, rng, subsets};
 
 const ITEMS: usize = 7;
 
@@ -85,10 +89,10 @@ fn auto_finds_the_optimum_and_every_bound_holds() {
             let solution =
                 solve(&mut oracles, &Options { most, seed, ..Options::default() }, &control).unwrap();
             assert!(solution.selected.len() <= most.unwrap_or(ITEMS));
-            assert!(solution.bound >= optimum - 1e-8 && solution.certified.bound >= optimum, "{seed}");
+            assert!(solution.bound >= optimum - 1e-8 && solution.certified_bound >= optimum, "{seed}");
             assert!(control.has_deadline() || (solution.value - optimum).abs() < 1e-8, "{seed}");
             let again = certified_bound(&mut oracles, most, &solution.certificate).unwrap();
-            assert!((again.bound - solution.certified.bound).abs() <= again.margin, "{seed}");
+            assert!((again.value - solution.certified_bound).abs() <= again.margin, "{seed}");
         }
     }
 }
@@ -101,7 +105,7 @@ fn any_plane_lies_above_the_function() {
         let mut plane = Plane { weight: 0.5, order: (0..ITEMS).collect(), set: random_half(ITEMS, rng) };
         plane.order.shuffle(rng);
         assert!(
-            certified_bound(&mut pair(&table), None, &[plane.clone()]).unwrap().bound
+            certified_bound(&mut pair(&table), None, &[plane.clone()]).unwrap().value
                 >= highest(table.clone())
         );
         plane.order.pop();
@@ -114,14 +118,21 @@ fn a_network_is_maximised_as_a_cut() {
     for seed in 0..100 {
         let (network, mut oracle) = random_network(&mut rng(seed), ITEMS);
         let optimum = highest(subsets(ITEMS).map(|set| oracle.evaluate(&set)));
-        let solution = network::solve(&network, 0, &Control::new()).unwrap();
+        let solution = search::solve_network(&network, 0, &Control::new()).unwrap();
         assert!(
             (oracle.evaluate(&solution.selected) - optimum).abs() < 1e-5 * optimum.abs() + 1e-9,
             "{seed}"
         );
-        assert!(
-            network::certified_bound(&network, &solution.certificate).unwrap().bound >= optimum - 1e-12,
-            "{seed}"
-        );
+        let (graph, Certificate::Cut(proof)) = (as_graph(&network).unwrap(), solution.certificate) else {
+            panic!()
+        };
+        let bound = network_bound(&network, &graph, crate::cut::certified_bound(&graph, &proof).unwrap());
+        assert!(bound.value >= optimum - 1e-12, "{seed}");
     }
+}
+
+#[test]
+fn coverage_is_not_taken_for_a_cut() {
+    let coverage = Features::coverage(random_rows(&mut rng(0), ITEMS, 5, 0.6).into()).unwrap();
+    assert!(as_graph(&Network::coverage(&coverage).unwrap()).is_err());
 }

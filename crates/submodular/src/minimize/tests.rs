@@ -1,15 +1,17 @@
 use std::time::Duration;
 
 use lp_core::random::Stream;
+use lp_core::{Control, Stopped};
 use rand::RngExt;
 
 use super::*;
-use crate::cut::Edge;
-use crate::functions::{Cut, FacilityLocation, Features, LogDet, Modular};
-use crate::maximize::random_half;
+use crate::function::Edge;
+use crate::function::bound::Bound;
+use crate::function::builtin::{Cut, FacilityLocation, Features, LogDet, Modular};
+use crate::function::unconstrained::random_half;
+use crate::function::wrappers::{Complement, Pinned, Sum};
+use crate::function::{Metric, Oracle, Similarity, Subset};
 use crate::tests::{random_rows, rng, subsets};
-use crate::wrappers::{Complement, Pinned, Sum};
-use crate::{Metric, Oracle, Similarity, Subset};
 
 type AnyOracle = Box<dyn Oracle>;
 
@@ -104,7 +106,7 @@ fn the_minimum_norm_point_agrees_with_brute_force_on_a_thousand_functions() {
         let (optimum, solution) =
             (brute_force(&mut oracle), minimum_norm_point(&mut oracle, &Control::new()));
         assert!((oracle.evaluate(&solution.selected) - optimum).abs() < 1e-9, "{seed}");
-        let Bound { bound, margin } = solution.certificate.certified_bound(&mut oracle).unwrap();
+        let Bound { value: bound, margin } = solution.certificate.certified_bound(&mut oracle).unwrap();
         assert!(bound <= optimum && optimum - bound <= margin && margin < 1e-9, "{seed}");
         assert_eq!(solution.stopped, Stopped::Proved, "{seed}");
         proper += usize::from((1..items).contains(&solution.selected.len()));
@@ -120,7 +122,7 @@ fn maximum_flow_finds_the_smallest_minimiser_of_a_thousand_networks() {
         let (optimum, solution) = (brute_force(&mut oracle), network.minimize(&Control::new()));
         assert!((solution.value - optimum).abs() < 1e-9 && solution.stopped == Stopped::Proved, "{seed}");
         assert!((oracle.evaluate(&solution.selected) - optimum).abs() < 1e-9, "{seed}");
-        assert_eq!(network.certified_bound(&solution.certificate).unwrap(), solution.certified);
+        assert_eq!(network.certified_bound(&solution.certificate).unwrap().value, solution.certified_bound);
         // Weights that were scaled are rounded, and may break a tie either way.
         if solution.certificate.iter().all(|flow| flow.fract() == 0.0) && optimum.fract() == 0.0 {
             let mut minimisers = subsets(items).filter(|set| oracle.evaluate(set) == optimum);
@@ -151,10 +153,9 @@ fn coverage_within_sums_and_wrappers_is_a_network() {
         assert!((oracle.evaluate(&solution.selected) - optimum).abs() < 1e-9, "{seed}");
         assert!((solution.value - optimum).abs() < 1e-9 && solution.stopped == Stopped::Proved, "{seed}");
         assert!(
-            (network.certified_bound(&solution.certificate).unwrap().bound - optimum).abs() < 1e-9,
+            (network.certified_bound(&solution.certificate).unwrap().value - optimum).abs() < 1e-9,
             "{seed}"
         );
-        assert!(crate::maximize::network::solve(&network, 0, &Control::new()).is_err());
     }
 }
 
@@ -182,7 +183,7 @@ fn both_methods_agree_on_grids() {
             &mut oracle,
             &Control::new().with_time_limit(Duration::from_micros(100 * seed)),
         );
-        assert!(hurried.certificate.certified_bound(&mut oracle).unwrap().bound <= by_flow.value);
+        assert!(hurried.certificate.certified_bound(&mut oracle).unwrap().value <= by_flow.value);
     }
 }
 
@@ -216,7 +217,7 @@ fn images_in_stripes_are_proved_alike_on_any_number_of_threads() {
         assert!(alone.stopped == Stopped::Proved && alone == shared, "{seed}");
 
         let hurried = network.minimize(&Control::new().with_time_limit(Duration::from_micros(seed)));
-        assert!(network.certified_bound(&hurried.certificate).unwrap().bound <= alone.value + 1e-9, "{seed}");
+        assert!(network.certified_bound(&hurried.certificate).unwrap().value <= alone.value + 1e-9, "{seed}");
     }
 }
 

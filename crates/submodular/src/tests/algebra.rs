@@ -3,9 +3,9 @@
 use approx::assert_abs_diff_eq;
 
 use super::*;
-use crate::FromFn;
-use crate::diminishing_returns::{Outcome, check};
-use crate::extensions::{lovasz, multilinear};
+use crate::function::FromFn;
+use crate::function::diminishing_returns::{Outcome, check};
+use crate::function::extensions::{lovasz, multilinear};
 
 const EPSILON: f64 = 1e-9;
 

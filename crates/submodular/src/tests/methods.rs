@@ -3,7 +3,7 @@
 use lp_core::Control;
 
 use super::*;
-use crate::{FromFn, Sieve, bound, greedy, swap};
+use crate::function::{FromFn, Sieve, bound, greedy, swap};
 
 const EPSILON: f64 = 1e-9;
 

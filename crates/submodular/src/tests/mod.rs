@@ -7,9 +7,9 @@ use lp_core::random::{Stream, stream};
 use lp_core::{Dense, Matrix};
 use rand::RngExt;
 
-use crate::functions::{Cut, FacilityLocation, Features, GraphCut, LogDet, Modular};
-use crate::wrappers::{Complement, Pinned, Sum};
-use crate::{Budget, Constraints, Limits, Metric, Oracle, Quotas, Similarity};
+use crate::function::builtin::{Cut, FacilityLocation, Features, GraphCut, LogDet, Modular};
+use crate::function::wrappers::{Complement, Pinned, Sum};
+use crate::function::{Budget, Constraints, Limits, Metric, Oracle, Quotas, Similarity};
 
 const ITEMS: usize = 7;
 

@@ -19,9 +19,9 @@ use crate::{Control, Dense, Sparse};
 /// rise and must not fall.
 pub(super) const LARGEST_DENSE: usize = 7000;
 /// The most entries in a sparse factor: as many as in that dense one.
-const MOST_FILL: f64 = (LARGEST_DENSE * LARGEST_DENSE / 2) as f64;
+const MAX_FILL: f64 = (LARGEST_DENSE * LARGEST_DENSE / 2) as f64;
 /// The most links of a graph that is ordered for a sparse factorisation.
-const MOST_LINKS: usize = 2_000_000;
+const MAX_LINKS: usize = 2_000_000;
 /// With one entry in this many filled, the factor is as good as full.
 const DENSE_SHARE: usize = 25;
 
@@ -70,7 +70,7 @@ impl Plan {
             let size = size as f64;
             return Some(Self { sparse: None, products: size.powi(3) / 6.0, entries: size * size / 2.0 });
         }
-        if graph.indices().len() > MOST_LINKS {
+        if graph.indices().len() > MAX_LINKS {
             return None;
         }
         let (mut starts, mut rows) = (vec![0], Vec::new());
@@ -84,7 +84,7 @@ impl Plan {
         let stack = MemStack::new(&mut scratch);
         let cost =
             amd::order(&mut forward, &mut inverse, pattern.as_ref(), Default::default(), stack).ok()?;
-        if cost.n_div > MOST_FILL {
+        if cost.n_div > MAX_FILL {
             return None;
         }
         let order = SymmetricOrdering::Custom(PermRef::new_checked(&forward, &inverse, size));

@@ -10,9 +10,9 @@ pub(super) const FULL_RANK: usize = 32;
 /// Sweeps in the first run. Each later run adds half as many as have been done.
 const FIRST_SWEEPS: usize = 12;
 /// Links and vertices that all the runs may visit: a few seconds.
-const MOST_WORK: usize = 1 << 30;
+const MAX_WORK: usize = 1 << 30;
 /// Past this many sweeps, single precision has no more to give.
-const MOST_SWEEPS: usize = 3000;
+const MAX_SWEEPS: usize = 3000;
 /// Vertices between two looks at the clock.
 const VERTICES_PER_CHECK: usize = 1 << 12;
 
@@ -77,7 +77,7 @@ impl<'a, const RANK: usize> Mixing<'a, RANK> {
         self.value = self.total_weight / 2.0 + pulls / self.scale / 4.0;
         let work = self.sweeps * (self.graph.indices().len() + self.graph.rows());
         let rise = (self.value - before) / self.value.abs().max(f64::MIN_POSITIVE);
-        (self.sweeps < MOST_SWEEPS && work < MOST_WORK).then_some(rise)
+        (self.sweeps < MAX_SWEEPS && work < MAX_WORK).then_some(rise)
     }
 
     /// The length of the pull on each vertex, which at the optimum is the dual's diagonal.

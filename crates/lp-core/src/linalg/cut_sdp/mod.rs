@@ -87,7 +87,7 @@ pub fn solve(graph: &Sparse<'_>, options: &Options, control: &Control) -> Option
 /// A unit vector for each vertex, in its row, that together nearly maximise the relaxation.
 pub fn vectors(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'static, f32> {
     /// Above this many vertices the vectors are short, to save memory.
-    const MOST_AT_FULL_RANK: usize = 1 << 20;
+    const MAX_AT_FULL_RANK: usize = 1 << 20;
     fn of_rank<const RANK: usize>(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'static, f32> {
         let mut mixing = Mixing::<RANK>::new(graph, seed);
         while mixing.run(control).is_some_and(|progress| progress > TOLERANCE) {}
@@ -95,7 +95,7 @@ pub fn vectors(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'stati
     }
     control.report(Progress::stage("semidefinite relaxation"));
     match graph.rows() {
-        ..=MOST_AT_FULL_RANK => of_rank::<{ mixing::FULL_RANK }>(graph, seed, control),
+        ..=MAX_AT_FULL_RANK => of_rank::<{ mixing::FULL_RANK }>(graph, seed, control),
         _ => of_rank::<8>(graph, seed, control),
     }
 }
@@ -107,11 +107,11 @@ fn fits(time: Duration, control: &Control) -> bool {
 /// Solves each block alone. One that is not reached in time keeps a zero diagonal.
 fn by_blocks(graph: &Sparse<'_>, blocks: Blocks, seed: u64, control: &Control) -> Dual {
     /// A block with fewer links for each vertex is nearly a tree, of which every edge can be cut.
-    const FEWEST_LINKS: f64 = 2.2;
+    const MIN_LINKS: f64 = 2.2;
     let options = Options { seed, ..Options::default() };
     let solve = |block: usize| {
         let part = (!control.should_stop()).then(|| blocks.subgraph(graph, block))?;
-        (part.indices().len() as f64 >= FEWEST_LINKS * part.rows() as f64).then_some(())?;
+        (part.indices().len() as f64 >= MIN_LINKS * part.rows() as f64).then_some(())?;
         diagonal(&part, &Plan::new(&part)?, BLOCK_TOLERANCE, &options, control)
     };
     let mut diagonal = vec![0.0; graph.rows()];

@@ -2,7 +2,7 @@
 
 use lp_core::Control;
 
-use super::ties::{Contraction, Ties};
+use super::contraction::{Contraction, Ties};
 use crate::cut::couplings::{Couplings, for_each_until_stopped};
 
 /// A round that frees less than this share of the vertices is not worth copying the graph for.
@@ -24,10 +24,10 @@ impl Kernel {
         let mut rounds = Vec::new();
         loop {
             let (ties, vertices) = (forced_ties(&graph, control)?, graph.vertices());
-            if (vertices - ties.groups()) as f64 <= SMALLEST_SAVING * vertices as f64 {
+            if (vertices - ties.sets()) as f64 <= SMALLEST_SAVING * vertices as f64 {
                 return Some(Self { graph, rounds });
             }
-            let contraction = ties.finish();
+            let contraction = Contraction::new(ties);
             let crossings = contraction.between_groups(&graph, control)?;
             // The two graphs are never in memory together.
             drop(graph);
@@ -49,7 +49,7 @@ fn forced_ties(graph: &Couplings, control: &Control) -> Option<Ties> {
         // A vertex with no edges may as well follow the first.
         let (leader, weight) = graph.neighbours(vertex).fold((0, 0.0), heavier);
         if 2.0 * weight.abs() >= graph.load(vertex) {
-            ties.tie(vertex, leader, weight > 0.0);
+            ties.union_with_parity(vertex as u32, leader as u32, weight > 0.0);
         }
     })?;
     Some(ties)

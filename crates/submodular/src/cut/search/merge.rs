@@ -9,9 +9,10 @@ use lp_core::random::{Stream, stream};
 use rand::Rng;
 use rayon::prelude::*;
 
+use super::contraction::{Contraction, Ties};
+use super::exhaustive;
 use super::kernel::Kernel;
-use super::ties::Ties;
-use super::{exhaustive, is_large};
+use super::rounds::is_large;
 use crate::cut::anneal::{Layout, Population, Schedule, anneal};
 use crate::cut::couplings::{Couplings, for_each_until_stopped};
 
@@ -57,7 +58,7 @@ impl Merger<'_> {
     fn child(self, words: &[u64], parents: &[u32], rng: &mut Stream) -> Option<Scored> {
         let Self { graph, control, .. } = self;
         (!control.should_stop()).then_some(())?;
-        let contraction = clusters(graph, words, parents, control)?.finish();
+        let contraction = clusters(graph, words, parents, control)?;
         let crossings = contraction.between_groups(graph, control)?;
         // With over half the edges left, the clusters would take nearly the time and memory of the whole.
         if is_large(graph) && crossings.count() > graph.links() / 4 {
@@ -75,20 +76,13 @@ impl Merger<'_> {
             return Some(exhaustive::best_cut(graph));
         }
         let schedule = Schedule { sweeps: self.sweeps.min(4 * graph.vertices()), replaced: 8, heat: 1.0 };
-        Some(
-            anneal(
-                &Layout::new(graph, self.control)?,
-                schedule,
-                rng,
-                &self.control.portion(SHARE_PER_FAMILY),
-            )
-            .best(),
-        )
+        let layout = Layout::new(graph, self.control)?;
+        Some(anneal(&layout, schedule, rng, &self.control.portion(SHARE_PER_FAMILY)).best())
     }
 }
 
 /// Ties the neighbours on which these cuts agree.
-fn clusters(graph: &Couplings, words: &[u64], parents: &[u32], control: &Control) -> Option<Ties> {
+fn clusters(graph: &Couplings, words: &[u64], parents: &[u32], control: &Control) -> Option<Contraction> {
     let mask = parents.iter().fold(0, |mask, parent| mask | 1 << parent);
     let agreed = graph.edges_where(control, |u, v, _| {
         let differences = (words[u] ^ words[v]) & mask;
@@ -96,9 +90,9 @@ fn clusters(graph: &Couplings, words: &[u64], parents: &[u32], control: &Control
     })?;
     let mut ties = Ties::new(graph.vertices());
     for_each_until_stopped(agreed.into_iter().flatten(), control, |(u, v, are_opposite)| {
-        ties.tie(u as usize, v as usize, are_opposite);
+        ties.union_with_parity(u, v, are_opposite);
     })?;
-    Some(ties)
+    Some(Contraction::new(ties))
 }
 
 /// A cut with its value.

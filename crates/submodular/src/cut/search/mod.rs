@@ -1,207 +1,165 @@
-//! The default method: shrink the graph, anneal it in rounds of growing length, and merge the best cuts.
+//! The order of the work: a first cut, the bounds, and the search, each skipped once there is a proof.
 
+mod classical;
+mod contraction;
 mod exhaustive;
 mod kernel;
+mod lp_dual;
 mod merge;
-mod ties;
+mod rounds;
 
-use std::time::Instant;
+use std::time::Duration;
 
-use lp_core::Control;
-use lp_core::random::{Stream, stream};
-use rayon::prelude::*;
+use lp_core::linalg::cut_sdp;
+use lp_core::rounding::div_up;
+use lp_core::{Control, Progress, Sense, Status, Stopped, gap};
 
-use super::anneal::{Layout, Schedule, anneal};
 use super::couplings::Couplings;
-use kernel::Kernel;
-use merge::{FAMILY, Merger, Scored, side_by_side};
-pub(super) use ties::Ties;
+use super::verify::{positive_weight, shared_weight};
+use super::{Answer, Certificate, Method, Options, Problem, Solution};
+use contraction::{Contraction, Ties};
+use rounds::{Search, is_large};
 
-/// A kernel of up to this many vertices is solved by trying its two million cuts.
-const LARGEST_EXHAUSTIVE: usize = 22;
-/// From this many links on, there is time and memory for one run at a time, whose threads share its sweeps.
-const FEWEST_LINKS_OF_LARGE: usize = 2_000_000;
-/// Runs without a deadline. A constant, so that the answer does not depend on the threads.
-const RUNS: usize = 4;
-/// Links that each of those runs visits: about a sixth of a second.
-const WORK_PER_RUN: usize = 500_000_000;
-/// Sweeps in a run however large the graph. Fewer would lose over a thousandth.
-const FEWEST_SWEEPS: usize = 256;
-/// Past this many sweeps for each vertex, more runs do as much good as longer ones.
-const SWEEPS_PER_VERTEX: usize = 16;
-/// The most of the time that the two short runs at the start may take.
-const TRIAL_SHARE: f64 = 0.15;
-/// Short runs in a [`Style::Restarts`].
-const RESTARTS: usize = 16;
+/// The shares of the time that is left which each stage may take. They usually need far less.
+const LP_SHARE: f64 = 0.2;
+const SDP_SHARE: f64 = 0.4;
+/// Time that is kept back for ending a stage, valuing the cut and writing it down.
+const SECONDS_PER_VERTEX: f64 = 1e-7;
+const SECONDS_PER_EDGE: f64 = 2e-8;
+/// A digraph's certificate may have a number for each arc.
+const SECONDS_PER_ARC: f64 = 7e-8;
 
-pub(super) fn is_large(graph: &Couplings) -> bool {
-    graph.links() >= FEWEST_LINKS_OF_LARGE
-}
-
-/// Ways to spend a run. Each wins on some graphs, and together they do not all fall into one valley.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Style {
-    /// Independent replicas, merged at the end. Best by far on lattices.
-    Merging,
-    /// Strong selection. Best on large graphs without structure.
-    Selecting,
-    /// Weak selection from a hotter start, which keeps rare valleys alive and lets hubs move.
-    Roaming,
-    /// Many short runs, for a best cut that slow cooling passes by.
-    Restarts,
-}
-
-const ALL_STYLES: [Style; 4] = [Style::Selecting, Style::Roaming, Style::Merging, Style::Restarts];
-
-pub(super) struct Search {
-    kernel: Kernel,
-    /// The best cuts of the kernel so far, best first.
-    elite: Vec<Scored>,
-    styles: &'static [Style],
-    /// The length of a run without a deadline.
-    sweeps: usize,
-    seed: u64,
-    runs_started: usize,
-}
-
-impl Search {
-    /// Shrinks the graph and, unless it is large, makes two short runs to see whether merging suits it.
-    /// `None` if `control` stops the shrinking.
-    pub fn start(graph: Couplings, seed: u64, control: &Control) -> Option<Self> {
-        let kernel = Kernel::new(graph, control)?;
-        let graph = &kernel.graph;
-        let affordable = WORK_PER_RUN / (graph.links() + 4 * graph.vertices() + 1);
-        let sweeps = affordable.min(SWEEPS_PER_VERTEX * graph.vertices()).max(FEWEST_SWEEPS);
-        let mut search =
-            Self { kernel, elite: Vec::new(), styles: &[Style::Merging], sweeps, seed, runs_started: 0 };
-        if search.is_exact() {
-            search.elite.push(Scored::new(&search.kernel.graph, exhaustive::best_cut(&search.kernel.graph)));
-        } else if !is_large(&search.kernel.graph) {
-            let trial = [Style::Merging, Style::Selecting];
-            let values =
-                search.round(&trial, (sweeps / 16).max(FEWEST_SWEEPS / 4), &control.portion(TRIAL_SHARE));
-            // On a lattice merging wins by thousandths; elsewhere the two differ by chance.
-            if !matches!(values[..], [merged, selected] if merged > selected + 1e-3 * selected.abs()) {
-                search.styles = &ALL_STYLES;
-            }
-        }
-        Some(search)
-    }
-
-    /// Whether [`best`](Self::best) is known to be optimal.
-    pub fn is_exact(&self) -> bool {
-        self.kernel.graph.vertices() <= LARGEST_EXHAUSTIVE
-    }
-
-    pub fn best(&self) -> Option<Vec<bool>> {
-        self.elite.first().map(|cut| self.kernel.expand(cut.sides.clone()))
-    }
-
-    /// Makes one round or, with a deadline, rounds until then. `is_enough` sees the best cut after each.
-    pub fn finish(&mut self, control: &Control, mut is_enough: impl FnMut(Vec<bool>) -> bool) {
-        let is_large = is_large(&self.kernel.graph);
-        let runs = match (is_large, control.has_deadline()) {
-            (true, _) => 1,
-            (false, true) => rayon::current_num_threads(),
-            (false, false) => RUNS,
-        };
-        // A large graph has one long run, which the deadline cuts to length.
-        let (mut sweeps, mut turn) =
-            (if is_large && control.has_deadline() { 1 << 30 } else { self.sweeps }, 0);
-        while !self.is_exact() && !control.should_stop() {
-            let styles: Vec<_> = self.styles.iter().copied().cycle().skip(turn).take(runs).collect();
-            let start = Instant::now();
-            self.round(&styles, sweeps, control);
-            let is_done = self.best().is_none_or(&mut is_enough);
-            let Some(left) = control.remaining().filter(|_| !is_done) else { break };
-            let rounds_left = left.as_secs_f64() / start.elapsed().as_secs_f64();
-            let is_saturated = sweeps >= SWEEPS_PER_VERTEX * self.kernel.graph.vertices();
-            let growth = match (is_saturated, rounds_left) {
-                (_, ..0.1) => break,
-                (true, _) => 1.1,
-                // What is left makes one long run, not two that are little longer than the last.
-                (false, ..12.0) => 16.0,
-                (false, _) => 4.0,
-            };
-            sweeps = ((sweeps as f64 * growth) as usize).min(1 << 30);
-            // Only a graph that is saturated has rounds enough to give every style a turn.
-            turn = if is_saturated { (turn + runs) % self.styles.len() } else { 0 };
-        }
-    }
-
-    /// Makes a run in each style, and merges their cuts with the elite. Returns the runs' values.
-    fn round(&mut self, styles: &[Style], sweeps: usize, control: &Control) -> Vec<f64> {
-        let (graph, first) = (&self.kernel.graph, self.runs_started as u64);
-        self.runs_started += styles.len() + 1;
-        let running = control.portion(0.95);
-        let cuts = styles.par_iter().enumerate().filter_map(|(number, &style)| {
-            let mut rng = stream(self.seed, "anneal", first + 1 + number as u64);
-            // With fewer threads than runs, each leaves time for those behind it.
-            let waves = (styles.len() - number).div_ceil(rayon::current_num_threads());
-            run(graph, style, sweeps, &mut rng, &running.portion(1.0 / waves as f64))
-        });
-        let cuts: Vec<Scored> = cuts.collect();
-        let values = cuts.iter().map(|cut| cut.value).collect();
-        self.admit(cuts);
-        if self.elite.len() > 1 {
-            let graph = &self.kernel.graph;
-            let merger = Merger { graph, sweeps: merging_sweeps(sweeps), control };
-            let child = merger.tournament(side_by_side(&self.elite), &mut stream(self.seed, "anneal", first));
-            let child = polished(graph, child, control);
-            if child.value > self.elite[0].value {
-                self.admit(vec![child]);
-            }
-        }
-        values
-    }
-
-    /// Of equal cuts the newer stays, so that merging keeps seeing new ones.
-    fn admit(&mut self, cuts: Vec<Scored>) {
-        self.elite.splice(..0, cuts);
-        self.elite.sort_by(|a, b| b.value.total_cmp(&a.value));
-        self.elite.truncate(FAMILY);
-    }
-}
-
-fn run(
-    graph: &Couplings,
-    style: Style,
-    sweeps: usize,
-    rng: &mut Stream,
-    control: &Control,
-) -> Option<Scored> {
-    let layout = Layout::new(graph, control)?;
-    let merger = Merger { graph, sweeps: merging_sweeps(sweeps), control };
-    let sides = match style {
-        Style::Selecting => anneal(&layout, Schedule { sweeps, replaced: 8, heat: 1.0 }, rng, control).best(),
-        Style::Roaming => anneal(&layout, Schedule { sweeps, replaced: 1, heat: 1.4 }, rng, control).best(),
-        Style::Merging => {
-            let annealing = control.portion(if is_large(graph) { 0.6 } else { 0.8 });
-            let population = anneal(&layout, Schedule { sweeps, replaced: 0, heat: 1.0 }, rng, &annealing);
-            drop(layout);
-            merger.tournament(population, rng)
-        }
-        Style::Restarts => {
-            let schedule = Schedule { sweeps: sweeps / RESTARTS, replaced: 4, heat: 1.0 };
-            let restart = |left: usize| {
-                let control = control.portion(1.0 / (left + 1) as f64);
-                Scored::new(graph, anneal(&layout, schedule, rng, &control).best())
-            };
-            let numbers = (1..=RESTARTS).rev().take_while(|&left| left == RESTARTS || !control.should_stop());
-            let cuts: Vec<_> = numbers.map(restart).collect();
-            merger.tournament(side_by_side(&cuts), rng)
-        }
+/// The best cut that `options` finds, with the best of the bounds.
+pub fn solve(problem: &Problem<'_>, options: &Options, control: &Control) -> Solution {
+    let per_edge = if problem.is_directed() { SECONDS_PER_ARC } else { SECONDS_PER_EDGE };
+    let reserve = SECONDS_PER_VERTEX * problem.vertices() as f64 + per_edge * problem.edges().len() as f64;
+    let control = &control.reserving(Duration::from_secs_f64(reserve));
+    let mut run = if options.method == Method::Auto {
+        let mut run = Run::new(problem, first_cut(problem), options.seed, control);
+        run.bound_by_lp();
+        run.search();
+        run
+    } else {
+        let graph = problem.couplings(&Control::new()).expect("nothing can stop it");
+        let sides = classical::solve(problem, &graph, options, &control.portion(0.5));
+        let mut run = Run::new(problem, sides, options.seed, control);
+        run.bound_by_lp();
+        run.bound_by_sdp(&graph, 1.0);
+        run
     };
-    Some(polished(graph, sides, control))
+    run.best.stopped = match Stopped::of(run.best.value, run.best.bound, control) {
+        // The search has ended just short of the deadline, with no time for another round.
+        Stopped::Finished if options.method == Method::Auto && control.has_deadline() => Stopped::TimeLimit,
+        stopped => stopped,
+    };
+    run.best
 }
 
-/// The nine merges of a run then cost a small part of it, even where its clusters are many.
-fn merging_sweeps(sweeps: usize) -> usize {
-    (sweeps / 16).clamp(FEWEST_SWEEPS / 2, 16 * FEWEST_SWEEPS)
+/// One pass over the edges. It is optimal if some cut takes all the positive edges and no others.
+fn first_cut(problem: &Problem<'_>) -> Vec<bool> {
+    if problem.is_directed() {
+        let mut surpluses = vec![0.0; problem.vertices()];
+        for &(tail, head, weight) in problem.edges() {
+            surpluses[tail as usize] += weight;
+            surpluses[head as usize] -= weight;
+        }
+        return surpluses.into_iter().map(|surplus| surplus > 0.0).collect();
+    }
+    let mut ties = Ties::new(problem.vertices());
+    for &(u, v, weight) in problem.edges().iter().filter(|edge| edge.2 != 0.0) {
+        ties.union_with_parity(u, v, weight > 0.0);
+    }
+    Contraction::new(ties).expand(|_| false)
 }
 
-/// Annealing saw rounded weights, so a last descent uses the true ones.
-fn polished(graph: &Couplings, mut sides: Vec<bool>, control: &Control) -> Scored {
-    graph.descend(&mut sides, control);
-    Scored::new(graph, sides)
+struct Run<'a> {
+    problem: &'a Problem<'a>,
+    seed: u64,
+    control: &'a Control,
+    best: Solution,
+}
+
+impl<'a> Run<'a> {
+    fn new(problem: &'a Problem<'a>, sides: Vec<bool>, seed: u64, control: &'a Control) -> Self {
+        let (value, bound) = (problem.value(&sides), problem.tightened(positive_weight(problem)));
+        let (certificate, stopped) = (Certificate::PositiveWeights {}, Stopped::Finished);
+        let (answer, sense, margin) = (Answer { sides }, Sense::Max, 0.0);
+        let best =
+            Solution { answer, sense, value, bound, certified_bound: bound, margin, certificate, stopped };
+        Self { problem, seed, control, best }
+    }
+
+    fn is_certified(&self) -> bool {
+        Status::from_gap(gap(self.best.value, self.best.certified_bound)) == Status::Optimal
+    }
+
+    fn is_over(&self) -> bool {
+        self.is_certified() || self.control.should_stop()
+    }
+
+    fn offer_cut(&mut self, sides: Vec<bool>) {
+        let value = self.problem.value(&sides);
+        if value > self.best.value {
+            (self.best.answer.sides, self.best.value) = (sides, value);
+        }
+        self.control.report(Progress::stage("annealing").best(self.best.value, self.best.bound));
+    }
+
+    fn offer_bound(&mut self, bound: f64, certificate: Certificate) {
+        let bound = self.problem.tightened(bound);
+        if bound < self.best.certified_bound {
+            (self.best.bound, self.best.certified_bound, self.best.certificate) = (bound, bound, certificate);
+        }
+    }
+
+    fn bound_by_lp(&mut self) {
+        if self.problem.is_directed() && !self.is_over() {
+            let shares = lp_dual::shares(self.problem, &self.control.portion(LP_SHARE));
+            self.offer_bound(shared_weight(self.problem, &shares), Certificate::Lp { shares });
+        }
+    }
+
+    fn bound_by_sdp(&mut self, graph: &Couplings, share: f64) {
+        if self.is_over() {
+            return;
+        }
+        let scale = self.problem.coupled_scale();
+        // Blocks would part a digraph's vertices from z, and then be weaker than the linear bound.
+        let may_split = !self.problem.is_directed();
+        let options =
+            cut_sdp::Options { seed: self.seed, ceiling: scale * self.best.certified_bound, may_split };
+        if let Some(dual) = cut_sdp::solve(graph.matrix(), &options, &self.control.portion(share)) {
+            self.offer_bound(div_up(dual.bound(graph.matrix()), scale), Certificate::Sdp(dual));
+        }
+    }
+
+    fn search(&mut self) {
+        let Self { problem, seed, control, .. } = *self;
+        if self.best.value < 0.0 {
+            self.offer_cut(vec![false; problem.vertices()]);
+        }
+        let Some(graph) = (!self.is_over()).then(|| problem.couplings(control)).flatten() else { return };
+        let search = if is_large(&graph) {
+            // There is no memory for two copies, so the bound has its turn before the search takes the graph.
+            self.bound_by_sdp(&graph, SDP_SHARE);
+            Search::start(graph, seed, control)
+        } else {
+            let search = Search::start(graph.clone(), seed, control);
+            search.iter().flat_map(Search::best).for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
+            self.bound_by_sdp(&graph, SDP_SHARE);
+            search
+        };
+        let Some(mut search) = search else { return };
+        if !self.is_over() {
+            control.report(Progress::stage("annealing").best(self.best.value, self.best.bound));
+            search.finish(control, |sides| {
+                self.offer_cut(problem.uncoupled(sides));
+                self.is_certified()
+            });
+        }
+        if search.is_exact() && !self.is_certified() {
+            search.best().into_iter().for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
+            self.best.bound = self.best.value.min(self.best.bound);
+        }
+    }
 }

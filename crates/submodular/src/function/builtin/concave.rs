@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Curve, Features};
 use crate::entries::sum_row;
-use crate::{Oracle, Subset};
+use crate::function::{Oracle, Subset};
 
 /// Items whose gains one thread takes at a time.
 const ITEMS_PER_TASK: usize = 512;
@@ -12,7 +12,7 @@ const ITEMS_PER_TASK: usize = 512;
 const BATCH: usize = 8;
 /// A column that more picks share than this is passed over when looking for an exchange: each of them matters
 /// little to it, and there are many to visit.
-const MOST_SHARERS: usize = 128;
+const MAX_SHARERS: usize = 128;
 
 /// The oracle of some [`Features`]. A gain or a change takes time in the length of the row.
 #[derive(Clone, Debug)]
@@ -66,7 +66,7 @@ impl Sharers {
     fn for_each_rival(&self, column: usize, total: f64, mut visit: impl FnMut(usize, f64)) {
         match self {
             Self::Counted(columns) if columns[column][0] == 1 => visit(columns[column][1] as usize, total),
-            Self::Listed(columns) if columns[column].len() <= MOST_SHARERS => {
+            Self::Listed(columns) if columns[column].len() <= MAX_SHARERS => {
                 columns[column].iter().for_each(|&(member, amount)| visit(member as usize, amount));
             }
             _ => {}

@@ -1,8 +1,10 @@
 //! Cuts in graphs.
 
-use crate::error::{check_amounts, ensure};
-use crate::{Oracle, Result, Subset};
 use lp_core::lists::WeightedLists;
+
+use crate::Result;
+use crate::error::{check_amounts, ensure};
+use crate::function::{Oracle, Subset};
 
 /// f(S) = the weight of the edges or arcs from S to the other vertices.
 ///

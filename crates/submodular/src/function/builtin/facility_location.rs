@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use lp_core::{Element, Matrix};
 
+use crate::Result;
 use crate::entries::{self, for_each_in_row};
+use crate::function::{Oracle, Subset};
 use crate::numeric::{greater, lesser};
-use crate::{Oracle, Result, Subset};
 use lp_core::lists::{WeightedList, WeightedLists};
 
 /// For some candidates, the targets that are nearer than their own radii. A target that no pick lists counts as

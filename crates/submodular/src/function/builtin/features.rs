@@ -5,10 +5,11 @@ use std::sync::Arc;
 use lp_core::Matrix;
 
 use super::ConcaveOverFeatures;
+use crate::Result;
 use crate::entries::{self, for_each_in_row, sum_row};
 use crate::error::{check_amounts, ensure};
+use crate::function::Similarity;
 use crate::numeric::lesser;
-use crate::{Result, Similarity};
 
 /// What a column is worth, given the picks' entries in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +26,7 @@ pub(crate) enum Curve {
 /// the data.
 ///
 /// ```
-/// use lp_core::Dense;
-/// use submodular::{Oracle, functions::Features};
+/// use submodular::{Dense, Oracle, functions::Features};
 ///
 /// let values = Dense::new(3, 1, vec![2.0, 3.0, 4.0])?;
 /// let mut capped = Features::budget_additive(values.into(), 6.0)?.oracle();

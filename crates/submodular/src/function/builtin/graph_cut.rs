@@ -1,7 +1,8 @@
 //! Similarity to the whole, less redundancy among the picks.
 
+use crate::Result;
 use crate::error::check_amounts;
-use crate::{Oracle, Result, Similarity, Subset};
+use crate::function::{Oracle, Similarity, Subset};
 
 /// f(S) = Σ sᵢⱼ over all i and j in S − λ·Σ sᵢⱼ over i and j in S, for a redundancy λ ≥ 0. With λ = 1 it is the
 /// cut of the similarity graph, and up to ½ it is monotone.

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::function::{Oracle, Similarity, Subset};
 use crate::numeric::sum_pairs;
-use crate::{Oracle, Similarity, Subset};
 
 /// Items whose gains one thread takes at a time.
 const ITEMS_PER_TASK: usize = 64;

@@ -1,4 +1,4 @@
-//! The built-in submodular functions. Each is an [`Oracle`](crate::Oracle) whose constructor validates its data.
+//! The built-in submodular functions. Each is an [`Oracle`](super::Oracle) whose constructor validates its data.
 //!
 //! | Function | Type | Monotone |
 //! |---|---|---|

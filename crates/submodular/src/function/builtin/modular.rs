@@ -1,7 +1,8 @@
 //! Sums of weights.
 
+use crate::Result;
 use crate::error::{LARGEST_NUMBER, ensure};
-use crate::{Oracle, Result, Subset};
+use crate::function::{Oracle, Subset};
 
 /// f(S) = Σ wᵢ over the items of S, with weights of either sign.
 #[derive(Clone, Debug)]

@@ -1,12 +1,13 @@
 //! The most that a sum of scores can reach under the constraints. Every bound in this crate ends with this.
 
 use lp_core::rounding::{add_up, mul_down, mul_up, sub_up, sum_up};
+use lp_core::top_k::highest;
 
 use super::{BUDGET_TOLERANCE, Constraints};
-use crate::numeric::{highest, union};
+use crate::numeric::union;
 
 /// The search for the price of the budget ends on a breakpoint within a few steps; this is only a backstop.
-const MOST_PRICES: usize = 60;
+const MAX_PRICES: usize = 60;
 
 /// The optimum of the linear relaxation of "maximise the sum of the picks' scores".
 #[derive(Clone, Debug)]
@@ -92,7 +93,7 @@ impl Choice<'_> {
             return Best { total, shares: whole(&over.picks, 1.0), price: 0.0 };
         }
         let mut within = self.summed(self.pick(|item| -self.constraints.cost(item)), 0.0);
-        for _ in 0..MOST_PRICES {
+        for _ in 0..MAX_PRICES {
             let price = (over.score - within.score) / (over.cost - within.cost);
             if !(price.is_finite() && price > 0.0) {
                 break;

@@ -7,7 +7,8 @@ mod tally;
 pub(crate) use tally::Tally;
 
 use crate::error::{check_amounts, ensure};
-use crate::{Error, Result, Subset};
+use crate::function::Subset;
+use crate::{Error, Result};
 
 /// Costs may exceed the budget by this share, so that 0.1 + 0.2 fits into 0.3.
 const BUDGET_TOLERANCE: f64 = 1e-9;

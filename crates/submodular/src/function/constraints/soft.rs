@@ -1,4 +1,4 @@
-//! The best set, blurred: shares that change smoothly with the scores.
+//! A softmax under the constraints: a fractional best set, whose shares change smoothly with the scores.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use super::Constraints;
 use crate::numeric::{lesser, sum_pairs, upper_exp2};
 
 /// A score this many temperatures above the last one in the best set has a whole share, whatever the others.
-const SURE: f64 = 12.0;
+const SATURATION: f64 = 12.0;
 
 impl Constraints {
     /// For each of `items`, a share of at most 1 that grows as exp(score / `temperature`). The shares take as much
@@ -35,8 +35,8 @@ impl Constraints {
         let mut shares: Vec<f64> = items.iter().map(|&item| f64::from(self.is_chosen(item))).collect();
         for Class { last, total, places } in classes.into_values() {
             let exponent = |&place: &usize| {
-                ((lesser((net(items[place]) - last) / temperature, SURE) - SURE) * std::f64::consts::LOG2_E)
-                    as f32
+                ((lesser((net(items[place]) - last) / temperature, SATURATION) - SATURATION)
+                    * std::f64::consts::LOG2_E) as f32
             };
             let exponents: Vec<f32> = places.iter().map(exponent).collect();
             let weights: Vec<f64> = exponents.iter().map(|&exponent| upper_exp2(exponent).into()).collect();

@@ -1,7 +1,7 @@
 //! A set that is built up and changed without ever breaking the constraints.
 
 use super::{BUDGET_TOLERANCE, Constraints};
-use crate::Subset;
+use crate::function::Subset;
 
 /// Picks that can be completed to a set that meets the constraints.
 #[derive(Clone, Debug)]

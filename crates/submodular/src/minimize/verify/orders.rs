@@ -4,25 +4,17 @@
 //! is any convex combination of such vectors. No set is then below f(∅) plus the negative entries of x.
 
 use lp_core::rounding::gamma;
-use serde::{Deserialize, Serialize};
 
-use super::corral::add_multiple;
+use crate::Result;
 use crate::error::ensure;
-use crate::extensions::prefix_values;
-use crate::maximize::Bound;
-use crate::{Error, Oracle, Result, Subset};
+use crate::function::bound::Bound;
+use crate::function::extensions::prefix_values;
+use crate::function::{Oracle, Subset};
+use crate::minimize::Orders;
+use crate::numeric::add_multiple;
 
 /// Roundings that are allowed for in one value of an oracle, beside four for each item and order.
 const ORACLE_ROUNDINGS: usize = 8192;
-
-/// Orders of all the items, with their weights.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Orders {
-    /// Each lists every item once.
-    pub orders: Vec<Vec<usize>>,
-    /// Not negative; they count in proportion to their sum.
-    pub weights: Vec<f64>,
-}
 
 impl Orders {
     /// The bound that these orders give on a submodular function.
@@ -33,7 +25,7 @@ impl Orders {
         ensure!(self.weights.len() == self.orders.len(), Refuted, "each order needs one weight");
         let mut point = Point::new(oracle.items());
         for (order, weight) in self.orders.iter().zip(&self.weights) {
-            Subset::of(oracle.items(), order).map_err(|error| Error::Refuted(error.to_string()))?;
+            Subset::claimed(oracle.items(), order)?;
             ensure!(order.len() == oracle.items(), Refuted, "an order leaves out items");
             point.add(weight / total, &Vertex::along(order, &prefix_values(oracle, order)));
         }
@@ -42,7 +34,7 @@ impl Orders {
 }
 
 /// A vertex of the base polytope.
-pub(super) struct Vertex {
+pub struct Vertex {
     pub gains: Vec<f64>,
     /// No value along the order is larger.
     pub size: f64,
@@ -58,7 +50,7 @@ impl Vertex {
 }
 
 /// A convex combination of vertices.
-pub(super) struct Point {
+pub struct Point {
     pub coordinates: Vec<f64>,
     size: f64,
     vertices: usize,
@@ -78,6 +70,6 @@ impl Point {
     pub fn bound(&self, empty_value: f64) -> Bound {
         let negative: f64 = self.coordinates.iter().map(|entry| entry.min(0.0)).sum();
         let allowance = gamma(4 * (self.coordinates.len() + self.vertices) + ORACLE_ROUNDINGS) * self.size;
-        Bound { bound: empty_value + negative - allowance, margin: 2.0 * allowance }
+        Bound { value: empty_value + negative - allowance, margin: 2.0 * allowance }
     }
 }

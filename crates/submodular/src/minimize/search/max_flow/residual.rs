@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 
 use super::STRIPE;
-use crate::minimize::network::{Link, Network};
+use crate::function::network::{Link, Network};
 use crate::numeric::{greater, lesser};
 
 /// The head of an arc, and its number: twice its edge's, plus one if it runs backwards.

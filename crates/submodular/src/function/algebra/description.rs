@@ -1,4 +1,4 @@
-//! The JSON that describes a function, as it is written. The manual's page on cuts specifies it.
+//! The description of a function, as serde reads it from JSON. The manual's page on cuts specifies it.
 //!
 //! Each function is an object with one key, its name, so that the file is read in one pass and a fault has its line.
 
@@ -14,7 +14,8 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with items and a function")]
 pub struct Description<'a> {
-    pub(super) items: Items,
+    #[serde(borrow)]
+    pub(super) items: Items<'a>,
     #[serde(borrow)]
     pub(super) function: Term<'a>,
     #[serde(borrow)]
@@ -26,16 +27,9 @@ pub struct Description<'a> {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "items must be a list of names, or a count")]
-pub(super) enum Items {
+pub(super) enum Items<'a> {
     Count(usize),
-    Names(Vec<OwnedName>),
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-pub(super) enum OwnedName {
-    Text(String),
-    Number(u64),
+    Names(#[serde(borrow)] Vec<Name<'a>>),
 }
 
 #[derive(Deserialize)]

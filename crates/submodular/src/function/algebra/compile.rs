@@ -3,49 +3,52 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use formats::excerpt;
-use lp_core::{Dense, Matrix, Sparse};
-use submodular::diminishing_returns::{LARGEST_EXHAUSTIVE, Outcome, check};
-use submodular::functions::{FacilityLocation, Features, LogDet};
-use submodular::{FromFn, Metric, Similarity};
+use lp_core::{Dense, Matrix, Sparse, excerpt};
 
 use super::description::{Edges, FIRST_NAMED, Name, PerItem, Rows, Term};
-use super::items::{Fault, Items, unknown};
+use super::items::{Items, unknown};
 use super::tree::{AnyOracle, Node};
+use crate::error::ensure;
+use crate::function::builtin::{FacilityLocation, Features, LogDet};
+use crate::function::diminishing_returns::{LARGEST_EXHAUSTIVE, Outcome, check};
+use crate::function::{FromFn, Metric, Similarity};
+use crate::{Error, Result};
 
 /// Functions within functions. No model needs more, and reading them recurses.
-pub const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 /// Each function keeps some 20 bytes for every item, so the product of their numbers has a limit.
-const MOST_ITEMS_IN_ALL: usize = 1 << 26;
-/// Numbers up to this size, times factors up to the next, can be summed and squared without overflow.
-pub const LARGEST_NUMBER: f64 = 1e60;
+const MAX_TOTAL_ITEMS: usize = 1 << 26;
+/// The limit on a number in a description. Times the nested factors, it can be summed and squared without overflow.
+pub const LARGEST_VALUE: f64 = 1e60;
 const LARGEST_FACTOR: f64 = 1e30;
 
-pub(super) struct Builder<'a> {
+pub(super) struct Compiler<'a> {
     items: &'a Items,
     /// The keys and places that lead to the part at hand. A fault leaves them where it was found.
     path: Vec<String>,
     functions: usize,
-    /// Why the function may not be submodular, if that is so.
-    pub doubt: Option<Fault>,
+    /// The path of the first table that is not submodular.
+    pub bad_table: Option<String>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> Compiler<'a> {
     pub fn new(items: &'a Items) -> Self {
-        Self { items, path: vec!["function".into()], functions: 0, doubt: None }
+        Self { items, path: vec!["function".into()], functions: 0, bad_table: None }
     }
 
-    pub fn build(&mut self, term: Term<'_>) -> Result<Node, Fault> {
-        self.node(term, 1, 1.0).map_err(|fault| format!("{}: {fault}", self.path.concat()))
+    pub fn compile(&mut self, term: Term<'_>) -> Result<Node> {
+        self.node(term, 1, 1.0).map_err(|fault| super::at(&self.path.concat())(fault))
     }
 
     /// `factor` is the product of the factors around the term that are above 1.
-    fn node(&mut self, term: Term<'_>, depth: usize, factor: f64) -> Result<Node, Fault> {
+    fn node(&mut self, term: Term<'_>, depth: usize, factor: f64) -> Result<Node> {
         self.functions += 1;
-        require(depth <= DEEPEST, too_deep)?;
-        require(self.functions.saturating_mul(self.items.count()) <= MOST_ITEMS_IN_ALL, || {
-            format!("the number of functions times the number of items may be {MOST_ITEMS_IN_ALL} at most")
-        })?;
+        ensure!(depth <= MAX_DEPTH, Invalid, "{}", too_deep());
+        ensure!(
+            self.functions.saturating_mul(self.items.count()) <= MAX_TOTAL_ITEMS,
+            Invalid,
+            "the number of functions times the number of items may be {MAX_TOTAL_ITEMS} at most"
+        );
         let outer = self.path.len();
         self.path.push(format!(".{}", key(&term)));
         let is_union = matches!(term, Term::Union { .. });
@@ -53,10 +56,12 @@ impl<'a> Builder<'a> {
             Term::Sum(terms) => self.sum(terms, depth, factor)?,
             Term::Scale { by, of } => {
                 let factor = factor * by.max(1.0);
-                require(by >= 0.0, || {
-                    format!("a negative factor such as {by} does not keep a function submodular")
-                })?;
-                require(factor <= LARGEST_FACTOR, || "nested factors may multiply to 1e30 at most".into())?;
+                ensure!(
+                    by >= 0.0,
+                    Invalid,
+                    "a negative factor such as {by} does not keep a function submodular"
+                );
+                ensure!(factor <= LARGEST_FACTOR, Invalid, "nested factors may multiply to 1e30 at most");
                 self.path.push(".of".into());
                 Node::Sum(vec![(by, self.node(*of, depth + 1, factor)?)])
             }
@@ -72,8 +77,8 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn sum(&mut self, terms: Vec<Term<'_>>, depth: usize, factor: f64) -> Result<Node, Fault> {
-        require(!terms.is_empty(), || "a sum needs at least one term".into())?;
+    fn sum(&mut self, terms: Vec<Term<'_>>, depth: usize, factor: f64) -> Result<Node> {
+        ensure!(!terms.is_empty(), Invalid, "a sum needs at least one term");
         let mut nodes = Vec::new();
         for (place, term) in terms.into_iter().enumerate() {
             self.path.push(format!("[{place}]"));
@@ -83,8 +88,8 @@ impl<'a> Builder<'a> {
         Ok(Node::Sum(nodes))
     }
 
-    fn leaf(&mut self, term: Term<'_>) -> Result<Node, Fault> {
-        let (items, text) = (self.items.count(), |error: submodular::Error| error.to_string());
+    fn leaf(&mut self, term: Term<'_>) -> Result<Node> {
+        let items = self.items.count();
         Ok(match term {
             Term::Modular { weights, constant } => {
                 let weights = self.items.spread(weights)?;
@@ -98,28 +103,28 @@ impl<'a> Builder<'a> {
                 let values = self.items.spread(values)?;
                 check_numbers(&values)?;
                 let column = Dense::from_fn(items, 1, |item, _| values[item]);
-                Node::other(Features::budget_additive(column.into(), cap).map_err(text)?.oracle(), 1)
+                Node::other(Features::budget_additive(column.into(), cap)?.oracle(), 1)
             }
             Term::Features { rows } => {
                 let rows = self.matrix(rows)?;
                 let cost = 4 * rows.columns();
-                Node::other(Features::square_root(rows.into()).map_err(text)?.oracle(), cost)
+                Node::other(Features::square_root(rows.into())?.oracle(), cost)
             }
             Term::FacilityLocation { similarities } => {
                 let rows = self.matrix(similarities)?;
                 let cost = 4 * rows.columns();
-                Node::other(FacilityLocation::new(&rows.into()).map_err(text)?, cost)
+                Node::other(FacilityLocation::new(&rows.into())?, cost)
             }
             Term::SaturatedCoverage { similarities, saturation } => {
                 let features = Features::saturated_coverage(&self.similarity(similarities)?.0, saturation);
-                Node::other(features.map_err(text)?.oracle(), items)
+                Node::other(features?.oracle(), items)
             }
             Term::GraphCut { similarities, redundancy } => {
                 graph_cut(&self.similarity(similarities)?.1, redundancy)?
             }
             Term::LogDet { similarities } => {
                 let (similarity, matrix) = self.similarity(similarities)?;
-                require(is_semidefinite(matrix), || "the similarities must be positive semidefinite".into())?;
+                ensure!(is_semidefinite(matrix), Invalid, "the similarities must be positive semidefinite");
                 Node::other(LogDet::new(similarity), items * items * (1 + items / 32))
             }
             Term::Table(rows) => self.table(rows)?,
@@ -127,27 +132,20 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn cut(
-        &mut self,
-        field: &str,
-        Edges { mut coded, names }: Edges<'_>,
-        is_directed: bool,
-    ) -> Result<Node, Fault> {
+    fn cut(&mut self, field: &str, Edges { mut coded, names }: Edges<'_>, is_directed: bool) -> Result<Node> {
         let named: Vec<Option<u32>> = names.iter().map(|name| self.items.number(name)).collect();
+        let plain = |code: u32| Name::Number(code.into());
         let item = |code: u32| match code.checked_sub(FIRST_NAMED) {
             Some(place) => named[place as usize].ok_or_else(|| unknown(&names[place as usize])),
-            None => self
-                .items
-                .number(&Name::Number(code.into()))
-                .ok_or_else(|| unknown(&Name::Number(code.into()))),
+            None => self.items.number(&plain(code)).ok_or_else(|| unknown(&plain(code))),
         };
         let decode = |(u, v, weight): (u32, u32, f64)| {
-            require((0.0..=LARGEST_NUMBER).contains(&weight), || {
-                format!(
-                    "the weight must be from 0 to 1e60, not {weight:?}; `nearopt cut` takes negative ones"
-                )
-            })?;
-            Ok::<_, Fault>((item(u)?, item(v)?, weight))
+            ensure!(
+                (0.0..=LARGEST_VALUE).contains(&weight),
+                Invalid,
+                "the weight must be from 0 to 1e60, not {weight:?}; `nearopt cut` takes negative ones"
+            );
+            Ok((item(u)?, item(v)?, weight))
         };
         for (place, edge) in coded.iter_mut().enumerate() {
             *edge = decode(*edge).inspect_err(|_| self.path.push(format!(".{field}[{place}]")))?;
@@ -155,11 +153,7 @@ impl<'a> Builder<'a> {
         Ok(Node::Cut { edges: coded, is_directed })
     }
 
-    fn coverage(
-        &self,
-        sets: PerItem<'_, Vec<Name<'_>>>,
-        weights: Option<PerItem<'_, f64>>,
-    ) -> Result<Node, Fault> {
+    fn coverage(&self, sets: PerItem<'_, Vec<Name<'_>>>, weights: Option<PerItem<'_, f64>>) -> Result<Node> {
         let (mut columns, mut entries) = (HashMap::<String, u32>::default(), Vec::new());
         for (item, elements) in (0..).zip(self.items.spread(sets)?) {
             for element in elements {
@@ -168,41 +162,41 @@ impl<'a> Builder<'a> {
             }
         }
         let mut worth = vec![1.0; columns.len()];
-        for (element, weight) in match weights {
-            Some(PerItem::List(_)) => {
-                return Err("the weights must be an object, by the elements' names".into());
-            }
-            Some(PerItem::Named(weights)) => weights,
-            None => Vec::new(),
-        } {
-            let column = columns.remove(&*element.text());
-            let fault = || format!("{} is in no set, or has two weights", excerpt(&*element.text()));
-            worth[column.ok_or_else(fault)? as usize] = weight;
+        let PerItem::Named(weights) = weights.unwrap_or(PerItem::Named(Vec::new())) else {
+            return Err(Error::Invalid("the weights must be an object, by the elements' names".into()));
+        };
+        for (element, weight) in weights {
+            let name = element.text();
+            let fault = || Error::Invalid(format!("{} is in no set, or has two weights", excerpt(&*name)));
+            worth[columns.remove(&*name).ok_or_else(fault)? as usize] = weight;
         }
         check_numbers(&worth)?;
-        let matrix =
-            Sparse::from_entries(self.items.count(), worth.len(), &entries).map_err(|e| e.to_string())?;
-        let features =
-            Features::weighted_coverage(matrix.into(), worth).map_err(|error| error.to_string())?;
+        let matrix = Sparse::from_entries(self.items.count(), worth.len(), &entries)
+            .map_err(|error| Error::Invalid(error.to_string()))?;
+        let features = Features::weighted_coverage(matrix.into(), worth)?;
         Ok(Node::Coverage(features, 2 * entries.len() / self.items.count().max(1)))
     }
 
-    fn matrix(&self, rows: Rows<'_>) -> Result<Dense<'static, f64>, Fault> {
+    fn matrix(&self, rows: Rows<'_>) -> Result<Dense<'static, f64>> {
         let rows = self.items.spread(rows)?;
         let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-        if let Some(item) = rows.iter().position(|row| row.len() != width) {
-            let (name, length) = (excerpt(self.items.name(item)), rows[item].len());
-            return Err(format!("the row of {name} has {length} numbers, and another has {width}"));
+        for (item, length) in rows.iter().map(Vec::len).enumerate() {
+            let name = || excerpt(self.items.name(item));
+            ensure!(
+                length == width,
+                Invalid,
+                "the row of {} has {length} numbers, and another has {width}",
+                name()
+            );
         }
         check_numbers(rows.iter().flatten())?;
         Ok(Dense::from_fn(rows.len(), width, |row, column| rows[row][column]))
     }
 
     /// Mirrored entries may differ by rounding, and are averaged: otherwise a value would depend on the order.
-    fn similarity(&self, rows: Rows<'_>) -> Result<(Similarity<'static>, Dense<'static, f64>), Fault> {
+    fn similarity(&self, rows: Rows<'_>) -> Result<(Similarity<'static>, Dense<'static, f64>)> {
         let of = |matrix: &Dense<'static, f64>| {
             Similarity::new(Matrix::from(matrix.clone()), Metric::Precomputed, None)
-                .map_err(|error| error.to_string())
         };
         let given = self.matrix(rows)?;
         of(&given)?;
@@ -212,31 +206,37 @@ impl<'a> Builder<'a> {
     }
 
     /// A value for every subset of the items that the table names.
-    fn table(&mut self, rows: Vec<(Vec<Name<'_>>, f64)>) -> Result<Node, Fault> {
+    fn table(&mut self, rows: Vec<(Vec<Name<'_>>, f64)>) -> Result<Node> {
         let (mut named, mut values) = (Vec::new(), HashMap::default());
         for (set, value) in rows {
             let mut bits = 0_usize;
             for item in self.items.find_all(set)? {
                 let bit = named.iter().position(|&other| other == item).unwrap_or(named.len());
-                require(bit < LARGEST_EXHAUSTIVE, || {
-                    format!("a table may name {LARGEST_EXHAUSTIVE} items at most")
-                })?;
+                ensure!(
+                    bit < LARGEST_EXHAUSTIVE,
+                    Invalid,
+                    "a table may name {LARGEST_EXHAUSTIVE} items at most"
+                );
                 named.extend((bit == named.len()).then_some(item));
                 bits |= 1 << bit;
             }
-            require(values.insert(bits, value).is_none(), || {
-                format!("{} has two values", self.spell(&named, bits))
-            })?;
+            ensure!(
+                values.insert(bits, value).is_none(),
+                Invalid,
+                "{} has two values",
+                self.spell(&named, bits)
+            );
         }
         let value = |bits| {
-            values.get(&bits).copied().ok_or_else(|| format!("{} has no value", self.spell(&named, bits)))
+            let fault = || Error::Invalid(format!("{} has no value", self.spell(&named, bits)));
+            values.get(&bits).copied().ok_or_else(fault)
         };
-        let values: Arc<[f64]> = (0..1 << named.len()).map(value).collect::<Result<_, _>>()?;
+        let values: Arc<[f64]> = (0..1 << named.len()).map(value).collect::<Result<_>>()?;
         check_numbers(values.iter())?;
         let mut alone =
             FromFn::new(named.len(), |set: &[usize]| values[set.iter().map(|bit| 1 << bit).sum::<usize>()]);
         if matches!(check(&mut alone, 0, 0), Outcome::Refuted(_)) {
-            self.doubt.get_or_insert(format!("{} is not submodular", self.path.concat()));
+            self.bad_table.get_or_insert(self.path.concat());
         }
         let items = self.items.count();
         let make = move || -> AnyOracle {
@@ -256,10 +256,12 @@ impl<'a> Builder<'a> {
 
 /// Similarity to all less λ times similarity within S is (1 − λ) times the degrees plus λ times the cut, and in
 /// that form it gets maximum flow and the semidefinite bound.
-fn graph_cut(similarities: &Dense<'_, f64>, redundancy: f64) -> Result<Node, Fault> {
-    require((0.0..=1e6).contains(&redundancy), || {
-        format!("the redundancy must be from 0 to 1e6, not {redundancy}")
-    })?;
+fn graph_cut(similarities: &Dense<'_, f64>, redundancy: f64) -> Result<Node> {
+    ensure!(
+        (0.0..=1e6).contains(&redundancy),
+        Invalid,
+        "the redundancy must be from 0 to 1e6, not {redundancy}"
+    );
     let weights = similarities.iter_rows().map(|row| (1.0 - redundancy) * row.iter().sum::<f64>()).collect();
     let mut edges = Vec::new();
     for (u, row) in (0..).zip(similarities.iter_rows()) {
@@ -270,17 +272,14 @@ fn graph_cut(similarities: &Dense<'_, f64>, redundancy: f64) -> Result<Node, Fau
     Ok(Node::Sum(terms.map(|term| (1.0, term)).into()))
 }
 
-pub(super) fn too_deep() -> Fault {
-    format!("functions may be nested {DEEPEST} deep at most")
+/// The error for a description that is nested too deeply, which a parser may meet first.
+pub fn too_deep() -> Error {
+    Error::Invalid(format!("functions may be nested {MAX_DEPTH} deep at most"))
 }
 
-fn require(holds: bool, fault: impl FnOnce() -> Fault) -> Result<(), Fault> {
-    if holds { Ok(()) } else { Err(fault()) }
-}
-
-fn check_numbers<'n>(numbers: impl IntoIterator<Item = &'n f64>) -> Result<(), Fault> {
-    let large = numbers.into_iter().find(|number| number.abs() > LARGEST_NUMBER);
-    large.map_or(Ok(()), |number| Err(format!("{number:e} is beyond the limit of 1e60")))
+fn check_numbers<'n>(numbers: impl IntoIterator<Item = &'n f64>) -> Result<()> {
+    let large = numbers.into_iter().find(|number| number.abs() > LARGEST_VALUE);
+    large.map_or(Ok(()), |number| Err(Error::Invalid(format!("{number:e} is beyond the limit of 1e60"))))
 }
 
 /// Up to the rounding of entries that were written with a few digits.

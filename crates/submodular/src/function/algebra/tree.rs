@@ -1,11 +1,11 @@
-//! A function that has been checked, in the two forms that the solvers take.
+//! A compiled function, which gives the two forms that the solvers take.
 
 use std::sync::Arc;
 
-use submodular::functions::{Cut, Features, Modular};
-use submodular::minimize::Network;
-use submodular::wrappers::{Complement, Pinned, Sum};
-use submodular::{FromFn, Oracle, Result, Subset, cut::Edge};
+use crate::Result;
+use crate::function::builtin::{Cut, Features, Modular};
+use crate::function::wrappers::{Complement, Pinned, Sum};
+use crate::function::{Edge, FromFn, Network, Oracle, Subset};
 
 pub(super) type AnyOracle = Box<dyn Oracle>;
 
@@ -40,7 +40,6 @@ impl Node {
         Self::Other { make: Arc::new(move || Box::new(oracle.clone())), cost }
     }
 
-    /// A new oracle, at the empty set.
     pub fn oracle(&self, items: usize) -> Result<AnyOracle> {
         Ok(match self {
             Self::Modular { weights, constant: 0.0 } => Box::new(Modular::new(weights.clone())?),
@@ -52,13 +51,9 @@ impl Node {
                 Box::new(Sum::new(terms)?)
             }
             Self::Cut { edges, is_directed } => {
-                let edges: Vec<_> =
-                    edges.iter().map(|&(u, v, weight)| (u as usize, v as usize, weight)).collect();
-                Box::new(if *is_directed {
-                    Cut::directed(items, &edges)?
-                } else {
-                    Cut::undirected(items, &edges)?
-                })
+                let edges = edges.iter().map(|&(u, v, weight)| (u as usize, v as usize, weight));
+                let build = if *is_directed { Cut::directed } else { Cut::undirected };
+                Box::new(build(items, &edges.collect::<Vec<_>>())?)
             }
             Self::Coverage(coverage, _) => Box::new(coverage.oracle()),
             Self::Other { make, .. } => make(),
@@ -74,7 +69,6 @@ impl Node {
         })
     }
 
-    /// The function as a network, if it is made of cuts, coverage and modular ones alone.
     pub fn network(&self, items: usize) -> Result<Option<Network<'_>>> {
         let inner = match self {
             Self::Modular { weights, constant } => {
@@ -97,7 +91,6 @@ impl Node {
         Ok(Some(network))
     }
 
-    /// About the arithmetic in one call of the oracle.
     pub fn cost(&self, items: usize) -> usize {
         /// What it takes to reach any one function.
         const CALL: usize = 10;

@@ -1,11 +1,10 @@
-//! Random half and double greedy.
+//! Random half and double greedy: the classical methods for maximising with no constraints.
 
 use lp_core::Control;
 use lp_core::random::{Stream, stream};
 use rand::RngExt;
 
-use super::Method;
-use crate::Oracle;
+use crate::function::Oracle;
 
 /// Each item with probability ½. For a submodular f ≥ 0 this reaches ¼ of the optimum in expectation, and ½ if f
 /// is symmetric (Feige, Mirrokni and Vondrák, 2011).
@@ -34,11 +33,11 @@ pub fn randomised_double_greedy(oracles: &mut [impl Oracle; 2], rng: &mut Stream
     meet(oracles, |adding, dropping| rng.random::<f64>() < chance_of_adding(adding, dropping))
 }
 
-pub(super) fn chance_of_adding(adding: f64, dropping: f64) -> f64 {
+pub(crate) fn chance_of_adding(adding: f64, dropping: f64) -> f64 {
     if dropping > 0.0 { adding.max(0.0) / (adding.max(0.0) + dropping) } else { 1.0 }
 }
 
-pub(super) fn meet([low, high]: &mut [impl Oracle; 2], mut adds: impl FnMut(f64, f64) -> bool) -> Vec<usize> {
+pub(crate) fn meet([low, high]: &mut [impl Oracle; 2], mut adds: impl FnMut(f64, f64) -> bool) -> Vec<usize> {
     // In reverse, so that an oracle which keeps its members in order drops them from near the end.
     let everything: Vec<usize> = (0..low.items()).rev().collect();
     low.evaluate(&[]);
@@ -49,23 +48,41 @@ pub(super) fn meet([low, high]: &mut [impl Oracle; 2], mut adds: impl FnMut(f64,
     low.set().members().to_vec()
 }
 
-/// The best of some draws of a classical method. `Auto` starts from the randomised double greedy.
-pub(crate) fn best_draw(
-    oracles: &mut [impl Oracle; 2],
-    method: Method,
-    repeats: usize,
-    seed: u64,
-    control: &Control,
-) -> Vec<usize> {
-    best_of(if method == Method::DeterministicDoubleGreedy { 1 } else { repeats }, control, |repeat| {
-        let rng = &mut stream(seed, "draw", repeat);
-        let set = match method {
-            Method::RandomHalf => random_half(oracles[0].items(), rng),
-            Method::DeterministicDoubleGreedy => double_greedy(oracles),
-            Method::DoubleGreedy | Method::Auto => randomised_double_greedy(oracles, rng),
-        };
-        (oracles[0].evaluate(&set), set)
-    })
+/// One of the methods above.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Classical {
+    RandomHalf,
+    DoubleGreedy,
+    DeterministicDoubleGreedy,
+}
+
+impl Classical {
+    /// The share of the optimum that one draw reaches in expectation, if f ≥ 0.
+    pub fn guarantee(self) -> f64 {
+        match self {
+            Self::RandomHalf => 0.25,
+            Self::DoubleGreedy => 0.5,
+            Self::DeterministicDoubleGreedy => 1.0 / 3.0,
+        }
+    }
+
+    pub fn best_draw(
+        self,
+        oracles: &mut [impl Oracle; 2],
+        repeats: usize,
+        seed: u64,
+        control: &Control,
+    ) -> Vec<usize> {
+        best_of(if self == Self::DeterministicDoubleGreedy { 1 } else { repeats }, control, |repeat| {
+            let rng = &mut stream(seed, "draw", repeat);
+            let set = match self {
+                Self::RandomHalf => random_half(oracles[0].items(), rng),
+                Self::DoubleGreedy => randomised_double_greedy(oracles, rng),
+                Self::DeterministicDoubleGreedy => double_greedy(oracles),
+            };
+            (oracles[0].evaluate(&set), set)
+        })
+    }
 }
 
 /// The draw of highest value. The first is always made.

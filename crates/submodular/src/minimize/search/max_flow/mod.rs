@@ -10,7 +10,7 @@ mod trees;
 use lp_core::Control;
 use rayon::prelude::*;
 
-use super::network::Network;
+use crate::function::Network;
 use residual::Residual;
 use trees::Trees;
 

@@ -1,25 +1,27 @@
-//! Cut plus modular functions, which sums and wrappers keep in that form, and the flows that bound them.
+//! Cut plus modular functions, which sums and wrappers keep in that form.
 
 use std::borrow::Cow;
 
-use lp_core::Control;
 use lp_core::rounding::{UNIT_ROUNDOFF, add_down, mul_down, sum_down};
 
-use super::Solution;
-use super::max_flow::maximum_flow;
-use crate::cut::{self, Edge, LARGEST_GRAPH};
+use super::Subset;
+use super::builtin::{Curve, Features};
+use crate::Result;
 use crate::error::{LARGEST_NUMBER, check_amounts, ensure};
-use crate::functions::{Curve, Features};
-use crate::maximize::Bound;
 use crate::numeric::CompensatedSum;
-use crate::{Result, Subset};
+
+/// Two vertices, numbered from 0, and a weight. An arc runs from the first to the second.
+pub type Edge = (u32, u32, f64);
+
+/// The most vertices, and the most edges. Twice as many links are then still counted in 32 bits.
+pub(crate) const LARGEST_GRAPH: usize = 1 << 29;
 
 /// Roundings of each item's weight and flows that are put down to the arithmetic of the flow.
 const ROUNDINGS: f64 = 64.0;
 
 /// An edge or an arc, with what it gives when only its tail is in S, and when only its head is.
 #[derive(Clone, Copy)]
-pub(super) struct Link {
+pub(crate) struct Link {
     pub tail: usize,
     pub head: usize,
     pub forward: f64,
@@ -52,16 +54,16 @@ impl Link {
 /// let mut network = Network::modular(vec![-5.0, 0.0, 5.0], 0.0)?;
 /// network.add(Network::cut(3, vec![(0, 1, 2.0), (1, 2, 1.0)], false)?)?;
 /// let solution = network.minimize(&Control::new());
-/// assert_eq!((solution.selected, solution.value), (vec![0, 1], -4.0));
-/// assert_eq!(network.certified_bound(&solution.certificate)?.bound, -4.0);
+/// assert_eq!((&solution.selected[..], solution.value), (&[0, 1][..], -4.0));
+/// assert_eq!(network.certified_bound(&solution.certificate)?.value, -4.0);
 /// # Ok::<(), submodular::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network<'a> {
-    constant: f64,
+    pub(crate) constant: f64,
     items: usize,
     /// For the items, and then for the hidden vertices.
-    pub(super) weights: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
     /// Lists of edges, each with whether they are arcs. They are copied only if a wrapper changes them.
     parts: Vec<(Cow<'a, [Edge]>, bool)>,
 }
@@ -111,23 +113,22 @@ impl<'a> Network<'a> {
         self.items
     }
 
-    /// Whether there are hidden vertices. Such a network can be minimised, but not maximised.
-    pub fn has_hidden_vertices(&self) -> bool {
+    /// Whether there are hidden vertices. Such a network is no cut to maximise.
+    pub(crate) fn has_hidden_vertices(&self) -> bool {
         self.vertices() > self.items
     }
 
-    pub(super) fn vertices(&self) -> usize {
+    pub(crate) fn vertices(&self) -> usize {
         self.weights.len()
     }
 
-    /// The number of edges and arcs.
-    pub fn edges(&self) -> usize {
+    pub(crate) fn edges(&self) -> usize {
         self.parts.iter().map(|(edges, _)| edges.len()).sum()
     }
 
     /// Calls `visit` with each edge's number and the edge. A loop has no weight.
     #[inline(always)]
-    pub(super) fn for_each_link(&self, mut visit: impl FnMut(usize, Link)) {
+    pub(crate) fn for_each_link(&self, mut visit: impl FnMut(usize, Link)) {
         let mut number = 0;
         for (edges, is_directed) in &self.parts {
             for &edge in edges.iter() {
@@ -220,6 +221,12 @@ impl<'a> Network<'a> {
         sum.total()
     }
 
+    /// f(S) for the set that a solution lists.
+    pub(crate) fn claimed_value(&self, selected: &[usize]) -> Result<f64> {
+        let set = Subset::claimed(self.items, selected)?;
+        Ok(self.value(&(0..self.items).map(|item| set.contains(item)).collect::<Vec<_>>()))
+    }
+
     /// The sides of the items, and then the better side of each hidden vertex.
     fn with_hidden<'s>(&self, sides: &'s [bool]) -> Cow<'s, [bool]> {
         if !self.has_hidden_vertices() {
@@ -238,57 +245,9 @@ impl<'a> Network<'a> {
         sides[..self.items].iter().copied().chain(gains.iter().map(|&gain| gain < 0.0)).collect()
     }
 
-    /// For maximising: a graph with one more vertex, at the end, and a constant. With that vertex outside S, the
-    /// constant plus the cut of S is this function.
-    pub(crate) fn as_graph(&self) -> Result<(cut::Problem<'static>, f64)> {
-        ensure!(!self.has_hidden_vertices(), Invalid, "a network with hidden vertices is no cut to maximise");
-        let (mut weights, mut edges) =
-            (self.weights.clone(), Vec::with_capacity(self.edges() + self.items()));
-        self.for_each_link(|_, Link { tail, head, forward, backward }| {
-            // An arc is half an edge, half a gain for its tail and half a loss for its head.
-            let half = (forward - backward) / 2.0;
-            weights[tail] += half;
-            weights[head] -= half;
-            edges.push((tail as u32, head as u32, forward - half));
-        });
-        edges.extend((0..).zip(weights).map(|(item, weight)| (item, self.items() as u32, weight)));
-        Ok((cut::Problem::undirected(self.items() + 1, edges)?, self.constant))
-    }
-
     /// The distance within which two values of this function are put down to rounding.
     pub(crate) fn margin(&self) -> f64 {
         let size = self.constant.abs() + self.weights.iter().map(|weight| weight.abs()).sum::<f64>();
         ROUNDINGS * UNIT_ROUNDOFF * size
-    }
-
-    /// The smallest minimiser, by maximum flow. The certificate is the flow along each edge.
-    pub fn minimize(&self, control: &Control) -> Solution<Vec<f64>> {
-        let (sides, flows) = maximum_flow(self, control);
-        let answer = || ((0..self.items).filter(|&item| sides[item]).collect(), self.value(&sides));
-        let (certified, (selected, value)) = rayon::join(|| self.bound_of(&flows), answer);
-        Solution::new(selected, value, certified, flows, control)
-    }
-
-    /// The bound that a flow along each edge gives, from its first end to its second.
-    pub fn certified_bound(&self, flows: &[f64]) -> Result<Bound> {
-        ensure!(flows.len() == self.edges(), Refuted, "the certificate needs one flow for each edge");
-        let mut fits = true;
-        self.for_each_link(|number, link| fits &= (-link.backward..=link.forward).contains(&flows[number]));
-        ensure!(fits, Refuted, "a flow exceeds the weight of its edge");
-        Ok(self.bound_of(flows))
-    }
-
-    /// What leaves S weighs at least the flow out of S, so f(S) is at least the constant plus the sum over S of each
-    /// item's weight and net outflow.
-    fn bound_of(&self, flows: &[f64]) -> Bound {
-        let mut balances = self.weights.clone();
-        self.for_each_link(|number, link| {
-            if flows[number] != 0.0 {
-                balances[link.tail] = add_down(balances[link.tail], flows[number]);
-                balances[link.head] = add_down(balances[link.head], -flows[number]);
-            }
-        });
-        let negative = balances.into_iter().filter(|&balance| balance < 0.0);
-        Bound { bound: sum_down(negative.chain([self.constant])), margin: self.margin() }
     }
 }

@@ -6,9 +6,10 @@ use lp_core::random::stream;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::couplings::Couplings;
-use super::{Options, Problem};
-use crate::{Oracle, Subset, maximize};
+use crate::cut::couplings::Couplings;
+use crate::cut::{Options, Problem};
+use crate::function::unconstrained::best_of;
+use crate::function::{Oracle, Subset};
 
 /// Hyperplanes that are drawn by default. They cost less than the relaxation does.
 const HYPERPLANES: usize = 64;
@@ -27,9 +28,7 @@ pub(super) fn solve(
     let mut oracles =
         [(); 2].map(|()| SignedCut { graph, set: Subset::empty(problem.vertices()), value: 0.0 });
     let mut sides = vec![false; problem.vertices()];
-    for vertex in
-        maximize::best_draw(&mut oracles, method, options.repeats.unwrap_or(1), options.seed, control)
-    {
+    for vertex in method.best_draw(&mut oracles, options.repeats.unwrap_or(1), options.seed, control) {
         sides[vertex] = true;
     }
     sides
@@ -47,7 +46,7 @@ fn hyperplane(graph: &Couplings, repeats: usize, seed: u64, control: &Control) -
         let sides: Vec<bool> = vectors.iter_rows().map(is_above).collect();
         (graph.value(&sides), sides)
     };
-    maximize::best_of(repeats, control, draw)
+    best_of(repeats, control, draw)
 }
 
 /// The cut as a set function, with weights of either sign. A vertex past the items is always in S.

@@ -6,6 +6,8 @@
 use lp_core::distance::dot;
 use lp_core::simd::vectorised;
 
+use crate::numeric::add_multiple;
+
 /// A vertex whose part outside the others' span is below this share of its length adds nothing but rounding.
 const DEPENDENT: f64 = 1e-14;
 
@@ -72,11 +74,4 @@ impl Corral {
         let total: f64 = weights.iter().sum();
         weights.iter().map(|weight| weight / total).collect()
     }
-}
-
-pub(super) fn add_multiple(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
-    );
 }

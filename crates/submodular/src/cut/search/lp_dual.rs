@@ -6,9 +6,9 @@
 
 use lp_core::{Control, Progress};
 
-use super::Problem;
-use super::couplings::for_each_until_stopped;
-use super::verify::worth;
+use crate::cut::Problem;
+use crate::cut::couplings::for_each_until_stopped;
+use crate::cut::verify::worth;
 
 /// How far past its own minimum each share is moved. Nearer 2 suits long paths, and nearer 1 dense graphs.
 const OVER_RELAXATION: f64 = 1.5;
@@ -16,8 +16,8 @@ const OVER_RELAXATION: f64 = 1.5;
 const TOLERANCE: f64 = 1e-8;
 const PASSES_PER_GROUP: usize = 8;
 /// Arcs that all the passes may visit: a few seconds.
-const MOST_WORK: usize = 200_000_000;
-const MOST_GROUPS: usize = 250;
+const MAX_WORK: usize = 200_000_000;
+const MAX_GROUPS: usize = 250;
 /// Shares are rounded to this many parts, which keeps a report short and costs the bound less than a millionth.
 const PARTS: f64 = 1e7;
 
@@ -33,7 +33,7 @@ pub(super) fn shares(problem: &Problem<'_>, control: &Control) -> Vec<f64> {
         total += worth(arc);
     }
     let mut before = f64::INFINITY;
-    for _ in 0..(MOST_WORK / PASSES_PER_GROUP / arcs.len().max(1)).clamp(1, MOST_GROUPS) {
+    for _ in 0..(MAX_WORK / PASSES_PER_GROUP / arcs.len().max(1)).clamp(1, MAX_GROUPS) {
         let mut pass = || {
             let useful = arcs.iter().zip(&mut shares).filter(|(arc, _)| worth(arc) > 0.0);
             for_each_until_stopped(useful, control, |(&(tail, head, weight), share)| {

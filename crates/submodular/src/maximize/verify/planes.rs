@@ -6,32 +6,13 @@
 //! last, these are the two inequalities of Nemhauser, Wolsey and Fisher (1978).
 
 use lp_core::Control;
-use serde::{Deserialize, Serialize};
+use lp_core::top_k::highest;
 
-use crate::bound::ORACLE_ERROR;
+use crate::Result;
 use crate::error::ensure;
-use crate::numeric::highest;
-use crate::{Error, Oracle, Result, Subset};
-
-/// One inequality, with its weight in the mixture.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plane {
-    /// Weights are positive, and count in proportion to their sum.
-    pub weight: f64,
-    /// All the items, in the order of their turns.
-    pub order: Vec<usize>,
-    /// X.
-    pub set: Vec<usize>,
-}
-
-/// A bound, and the distance from it within which a value is put down to rounding.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bound {
-    /// No set is better.
-    pub bound: f64,
-    /// Twice the allowance for rounding that `bound` includes.
-    pub margin: f64,
-}
+use crate::function::bound::{Bound, ORACLE_ERROR};
+use crate::function::{Oracle, Subset};
+use crate::maximize::Plane;
 
 /// The bound that `planes` give on a submodular function, for sets of at most `most` items.
 pub fn certified_bound(
@@ -46,13 +27,9 @@ pub fn certified_bound(
     let mut mixture = Mixture::new(items);
     for plane in planes {
         ensure!((1e-100..=1e100).contains(&plane.weight), Refuted, "a plane has the weight {}", plane.weight);
-        let distinct = |list| Subset::of(items, list).map_err(|error| Error::Refuted(error.to_string()));
-        distinct(&plane.set)?;
-        ensure!(
-            distinct(&plane.order)?.members().len() == items,
-            Refuted,
-            "a plane's order leaves out items"
-        );
+        Subset::claimed(items, &plane.set)?;
+        Subset::claimed(items, &plane.order)?;
+        ensure!(plane.order.len() == items, Refuted, "a plane's order leaves out items");
         mixture.add(oracles, &Plane { weight: plane.weight / unit, ..plane.clone() }, &Control::new());
     }
     Ok(mixture.bound(most))
@@ -60,7 +37,7 @@ pub fn certified_bound(
 
 /// The weighted sum of some planes.
 #[derive(Clone, Debug)]
-pub(super) struct Mixture {
+pub struct Mixture {
     weight: f64,
     constant: f64,
     scores: Vec<f64>,
@@ -116,12 +93,12 @@ impl Mixture {
         let best = best_items(&self.scores, most);
         let gain: f64 = best.iter().map(|&item| self.scores[item]).sum();
         let allowance = ORACLE_ERROR * (self.size + gain) / self.weight;
-        Bound { bound: (self.constant + gain) / self.weight + allowance, margin: 2.0 * allowance }
+        Bound { value: (self.constant + gain) / self.weight + allowance, margin: 2.0 * allowance }
     }
 }
 
 /// The items with positive scores, or the `most` highest of them.
-pub(super) fn best_items(scores: &[f64], most: Option<usize>) -> Vec<usize> {
+pub fn best_items(scores: &[f64], most: Option<usize>) -> Vec<usize> {
     let positive = (0..scores.len()).filter(|&item| scores[item] > 0.0).collect();
     highest(positive, most.unwrap_or(usize::MAX), |item| scores[item])
 }

@@ -1,15 +1,17 @@
 //! Choosing planes whose mixture is low: dual averaging (Nesterov, 2009), as in fictitious play.
 //!
-//! Each new plane is tight at the set that the mixture so far overrates most, and takes the items that the mixture
-//! is surest about first.
+//! Each new plane is tight at the set that maximises the mixture so far. Its order starts with the items whose
+//! scores lie furthest from the threshold for joining that set.
 
 use lp_core::Control;
 
-use super::planes::{Bound, Mixture, Plane, best_items};
-use crate::Oracle;
+use crate::function::bound::Bound;
+use crate::function::{Oracle, Subset};
+use crate::maximize::Plane;
+use crate::maximize::verify::planes::{Mixture, best_items};
 
 /// The bound gains about 1/√planes of the gap, and a report has two lists of items for each.
-const MOST_PLANES: usize = 100;
+const MAX_PLANES: usize = 100;
 
 /// The best of the plane at the empty set, the two at `answer`, and the mixtures that `calls` oracle calls buy.
 pub(super) fn lowest(
@@ -25,25 +27,25 @@ pub(super) fn lowest(
     // There must be some bound, so the first plane is finished whatever the time.
     mixture.add(oracles, &planes[0], &Control::new());
     let mut best = (mixture.bound(most), planes.clone());
-    let is_proof = |bound: Bound| bound.bound <= value + bound.margin;
+    let is_proof = |bound: Bound| bound.value <= value + bound.margin;
 
-    let others = crate::Subset::of(items, answer).map(|set| set.others()).unwrap_or_default();
+    let others = Subset::of(items, answer).map(|set| set.others()).unwrap_or_default();
     for order in [[answer, &others].concat(), [&others, answer].concat()] {
         let (mut alone, plane) = (Mixture::new(items), Plane { weight: 1.0, order, set: answer.to_vec() });
-        if !is_proof(best.0) && alone.add(oracles, &plane, control) && alone.bound(most).bound < best.0.bound
+        if !is_proof(best.0) && alone.add(oracles, &plane, control) && alone.bound(most).value < best.0.value
         {
             best = (alone.bound(most), vec![plane]);
         }
     }
 
     let mut best_length = 0;
-    for round in 2..=MOST_PLANES.min(calls / (3 * items + 1)) {
+    for round in 2..=MAX_PLANES.min(calls / (3 * items + 1)) {
         let plane = next_plane(&mixture.scores(), most, round as f64);
         if is_proof(best.0) || !mixture.add(oracles, &plane, control) {
             break;
         }
         planes.push(plane);
-        if mixture.bound(most).bound < best.0.bound {
+        if mixture.bound(most).value < best.0.value {
             (best.0, best_length) = (mixture.bound(most), planes.len());
         }
     }

@@ -3,11 +3,11 @@
 
 use lp_core::Control;
 
-use super::planes::best_items;
-use crate::Oracle;
+use crate::function::Oracle;
+use crate::maximize::verify::planes::best_items;
 
 /// The search recurses once for each item that it takes, and has no hope on more than these.
-const MOST_ITEMS: usize = 1000;
+const MAX_ITEMS: usize = 1000;
 /// A branch must promise this share more than the best set, so that ties are not all explored.
 const SMALLEST_GAIN: f64 = 1e-10;
 
@@ -20,7 +20,7 @@ pub(super) fn search<O: Oracle>(
     control: &Control,
 ) -> bool {
     let [low, high] = oracles;
-    if low.items() > MOST_ITEMS || control.should_stop() {
+    if low.items() > MAX_ITEMS || control.should_stop() {
         return false;
     }
     let free: Vec<usize> = (0..low.items()).collect();
@@ -60,7 +60,7 @@ impl<O: Oracle> Tree<'_, O> {
             self.calls =
                 self.calls.checked_sub(2 * free.len() + 4).filter(|_| !self.control.should_stop())?;
             let losses: Vec<f64> = free.iter().map(|&item| self.high.loss(item)).collect();
-            if self.ceiling(&gains, &losses, room) <= self.best.0 + SMALLEST_GAIN * self.best.0.abs() {
+            if self.upper_bound(&gains, &losses, room) <= self.best.0 + SMALLEST_GAIN * self.best.0.abs() {
                 break;
             }
             // An item that gains even beside all the others belongs in the set, if there is room for them all.
@@ -82,7 +82,7 @@ impl<O: Oracle> Tree<'_, O> {
     }
 
     /// The least of the planes at the lower set and at the upper one, and their mean.
-    fn ceiling(&self, gains: &[f64], losses: &[f64], room: usize) -> f64 {
+    fn upper_bound(&self, gains: &[f64], losses: &[f64], room: usize) -> f64 {
         let upper_constant = self.high.value() - losses.iter().sum::<f64>();
         let mixed = |share: f64| {
             let mix = |lower: f64, upper: f64| share * lower + (1.0 - share) * upper;

@@ -1,7 +1,7 @@
 //! A set of item numbers with constant-time changes.
 
-use crate::Result;
 use crate::error::ensure;
+use crate::{Error, Result};
 
 const ABSENT: u32 = u32::MAX;
 
@@ -27,6 +27,11 @@ impl Subset {
             set.insert(item);
         }
         Ok(set)
+    }
+
+    /// The same for a list in a solution, where such a fault is a false claim.
+    pub(crate) fn claimed(items: usize, members: &[usize]) -> Result<Self> {
+        Self::of(items, members).map_err(|error| Error::Refuted(error.to_string()))
     }
 
     /// The number of items in the ground set.

@@ -4,7 +4,7 @@ use lp_core::Control;
 use lp_core::random::Stream;
 use rand::RngExt;
 
-use crate::Oracle;
+use crate::function::Oracle;
 
 /// The first and last temperatures, as shares of the mean loss of a move from the starting set.
 const HOT: f64 = 0.5;

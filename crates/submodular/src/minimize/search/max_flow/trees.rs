@@ -16,7 +16,7 @@ use crate::numeric::lesser;
 /// Scans and repairs between two looks at the clock.
 const STEPS_PER_CHECK: usize = 1 << 12;
 /// With fewer arcs, scanning them all costs less than keeping a place among them.
-const FEWEST_ARCS_OF_HUB: usize = 16;
+const MIN_ARCS_OF_HUB: usize = 16;
 
 struct Tree {
     /// No node lies deeper, and all that lie this deep are waiting.
@@ -197,7 +197,7 @@ impl<'a> Trees<'a> {
         while let Some(orphan) = self.trees[usize::from(SOURCE)].orphans.pop_front() {
             self.step()?;
             let (arcs, old) = (self.arcs_of(orphan), self.depth::<SOURCE>(orphan));
-            if arcs.len() >= FEWEST_ARCS_OF_HUB && self.keeps_depth::<SOURCE>(orphan, old) {
+            if arcs.len() >= MIN_ARCS_OF_HUB && self.keeps_depth::<SOURCE>(orphan, old) {
                 continue;
             }
             let deepest = self.trees[usize::from(SOURCE)].depth;

@@ -3,21 +3,21 @@
 use lp_core::distance::dot;
 use lp_core::{Control, Progress};
 
-use super::Solution;
 use super::corral::Corral;
-use super::orders::{Orders, Point, Vertex};
-use crate::Oracle;
-use crate::extensions::prefix_values;
+use crate::function::Oracle;
+use crate::function::extensions::prefix_values;
+use crate::minimize::verify::orders::{Point, Vertex};
+use crate::minimize::{Orders, Solution};
 
 /// Numbers that the vertices may hold together, which with their orders and Q come to 400 MB. Past it the lightest
 /// vertex is dropped, and convergence is slower.
-const MOST_ENTRIES: usize = 1 << 24;
+const MAX_ENTRIES: usize = 1 << 24;
 /// Entries of vertices that a run without a deadline may visit: about a minute.
-const MOST_WORK: usize = 1 << 35;
+const MAX_WORK: usize = 1 << 35;
 /// What an item costs in one call of a typical oracle and its sort, in such entries.
 const WORK_PER_GAIN: usize = 100;
 /// The norm falls at every step in exact arithmetic. After this many steps with no new low, only rounding is left.
-const MOST_STALLS: usize = 30;
+const MAX_STALLS: usize = 30;
 /// Time that is kept back for writing down each item of each order.
 const SECONDS_PER_ENTRY: f64 = 2e-8;
 
@@ -33,8 +33,8 @@ const SECONDS_PER_ENTRY: f64 = 2e-8;
 /// // Any two of the items earn more than they cost together, and one alone does not.
 /// let mut cost = FromFn::new(3, |set: &[usize]| 3.0 * set.len().min(1) as f64 - 2.0 * set.len() as f64);
 /// let solution = minimize::minimum_norm_point(&mut cost, &Control::new());
-/// assert_eq!((solution.selected, solution.value), (vec![0, 1, 2], -3.0));
-/// assert!(solution.certificate.certified_bound(&mut cost)?.bound > -3.000001);
+/// assert_eq!((solution.selected.len(), solution.value), (3, -3.0));
+/// assert!(solution.certificate.certified_bound(&mut cost)?.value > -3.000001);
 /// # Ok::<(), submodular::Error>(())
 /// ```
 pub fn minimum_norm_point(oracle: &mut impl Oracle, control: &Control) -> Solution<Orders> {
@@ -46,14 +46,14 @@ pub fn minimum_norm_point(oracle: &mut impl Oracle, control: &Control) -> Soluti
     let certified = loop {
         let point = wolfe.point();
         let certified = point.bound(empty_value);
-        let is_proved = |value: f64| value - certified.bound <= 0.9 * certified.margin;
-        control.report(Progress::stage("minimising").best(best.0, certified.bound));
+        let is_proved = |value: f64| value - certified.value <= 0.9 * certified.margin;
+        control.report(Progress::stage("minimising").best(best.0, certified.value));
         let norm = dot(&point.coordinates, &point.coordinates);
         (least_norm, stalls) = if norm < least_norm { (norm, 0) } else { (least_norm, stalls + 1) };
         work += items * (wolfe.vertices.len() + WORK_PER_GAIN);
         let writing = SECONDS_PER_ENTRY * (items * wolfe.vertices.len()) as f64;
-        let is_spent = control.remaining().map_or(work > MOST_WORK, |left| left.as_secs_f64() <= writing);
-        if is_proved(best.0) || is_spent || stalls > MOST_STALLS || control.is_cancelled() {
+        let is_spent = control.remaining().map_or(work > MAX_WORK, |left| left.as_secs_f64() <= writing);
+        if is_proved(best.0) || is_spent || stalls > MAX_STALLS || control.is_cancelled() {
             break certified;
         }
         order.sort_by(|&a, &b| point.coordinates[a].total_cmp(&point.coordinates[b]));
@@ -68,7 +68,7 @@ pub fn minimum_norm_point(oracle: &mut impl Oracle, control: &Control) -> Soluti
     let value = oracle.evaluate(&selected);
     let writing =
         std::time::Duration::from_secs_f64(SECONDS_PER_ENTRY * (items * wolfe.vertices.len()) as f64);
-    Solution::new(selected, value, certified, wolfe.certificate, &control.reserving(writing))
+    super::solution(selected, value, certified, wolfe.certificate, &control.reserving(writing))
 }
 
 /// The vertex of an order. Its prefixes are the candidates for `best`, a value and its set.
@@ -130,7 +130,7 @@ impl Wolfe {
         if !self.corral.push(self.column(&vertex)) {
             return false;
         }
-        let is_full = self.vertices.len() >= (MOST_ENTRIES / order.len()).max(4);
+        let is_full = self.vertices.len() >= (MAX_ENTRIES / order.len()).max(4);
         self.record(vertex, order, 0.0);
         if is_full {
             let weights = &self.certificate.weights;

@@ -1,0 +1,33 @@
+//! A set of least value, and the proof that it is.
+
+use lp_core::Outcome;
+use serde::{Deserialize, Serialize};
+
+/// A set, with a lower bound on every set that meets its value unless the run was stopped.
+pub type Solution<C = Certificate> = Outcome<Answer, C>;
+
+/// The set that was found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// Its items, in increasing order.
+    pub selected: Vec<usize>,
+}
+
+/// A proof that no set is below some value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Certificate {
+    /// For any function.
+    MinimumNorm(Orders),
+    /// For a [`Network`](super::Network): the flow along each edge.
+    Flows(Vec<f64>),
+}
+
+/// Orders of all the items, with their weights.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    /// Each lists every item once.
+    pub orders: Vec<Vec<usize>>,
+    /// Not negative; they count in proportion to their sum.
+    pub weights: Vec<f64>,
+}
