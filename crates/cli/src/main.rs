@@ -46,6 +46,7 @@ fn with_negative_numbers(command: clap::Command) -> clap::Command {
 
 fn main() -> ExitCode {
     let start = Instant::now();
+    std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
     let Cli { command, common } = Cli::parse();
     let outcome = Session::open(common, start).and_then(|mut session| {
         command.run(&mut session)?;

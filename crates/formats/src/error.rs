@@ -38,12 +38,12 @@ impl Error {
     }
 
     /// The same fault, found in a piece of the file that has `lines` before it.
-    pub fn after_lines(self, lines: u64) -> Self {
+    pub(crate) fn after_lines(self, lines: u64) -> Self {
         Self { line: self.line.map(|line| line + lines), ..self }
     }
 
     /// The same fault, on the line of `text` that holds the byte at `offset`.
-    pub fn at_offset(self, text: &[u8], offset: usize) -> Self {
+    pub(crate) fn at_offset(self, text: &[u8], offset: usize) -> Self {
         // Excel for the Mac ends lines with a carriage return alone.
         let line_break = if memchr::memchr(b'\n', text).is_some() { b'\n' } else { b'\r' };
         self.on_line(memchr::memchr_iter(line_break, &text[..offset.min(text.len())]).count() as u64 + 1)

@@ -1,24 +1,26 @@
 //! Calls into libraries that panic on damaged files.
 
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `call`, and turns a panic on this thread into its message, with nothing printed.
+type Hook = Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync>;
+
+/// A panic hook that calls `hook`, except for the panics of third-party parsers, which this crate turns into errors.
+/// A program that does not [install](panic::set_hook) it gets the same errors, and the panics' text as well.
+pub fn quiet_panic_hook(hook: Hook) -> Hook {
+    Box::new(move |info| {
+        if !IS_GUARDED.get() {
+            hook(info);
+        }
+    })
+}
+
+/// Runs `call`, and turns a panic on this thread into its message.
 pub(crate) fn contain_panic<T>(call: impl FnOnce() -> T) -> Result<T, String> {
-    static SILENCE: Once = Once::new();
-    SILENCE.call_once(|| {
-        let print = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_GUARDED.get() {
-                print(info);
-            }
-        }));
-    });
     let was_guarded = IS_GUARDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(call));
     IS_GUARDED.set(was_guarded);

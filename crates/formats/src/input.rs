@@ -13,14 +13,14 @@ use memmap2::Mmap;
 
 use crate::{Error, Message, Result};
 
-/// Any compressed input may grow to this size in memory; past it, by at most [`LARGEST_EXPANSION`].
-pub(crate) const ALWAYS_EXPANDED: u64 = 256 << 20;
+/// Any compressed input may grow to this size in memory; past it, by at most [`MAX_EXPANSION`].
+pub(crate) const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 /// Real tables shrink 3 to 100 times; a compression bomb, a thousand times or more.
-const LARGEST_EXPANSION: u64 = 200;
+const MAX_EXPANSION: u64 = 200;
 /// A stream costs time and no memory, so it may expand more. A corpus full of copies does.
-pub(crate) const LARGEST_STREAMED_EXPANSION: u64 = 500;
+pub(crate) const MAX_STREAMED_EXPANSION: u64 = 500;
 /// Under this size, reading a file costs less than mapping it.
-const SMALLEST_MAPPED: u64 = 1 << 16;
+const MIN_MAPPED_BYTES: u64 = 1 << 16;
 const STREAM_BUFFER: usize = 1 << 16;
 
 /// A file to read, or standard input.
@@ -56,7 +56,7 @@ impl Source {
             raw.by_ref().take(4).read_to_end(&mut head)?;
             let compression = Compression::of(&head);
             if let Some(kind) = compression {
-                kind.look_ahead(&mut raw, &mut head)?;
+                kind.refuse_bomb(&mut raw, &mut head)?;
             }
             let whole = Cursor::new(head).chain(raw);
             let Some(kind) = compression else {
@@ -84,7 +84,7 @@ impl Source {
         };
         let mut file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_file() && metadata.len() >= SMALLEST_MAPPED {
+        if metadata.is_file() && metadata.len() >= MIN_MAPPED_BYTES {
             // SAFETY: the mapping is only read, and `Output` replaces files without writing into them. As with
             // any mapped input, another program must not change the file during the run.
             return unsafe { Mmap::map(&file) }.map(Bytes::from_owner);
@@ -121,10 +121,12 @@ impl Compression {
 
     /// Refuses a stream that starts as a bomb, since parsing up to the limit takes far longer than unpacking. What
     /// is read is added to `head`.
-    fn look_ahead(self, raw: &mut dyn Read, head: &mut Vec<u8>) -> io::Result<()> {
+    fn refuse_bomb(self, raw: &mut dyn Read, head: &mut Vec<u8>) -> io::Result<()> {
         /// Ordinary files stop at this first trial, which is too short to cost anything.
-        const GLANCE: (u64, u64) = (2 << 10, 256 << 10);
-        for (packed, unpacked) in [GLANCE, (ALWAYS_EXPANDED / LARGEST_STREAMED_EXPANSION, ALWAYS_EXPANDED)] {
+        const FIRST_TRIAL: (u64, u64) = (2 << 10, 256 << 10);
+        for (packed, unpacked) in
+            [FIRST_TRIAL, (ALWAYS_ALLOWED_BYTES / MAX_STREAMED_EXPANSION, ALWAYS_ALLOWED_BYTES)]
+        {
             raw.take(packed - head.len() as u64).read_to_end(head)?;
             // The trial ends in the middle of the stream, so a fault says nothing.
             if io::copy(&mut self.decoder(&head[..])?.take(unpacked + 1), &mut io::sink()).unwrap_or(0)
@@ -133,7 +135,7 @@ impl Compression {
                 return Ok(());
             }
         }
-        Err(expands_more_than(LARGEST_STREAMED_EXPANSION))
+        Err(expands_more_than(MAX_STREAMED_EXPANSION))
     }
 
     fn decoder<'a>(self, packed: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
@@ -146,11 +148,11 @@ impl Compression {
 
 /// All that `decoder` yields, unless that is implausibly much for `packed_size` compressed bytes.
 pub(crate) fn expand(decoder: impl Read, packed_size: u64) -> io::Result<Vec<u8>> {
-    let limit = ALWAYS_EXPANDED.max(packed_size.saturating_mul(LARGEST_EXPANSION));
+    let limit = ALWAYS_ALLOWED_BYTES.max(packed_size.saturating_mul(MAX_EXPANSION));
     let mut bytes = Vec::new();
     decoder.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(expands_more_than(LARGEST_EXPANSION));
+        return Err(expands_more_than(MAX_EXPANSION));
     }
     Ok(bytes)
 }
@@ -180,9 +182,9 @@ struct Unpacking {
 impl Read for Unpacking {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unpacked
-            > ALWAYS_EXPANDED.max(self.packed.load(Ordering::Relaxed) * LARGEST_STREAMED_EXPANSION)
+            > ALWAYS_ALLOWED_BYTES.max(self.packed.load(Ordering::Relaxed) * MAX_STREAMED_EXPANSION)
         {
-            return Err(expands_more_than(LARGEST_STREAMED_EXPANSION));
+            return Err(expands_more_than(MAX_STREAMED_EXPANSION));
         }
         let count = self.decoder.read(buffer)?;
         self.unpacked += count as u64;

@@ -31,6 +31,7 @@ mod write_behind;
 
 pub use cell::{inert_cell, tsv_cell};
 pub use error::{Error, Result};
+pub use guard::quiet_panic_hook;
 pub use input::{Content, Source};
 pub use lp_core::excerpt;
 pub use message::{Message, Setting};

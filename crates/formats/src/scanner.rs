@@ -2,6 +2,10 @@
 
 use crate::{Error, Message, Result, excerpt};
 
+/// A header may claim this many rows or columns beyond one for each byte of the file: real ones that the file
+/// never mentions are far fewer.
+const MAX_UNMENTIONED: usize = 1 << 22;
+
 /// A place in a text whose words are separated by white space.
 #[derive(Clone)]
 pub(crate) struct Scanner<'a> {
@@ -123,6 +127,17 @@ impl<'a> Scanner<'a> {
             Some(integer) => Ok(integer),
             None => self.parsed(what, |word| word.parse().ok()),
         }
+    }
+
+    /// Reads a count from a header, and refuses one that the rest of the file is far too short for.
+    pub fn claimed_count(&mut self, what: &str) -> Result<usize> {
+        let count = self.integer(what)? as usize;
+        if count > self.left() + MAX_UNMENTIONED {
+            return Err(
+                self.error(format!("{what} is given as {count}, far more than a file of this size holds"))
+            );
+        }
+        Ok(count)
     }
 
     /// Reads the next word as one of the numbers from 1 to `count`, and returns it counted from 0.

@@ -7,8 +7,8 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::excerpt;
 
-/// Slips of the hand are in short lists, and looking through a long one would slow down its reading.
-const MOST_COMPARED: usize = 4096;
+/// Typing errors occur in short lists, and comparing all of a long one would slow down its reading.
+const MAX_COMPARED: usize = 4096;
 
 /// A name in Unicode's normal form C. Two names are the same if these are: macOS, for one, writes `é` as two
 /// characters.
@@ -23,7 +23,7 @@ pub fn composed(name: &str) -> Cow<'_, str> {
 /// A notice if two names differ only in letter case, in the width of their letters or by a full stop at the end.
 pub(crate) fn look_alikes(names: &[String]) -> Option<String> {
     let mut seen = HashMap::default();
-    names.iter().take(MOST_COMPARED).find_map(|name| {
+    names.iter().take(MAX_COMPARED).find_map(|name| {
         let bare = name.trim_end_matches('.');
         let folded = if bare.is_ascii() {
             bare.to_ascii_lowercase()

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::thread::{self, JoinHandle};
 
-/// The least that is written between two syncs. Less leaves less for the end, and makes the file system work more.
+/// The bytes written between two syncs, at least. A smaller step shortens the last sync, and costs more syncs.
 const STEP: usize = 64 << 20;
 
 pub(crate) struct WriteBehind {

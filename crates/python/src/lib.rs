@@ -24,6 +24,8 @@ static ALLOCATOR: lp_core::HugePages = lp_core::HugePages;
 // The pools of `call` rely on the interpreter's lock to be in a whole state at a fork.
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    // The module has its own copy of the standard library, so no other package's hook changes.
+    std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<call::Call>()?;
     module.add_class::<report::Report>()?;

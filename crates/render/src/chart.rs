@@ -1,12 +1,4 @@
 //! What the plots share: scales with round ticks, axes, colours, and text that is safe in SVG.
-//!
-//! ```
-//! use render::chart::{Frame, Scale, colour, document};
-//!
-//! let frame = Frame::new([60.0, 30.0, 400.0, 240.0], Scale::spanning([1.0, 9.0]).whole(), Scale::spanning([0.0, 0.7]));
-//! let body = frame.axes("picks", "value") + &frame.line([(1.0, 0.2), (9.0, 0.7)], colour(0));
-//! assert!(document(480, 320, "Value & picks", &body).contains("<title>Value &#38; picks</title>"));
-//! ```
 
 use std::fmt;
 
@@ -20,7 +12,7 @@ pub const MUTED: &str = "#616e7c";
 pub const GRID: &str = "#e4e7eb";
 
 /// The most intervals on an axis. More would crowd the labels of a small panel.
-const MOST_INTERVALS: f64 = 7.0;
+const MAX_INTERVALS: f64 = 7.0;
 
 /// The colour of a series. Neighbours differ clearly, and the colours repeat after twenty.
 pub fn colour(series: usize) -> &'static str {
@@ -62,7 +54,7 @@ impl Scale {
             span if span >= 0.0 && high.abs() > 1e-300 => (low - 0.1 * low.abs(), high + 0.1 * high.abs()),
             _ => (0.0, 1.0),
         };
-        let least = (high - low) / (MOST_INTERVALS - 1.0);
+        let least = (high - low) / (MAX_INTERVALS - 1.0);
         let power = 10_f64.powf(least.log10().floor());
         let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&step| step >= least);
         Self::rounded(low, high, step.unwrap_or(10.0 * power))
@@ -213,6 +205,7 @@ mod tests {
 
     #[test]
     fn text_cannot_open_an_element_or_break_the_file() {
+        assert!(document(480, 320, "Value & picks", "").contains("<title>Value &#38; picks</title>"));
         assert_eq!(Text("<b>\"\u{1}").to_string(), "&#60;b&#62;&#34; ");
     }
 }

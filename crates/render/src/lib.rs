@@ -1,6 +1,6 @@
 //! Self-contained HTML pages and SVG plots from plain data. Users' text is always escaped.
 
-pub mod chart;
+mod chart;
 pub mod overlap;
 pub mod pca;
 pub mod value_curve;

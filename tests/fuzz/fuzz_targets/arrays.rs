@@ -9,7 +9,7 @@ const COMPRESSED: &[&str] = &["format.npy", "shape.npy", "data.npy", "indices.np
 const COORDINATES: &[&str] = &["format.npy", "shape.npy", "data.npy", "row.npy", "col.npy"];
 const JOINT_COORDINATES: &[&str] = &["format.npy", "shape.npy", "data.npy", "coords.npy"];
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);

@@ -5,7 +5,7 @@
 use formats::cover::{self, Entries, Format::*, Instance};
 use fuzz::{Choices, claims_much, content, split_files};
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);
@@ -38,8 +38,8 @@ fn check(Instance { entries, rows, columns, costs, .. }: &Instance) {
         Entries::ByColumn(lists) => (lists, columns, rows),
         Entries::ByRow(lists) => (lists, rows, columns),
     };
-    assert!(lists.starts.is_sorted() && lists.starts.len() == outer.count() + 1);
-    assert!(lists.items.iter().all(|&item| (item as usize) < inner.count()));
+    assert_eq!(lists.len(), outer.count());
+    assert!(lists.items().iter().all(|&item| (item as usize) < inner.count()));
     assert!(costs.iter().all(|costs| costs.len() == columns.count() && costs.iter().all(is_cost)));
     let find = columns.finder();
     assert!((0..columns.count().min(64)).all(|column| find(&columns.get(column)) == Some(column)));

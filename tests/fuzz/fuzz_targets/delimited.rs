@@ -7,7 +7,7 @@ use formats::matrix::{self, Format};
 use fuzz::{Choices, check_matrix, column_options, content, saved, split_files};
 use jobs::select::Files;
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);

@@ -7,7 +7,7 @@ use formats::documents::{self, Collection, Corpus, Format, Options};
 use fuzz::{Choices, saved};
 use serde_json::{Map, Value};
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);

@@ -5,7 +5,7 @@
 use fuzz::{claims_much, content};
 use jobs::function::{self, Point};
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let Some(content) = content(input).filter(|content| !claims_much(content.bytes())) else { return };

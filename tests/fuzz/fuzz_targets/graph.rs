@@ -5,7 +5,7 @@
 use formats::graph::{self, Format::*};
 use fuzz::{Choices, content};
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);

@@ -16,7 +16,7 @@ const BLOCK: usize = 4096;
 const BODY_SIZE: std::ops::Range<usize> = 24..32;
 const LARGEST_DIMENSION: u64 = 4096;
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, body) = Choices::split(input);

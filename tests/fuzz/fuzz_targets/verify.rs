@@ -6,7 +6,7 @@ use formats::matrix;
 use fuzz::{claims_much, content, split_files};
 use jobs::pca::Model;
 
-libfuzzer_sys::fuzz_target!(init: fuzz::use_one_thread(), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (report, input) = split_files(input);

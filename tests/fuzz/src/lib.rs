@@ -12,8 +12,9 @@ const SEPARATOR: u8 = 0x1e;
 /// A header may claim millions of empty rows. That is tested elsewhere, and would starve the search here.
 const LARGEST_CLAIM: usize = 1 << 14;
 
-/// Keeps all work on the fuzzer's own thread.
-pub fn use_one_thread() {
+/// Keeps all work on the fuzzer's own thread, and its panic hook from aborting on a panic that becomes an error.
+pub fn initialise() {
+    std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
 }
 

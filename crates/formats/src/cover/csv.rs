@@ -1,12 +1,14 @@
 //! Rows of `set,element[,cost]`. The cost is that of what is chosen: the set, or in hitting set the element.
 
-use super::{Instance, Lists, Names, Options, all_costs, checked_cost};
+use lp_core::Lists;
+
+use super::{Instance, Names, Options, all_costs, checked_cost};
 use crate::delimited::{
-    DecimalMark, Dialect, Row, Rows, Titles, are_placeholders, count_start, is_number, is_word, parse_number,
+    Columns, DecimalMark, Dialect, FirstRow, Row, SAMPLE_ROWS, Table, Titles, ambiguous_header,
+    are_placeholders, count_start, is_id_name, is_number, is_word, parse_number,
 };
-use crate::matrix::is_id_name;
 use crate::names::Interner;
-use crate::{Error, Message, Result, excerpt, message};
+use crate::{Result, excerpt, message};
 
 const SET_WORDS: [&str; 12] = [
     "set", "subset", "test", "testcase", "column", "group", "pairing", "route", "shift", "crew", "facility",
@@ -42,69 +44,44 @@ pub(super) fn is_known_header(cells: &[&[u8]]) -> bool {
     [SET_WORDS, ELEMENT_WORDS].iter().all(|words| cells.iter().any(|cell| is_one_of(cell, words)))
 }
 
-/// Where the three things are in a row.
-struct Layout {
-    set: usize,
-    element: usize,
-    cost: Option<usize>,
-    width: usize,
-}
-
-impl Layout {
-    const PLAIN: Self = Self { set: 0, element: 1, cost: Some(2), width: 3 };
-
-    /// By the header's words where they are known, and otherwise in order, after any index column.
-    fn from_header(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<Message>) -> Result<Self> {
-        let titles = Titles::of(header, records)?;
-        let (first, width) = (titles.first, titles.cells.len());
-        let find = |words: &[&str]| titles.find(|title| is_one_of(title, words));
-        let (Some(set), Some(element)) = (find(&SET_WORDS), find(&ELEMENT_WORDS)) else {
-            if !(2..=3).contains(&titles.count()) {
-                return Err(header.error("expected the columns set, element and perhaps cost; name them so"));
-            }
-            let cost = Some(first + 2).filter(|&cost| cost < width);
-            return Ok(Self { set: first, element: first + 1, cost, width });
-        };
-        let mut others = (first..width).filter(|&place| place != set && place != element);
-        let is_cost = |&place: &usize| {
-            titles.count() == 3
-                && !is_id_name(&String::from_utf8_lossy(&titles.cells[place]))
-                && records.first().is_some_and(|row| is_number(row.cell(place)))
-        };
-        let title = |place: usize| excerpt(&titles.cells[place]);
-        let cost = find(&COST_WORDS).or_else(|| {
-            let cost = others.clone().find(is_cost);
-            cost.inspect(|&place| notices.push(message!("the column {} is read as the cost", title(place))))
-        });
-        if let Some(unused) = others.find(|&place| Some(place) != cost) {
-            notices
-                .push(message!("only set, element and cost are read, and not the column {}", title(unused)));
+/// By the header's words where they are known, and otherwise in order, after any index column.
+fn columns_under(titles: &Titles<'_>, table: &mut Table<'_>) -> Result<Columns> {
+    let (in_order, width) = (Columns::in_order(titles.first), titles.cells.len());
+    let find = |words: &[&str]| titles.find(|title| is_one_of(title, words));
+    let (Some(set), Some(element)) = (find(&SET_WORDS), find(&ELEMENT_WORDS)) else {
+        if !(2..=3).contains(&titles.count()) {
+            let cause = "expected the columns set, element and perhaps cost; name them so";
+            return Err(titles.header.error(cause));
         }
-        Ok(Self { set, element, cost, width })
+        return Ok(Columns { number: in_order.number.filter(|&cost| cost < width), width, ..in_order });
+    };
+    let mut columns = Columns { names: [set, element], number: find(&COST_WORDS), width };
+    let is_cost = |&place: &usize| {
+        titles.count() == 3
+            && !is_id_name(&String::from_utf8_lossy(&titles.cells[place]))
+            && table.sample.first().is_some_and(|row| is_number(row.cell(place)))
+    };
+    let title = |place: usize| excerpt(&titles.cells[place]);
+    if let (None, Some(cost)) = (columns.number, titles.unused(columns).find(is_cost)) {
+        columns.number = Some(cost);
+        table.notices.push(message!("the column {} is read as the cost", title(cost)));
     }
+    if let Some(unused) = titles.unused(columns).next().map(title) {
+        table.notices.push(message!("only set, element and cost are read, and not the column {}", unused));
+    }
+    Ok(columns)
 }
 
 pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instance> {
-    let dialect = Dialect::of(text);
-    let all_rows = || dialect.rows(file, text, dialect.start..text.len());
-    let mut notices = Vec::from_iter(dialect.notice.as_ref().map(Message::from));
-    let has_header = match options.header {
-        Some(has_header) => has_header,
-        None => starts_with_header(all_rows(), &mut notices)?,
-    };
-    let mut rows = all_rows();
-    let layout = match if has_header { rows.read()? } else { None } {
-        Some(header) => {
-            let records = dialect.rows(file, text, header.span().end..text.len()).sample()?;
-            Layout::from_header(header, &records, &mut notices)?
-        }
-        None => Layout::PLAIN,
-    };
-
+    let mut table = Table::open(file, text, Dialect::of(text), SAMPLE_ROWS)?;
+    table.find_header(options.header, "a set and its element", judge_first_row)?;
+    let columns =
+        table.titles()?.map_or(Ok(Columns::in_order(0)), |titles| columns_under(&titles, &mut table))?;
+    let mut rows = table.records();
     let (mut sets, mut elements, mut pairs) = (Interner::default(), Interner::default(), Vec::new());
-    let mut costs = Costs { values: Vec::new(), reader: NumberReader::new(&dialect) };
+    let mut costs = Costs { values: Vec::new(), reader: NumberReader::new(&table.dialect) };
     while let Some(row) = rows.read()? {
-        if row.filled_width() > layout.width || row.width() <= layout.set.max(layout.element) {
+        if row.filled_width() > columns.width || row.width() <= columns.names[0].max(columns.names[1]) {
             let cause =
                 format!("expected a set, an element and perhaps a cost, and found {} cells", row.width());
             return Err(row.error(message!("{}; for one set a line, use blanks and <format=sets>", cause)));
@@ -112,77 +89,67 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
         let number = |names: &mut Interner, place| {
             Some(row.cell(place)).filter(|name| !name.is_empty()).map(|name| names.number(name))
         };
-        let (set, element) = (number(&mut sets, layout.set), number(&mut elements, layout.element));
+        let (set, element) = (number(&mut sets, columns.names[0]), number(&mut elements, columns.names[1]));
         if element.is_none() {
             row.refuse_total()?;
         }
         pairs.extend(set.zip(element));
-        if let Some(cell) = layout.cost.map(|place| row.cell(place)).filter(|cell| !cell.is_empty()) {
+        if let Some(cell) = columns.number.map(|place| row.cell(place)).filter(|cell| !cell.is_empty()) {
             costs
-                .note(if options.hitting_set { element } else { set }, cell)
+                .add(if options.hitting_set { element } else { set }, cell)
                 .map_err(|cause| row.error(cause))?;
         }
     }
     let members = Lists::grouped(sets.count(), pairs.iter().copied());
     let sets = Names::from(sets);
-    if let Some(first) = all_rows().read()?.filter(|_| !has_header && options.header.is_none())
+    if let Some(first) = table.sample.first().filter(|_| table.header.is_none() && options.header.is_none())
         && let Names::Given(names) = &sets
         && are_placeholders([first.cell(0), first.cell(1)], &names[1..])
         && pairs.iter().skip(1).all(|&(set, element)| set != 0 && element != 0)
     {
-        return Err(doubt(first));
+        return Err(ambiguous_header(first, &ambiguity(first)));
     }
     let instance = Instance::of_sets(members, sets, elements.into(), options.hitting_set);
     let costs =
         (!costs.values.is_empty()).then(|| all_costs(file, costs.values, &instance.columns)).transpose()?;
-    Ok(Instance { costs, notices, ..instance })
+    Ok(Instance { costs, notices: table.notices, ..instance })
 }
 
 /// A header has known words, or a word where the costs are, or no digit above names that all have digits.
-fn starts_with_header(mut rows: Rows<'_>, notices: &mut Vec<Message>) -> Result<bool> {
-    let Some(first) = rows.read()?.cloned() else { return Ok(false) };
+fn judge_first_row(first: &Row<'_>, rest: &[Row<'_>]) -> Result<FirstRow> {
     let has_digit = |cell: &[u8]| cell.iter().any(u8::is_ascii_digit);
     if is_known_header(&first.cells().collect::<Vec<_>>()) {
-        return Ok(true);
+        return Ok(FirstRow::Header);
     }
-    let notice = message!(
-        "line {} is taken for a header; <header=false> reads it as a set and its element",
-        first.line()
-    );
     // pandas counts the columns that have no name, after its index.
     let is_counted =
         first.cell(0).is_empty() && first.width() > 2 && count_start(first.cells().skip(1)) == Some(0);
     if is_word(first.cell(2)) || is_counted {
-        notices.push(notice);
-        return Ok(true);
+        return Ok(FirstRow::LikelyHeader);
     }
     if first.cells().any(has_digit) {
-        return Ok(false);
+        return Ok(FirstRow::Record);
     }
-    let (mut all_have_digits, mut has_more) = ([true; 2], false);
+    let (mut rows, mut all_have_digits) = (first.rows_below(), [!rest.is_empty(); 2]);
     while let Some(row) = rows.read()? {
         if (0..2).any(|place| row.cell(place) == first.cell(place)) {
-            return Ok(false);
+            return Ok(FirstRow::Record);
         }
-        (all_have_digits, has_more) =
-            ([0, 1].map(|place| all_have_digits[place] && has_digit(row.cell(place))), true);
+        all_have_digits = [0, 1].map(|place| all_have_digits[place] && has_digit(row.cell(place)));
     }
-    if has_more && all_have_digits.contains(&true) {
-        notices.push(notice);
-        return Ok(true);
-    }
-    Err(doubt(&first))
+    Ok(if all_have_digits.contains(&true) {
+        FirstRow::LikelyHeader
+    } else {
+        FirstRow::Ambiguous(ambiguity(first))
+    })
 }
 
-fn doubt(first: &Row<'_>) -> Error {
-    let names = format!("{} and {}", excerpt(first.cell(0)), excerpt(first.cell(1)));
-    first.error(message!(
-        "{} could be a header, or a set and its element; give <header=true> or <header=false>",
-        names
-    ))
+fn ambiguity(first: &Row<'_>) -> String {
+    let [set, element] = [0, 1].map(|place| excerpt(first.cell(place)));
+    format!("{set} and {element} could be a header, or a set and its element")
 }
 
-/// Reads numbers with the decimal mark that the first telling one uses.
+/// Reads numbers with the decimal mark that the first unambiguous one uses.
 pub(super) struct NumberReader {
     separator: u8,
     mark: Option<DecimalMark>,
@@ -209,7 +176,7 @@ struct Costs {
 }
 
 impl Costs {
-    fn note(&mut self, column: Option<u32>, cell: &[u8]) -> std::result::Result<(), String> {
+    fn add(&mut self, column: Option<u32>, cell: &[u8]) -> std::result::Result<(), String> {
         let column = column.ok_or("the row has a cost, and no name of what costs it")? as usize;
         let cost = self.reader.cost(cell)?;
         self.values.resize(self.values.len().max(column + 1), None);

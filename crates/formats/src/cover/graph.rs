@@ -1,24 +1,23 @@
 //! Hypergraphs in PACE's layout, and graphs as vertex cover and dominating set instances.
 
-use super::{Entries, Format, Instance, Kind, Lists, Names, checked_cost};
-use crate::graph::dimacs::{at_vertex_weight, check_count, read_header};
+use lp_core::Lists;
+
+use super::{Entries, Format, Instance, Kind, Names, checked_cost};
+use crate::graph::dimacs::{COMMENT, at_vertex_weight, check_count, read_header};
 use crate::graph::{self, Graph};
 use crate::scanner::Scanner;
 use crate::{Content, Result};
-
-const COMMENT: &[u8] = b"cC#%";
 
 /// `p hs n m`, then a line of vertices for each set to hit.
 pub(super) fn read_hypergraph(mut scanner: Scanner<'_>) -> Result<Instance> {
     let (vertices, edges) = read_header(&mut scanner)?;
     let mut lists = Lists::default();
     while scanner.has_line(COMMENT) {
-        while scanner.has_word_on_line() {
-            lists.items.push(scanner.index("a vertex", vertices)?);
-        }
-        lists.close();
+        lists.try_push(std::iter::from_fn(|| {
+            scanner.has_word_on_line().then(|| scanner.index("a vertex", vertices))
+        }))?;
     }
-    check_count(&scanner, edges, lists.count())?;
+    check_count(&scanner, edges, lists.len())?;
     Ok(Instance::of_sets(lists, Names::Numbered(edges), Names::Numbered(vertices), true))
 }
 
@@ -43,9 +42,7 @@ pub(super) fn read(
         costs[vertex as usize] = checked_cost(weight).map_err(fault)?;
     }
     let (kind, lists, rows) = if format == Format::VertexCover {
-        let starts = (0..=edges.len() as u32).map(|edge| 2 * edge).collect();
-        let items = edges.iter().flat_map(|&(u, v, _)| [u, v]).collect();
-        (Kind::VertexCover, Lists { starts, items }, Names::Numbered(edges.len()))
+        (Kind::VertexCover, edges.iter().map(|&(u, v, _)| [u, v]).collect(), Names::Numbered(edges.len()))
     } else {
         let itself = (0..vertices.count() as u32).map(|vertex| (vertex, vertex));
         let neighbours = edges.iter().flat_map(|&(u, v, _)| [(u, v), (v, u)]);

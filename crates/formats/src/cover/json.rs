@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use lp_core::Lists;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Instance, Lists, all_costs, checked_cost};
+use super::{Instance, all_costs, checked_cost};
 use crate::names::Interner;
 use crate::{Error, Message, Result, excerpt, message};
 
@@ -143,12 +144,11 @@ impl<'a> Reader<'a> {
                     key => self.pass_over(key),
                 }
             }
-            if (self.sets.number(name.as_bytes()) as usize) < self.members.count() {
+            if (self.sets.number(name.as_bytes()) as usize) < self.members.len() {
                 return Err(self.error(set, format!("two sets are called {}", excerpt(name))));
             }
             let elements = self.read_elements(list)?;
-            self.members.items.extend(elements);
-            self.members.close();
+            self.members.push(elements);
             self.costs.extend(cost.map(|cost| (name, cost)));
         }
         Ok(())

@@ -23,21 +23,19 @@ mod tests;
 
 use std::io::{self, Write};
 
-use crate::options::{HeaderSwitches, choice};
+use lp_core::Lists;
 use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
+use crate::options::{HeaderSwitches, choice};
 use crate::scanner::Scanner;
 use crate::{Content, Error, Message, Result, excerpt};
 pub use side_files::{read_costs, read_demands, read_names};
 
 /// Longer files could hold more entries than 32 bits can count.
-const LONGEST_FILE: usize = u32::MAX as usize;
-/// A header may claim this many rows or columns beyond one for each byte of the file: real ones that the file
-/// never mentions are far fewer.
-const MOST_UNMENTIONED: usize = 1 << 22;
+const MAX_FILE_BYTES: usize = u32::MAX as usize;
 /// The solver's limit, checked here so that the message can name the line.
-const LARGEST_COST: f64 = 1e100;
+const MAX_COST: f64 = 1e100;
 
 /// The layout of an instance's file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,54 +94,7 @@ pub struct Options {
     pub header: Option<bool>,
 }
 
-/// Lists of numbers from 0. List k is `items[starts[k]..starts[k + 1]]`, and may have repeats.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lists {
-    /// Where each list starts, and the last one ends.
-    pub starts: Vec<u32>,
-    /// All the lists' numbers.
-    pub items: Vec<u32>,
-}
-
-impl Default for Lists {
-    fn default() -> Self {
-        Self { starts: vec![0], items: Vec::new() }
-    }
-}
-
-impl Lists {
-    fn count(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    /// Each (list, item).
-    fn pairs(&self) -> impl Iterator<Item = (u32, u32)> {
-        let items = |span: &[u32]| &self.items[span[0] as usize..span[1] as usize];
-        (0..)
-            .zip(self.starts.windows(2))
-            .flat_map(move |(list, span)| items(span).iter().map(move |&item| (list, item)))
-    }
-
-    /// Makes a list of the items since the last one.
-    fn close(&mut self) {
-        self.starts.push(self.items.len() as u32);
-    }
-
-    /// `count` lists, from (list, item) pairs in any order.
-    fn grouped(count: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
-        let mut starts = vec![0; count + 2];
-        pairs.clone().for_each(|(list, _)| starts[list as usize + 2] += 1);
-        (2..starts.len()).for_each(|list| starts[list] += starts[list - 1]);
-        let mut items = vec![0; starts.pop().unwrap_or(0) as usize];
-        for (list, item) in pairs {
-            items[starts[list as usize + 1] as usize] = item;
-            starts[list as usize + 1] += 1;
-        }
-        Self { starts, items }
-    }
-}
-
-/// The 0/1 matrix, in the direction in which the file gives it.
+/// The 0/1 matrix, in the direction in which the file gives it. A list may have repeats.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entries {
     /// For each column, the rows that it covers.
@@ -189,7 +140,7 @@ impl Instance {
 
 /// Reads a whole instance.
 pub fn read(content: &Content, options: &Options) -> Result<Instance> {
-    if content.bytes().len() > LONGEST_FILE {
+    if content.bytes().len() > MAX_FILE_BYTES {
         return Err(content.error("an instance's file may have 4 GiB at most"));
     }
     let text = content.text()?;
@@ -255,8 +206,8 @@ fn checked_cost(cost: f64) -> std::result::Result<f64, String> {
     match cost {
         ..0.0 => Err(format!("the cost {cost} is negative")),
         // Adding zero turns −0 into 0.
-        ..=LARGEST_COST => Ok(cost + 0.0),
-        _ => Err(format!("the cost {cost:e} is above the limit of {LARGEST_COST:e}")),
+        ..=MAX_COST => Ok(cost + 0.0),
+        _ => Err(format!("the cost {cost:e} is above the limit of {MAX_COST:e}")),
     }
 }
 
@@ -266,15 +217,4 @@ fn all_costs(file: &str, given: Vec<Option<f64>>, columns: &Names) -> Result<Vec
     (0..columns.count())
         .map(|column| given.get(column).copied().flatten().ok_or_else(|| missing(column)))
         .collect()
-}
-
-/// Reads a count from a header, and refuses one that the rest of the file is far too short for.
-pub(crate) fn claimed_count(scanner: &mut Scanner<'_>, what: &str) -> Result<usize> {
-    let count = scanner.integer(what)? as usize;
-    if count > scanner.left() + MOST_UNMENTIONED {
-        return Err(
-            scanner.error(format!("{what} is given as {count}, far more than a file of this size holds"))
-        );
-    }
-    Ok(count)
 }

@@ -1,8 +1,8 @@
 //! A 0/1 matrix in MatrixMarket's layout, whose rows are to be covered.
 
-use lp_core::match_matrix;
+use lp_core::{Lists, match_matrix};
 
-use super::{Entries, Instance, Kind, Lists, Names};
+use super::{Entries, Instance, Kind, Names};
 use crate::{Content, Result, matrix};
 
 pub(super) fn read(content: &Content) -> Result<Instance> {
@@ -19,17 +19,15 @@ pub(super) fn read(content: &Content) -> Result<Instance> {
             },
             sparse => sparse.row(row).0.iter().copied().zip(sparse.row(row).1.iter().copied()).collect(),
         );
-        for (column, value) in entries.into_iter().filter(|&(_, value)| value != 0.0) {
-            // An entry that is listed twice arrives as 2.
-            if value < 0.0 || value.fract() != 0.0 {
-                let place = format!("row {}, column {}", row + 1, column + 1);
-                return Err(
-                    content.error(format!("{place} holds {value}, and a cover needs a matrix of 0 and 1"))
-                );
-            }
-            lists.items.push(column);
+        // An entry that is listed twice arrives as 2.
+        if let Some((column, value)) = entries.iter().find(|(_, value)| *value < 0.0 || value.fract() != 0.0)
+        {
+            let place = format!("row {}, column {}", row + 1, column + 1);
+            return Err(
+                content.error(format!("{place} holds {value}, and a cover needs a matrix of 0 and 1"))
+            );
         }
-        lists.close();
+        lists.push(entries.into_iter().filter(|&(_, value)| value != 0.0).map(|(column, _)| column));
     }
     let [rows, columns] = [matrix.rows(), matrix.columns()].map(Names::Numbered);
     Ok(Instance {

@@ -1,6 +1,8 @@
 //! The two layouts of OR-Library. Both are only numbers, and their line breaks mean nothing.
 
-use super::{Entries, Format, Instance, Kind, Lists, Names, checked_cost, claimed_count};
+use lp_core::Lists;
+
+use super::{Entries, Format, Instance, Kind, Names, checked_cost};
 use crate::scanner::Scanner;
 use crate::{Result, excerpt};
 
@@ -27,7 +29,7 @@ pub(super) fn read_rail(scanner: &mut Scanner<'_>) -> Result<Instance> {
 }
 
 fn read_sizes(scanner: &mut Scanner<'_>) -> Result<(usize, usize)> {
-    Ok((claimed_count(scanner, "the number of rows")?, claimed_count(scanner, "the number of columns")?))
+    Ok((scanner.claimed_count("the number of rows")?, scanner.claimed_count("the number of columns")?))
 }
 
 #[inline]
@@ -37,11 +39,7 @@ fn read_cost(scanner: &mut Scanner<'_>) -> Result<f64> {
 
 #[inline]
 fn read_list(scanner: &mut Scanner<'_>, what: &str, range: usize, lists: &mut Lists) -> Result<()> {
-    for _ in 0..scanner.integer("a count")? {
-        lists.items.push(scanner.index(what, range)?);
-    }
-    lists.close();
-    Ok(())
+    lists.try_push((0..scanner.integer("a count")?).map(|_| scanner.index(what, range)))
 }
 
 fn finish(

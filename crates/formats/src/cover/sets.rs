@@ -1,6 +1,8 @@
 //! One set a line: its elements separated by blanks, perhaps after `name:`.
 
-use super::{Instance, Lists, Names};
+use lp_core::Lists;
+
+use super::{Instance, Names};
 use crate::names::Interner;
 use crate::scanner::Scanner;
 use crate::{Result, excerpt, message};
@@ -18,7 +20,7 @@ pub(super) fn read(file: &str, text: &[u8], is_hitting_set: bool) -> Result<Inst
         let colon = name_end(line);
         match colon.map(|end| line[..end].trim_ascii()).filter(|name| !name.is_empty()) {
             Some(name) => {
-                (sets.count()..members.count())
+                (sets.count()..members.len())
                     .try_for_each(|set| name_set(&mut sets, &number(set), &scanner))?;
                 name_set(&mut sets, name, &scanner)?;
                 named += 1;
@@ -26,14 +28,15 @@ pub(super) fn read(file: &str, text: &[u8], is_hitting_set: bool) -> Result<Inst
             None => first_unnamed = first_unnamed.or(Some(line)),
         }
         scanner.skip(colon.map_or(0, |end| end + 1));
-        read_elements(&mut scanner, &mut elements, &mut members.items);
-        members.close();
+        members.push(std::iter::from_fn(|| {
+            scanner.has_word_on_line().then(|| read_element(&mut scanner, &mut elements))
+        }));
     }
-    let (names, mut notices) = (Names::Numbered(members.count()), Vec::new());
+    let (names, mut notices) = (Names::Numbered(members.len()), Vec::new());
     if named == 0 {
         return Ok(Instance::of_sets(members, names, elements.into(), is_hitting_set));
     }
-    (sets.count()..members.count()).try_for_each(|set| name_set(&mut sets, &number(set), &scanner))?;
+    (sets.count()..members.len()).try_for_each(|set| name_set(&mut sets, &number(set), &scanner))?;
     if let Some(line) = first_unnamed {
         notices.push(message!(
             "lines with no name are sets too, and go by their numbers; the first is {}",
@@ -68,15 +71,12 @@ fn name_set(sets: &mut Interner, name: &[u8], scanner: &Scanner<'_>) -> Result<(
     Ok(())
 }
 
-fn read_elements(scanner: &mut Scanner<'_>, elements: &mut Interner, members: &mut Vec<u32>) {
-    while scanner.has_word_on_line() {
-        if let Some(element) = elements.decimal_word(scanner) {
-            members.push(element);
-            continue;
-        }
-        // People type "a, b, c".
-        let word = scanner.word();
-        let name = word.strip_suffix(b",").filter(|name| !name.is_empty()).unwrap_or(word);
-        members.push(elements.number(name));
+#[inline(always)]
+fn read_element(scanner: &mut Scanner<'_>, elements: &mut Interner) -> u32 {
+    if let Some(element) = elements.decimal_word(scanner) {
+        return element;
     }
+    // People type "a, b, c".
+    let word = scanner.word();
+    elements.number(word.strip_suffix(b",").filter(|name| !name.is_empty()).unwrap_or(word))
 }

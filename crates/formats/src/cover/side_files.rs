@@ -2,7 +2,7 @@
 
 use super::Names;
 use super::csv::{COST_WORDS, NumberReader, is_one_of};
-use crate::delimited::{Dialect, Row, Titles, is_word};
+use crate::delimited::{Dialect, FirstRow, Row, SAMPLE_ROWS, Table, Titles, is_word};
 use crate::{Content, Result, excerpt};
 
 /// Rows of `name,cost`, one for each of the `columns`.
@@ -37,7 +37,7 @@ impl Layout {
     const PLAIN: Self = Self { name: 0, value: 1, width: 2 };
 
     /// If the header has a word for the numbers, the names are in the first other column that is no index.
-    fn from_header(titles: &Titles) -> Self {
+    fn from_header(titles: Titles<'_>) -> Self {
         let (first, width) = (titles.first, titles.cells.len());
         match titles.find(|title| is_one_of(title, &COST_WORDS) || is_one_of(title, &["demand"])) {
             Some(value) => {
@@ -56,27 +56,23 @@ fn read_values<T: Clone>(
     parse: impl Fn(&mut NumberReader, &[u8]) -> std::result::Result<T, String>,
 ) -> Result<Vec<Option<T>>> {
     let text = content.text()?;
-    let (dialect, find) = (Dialect::of(text.as_bytes()), names.finder());
-    let rows_in = |span| dialect.rows(content.name(), text.as_bytes(), span);
+    let (file, text, find) = (content.name(), text.as_bytes(), names.finder());
+    let mut table = Table::open(file, text, Dialect::of(text), SAMPLE_ROWS)?;
     let is_record = |row: &Row<'_>| find(&row.text(0)).is_some();
     // A name whose number is missing is no title. R's heading for a lone column is "x", which may be a name too.
-    if let Some(row) =
-        rows_in(0..dialect.start).sample()?.iter().find(|row| is_record(row) && !row.starts_quoted())
-    {
-        return Err(row.error(format!("expected a number after {}", excerpt(row.cell(0)))));
-    }
-    let is_header = |row: &Row<'_>| {
-        let has_titles = row.cells().skip(1).all(|cell| cell.is_empty() || is_word(cell));
-        (has_titles || row.cell(0).is_empty()) && !is_record(row)
-    };
-    let (layout, start) = match rows_in(dialect.start..text.len()).sample()?.split_first() {
-        Some((header, records)) if is_header(header) => {
-            (Layout::from_header(&Titles::of(header, records)?), header.span().end)
+    let mut title = table.dialect.rows(file, text, 0..table.start());
+    while let Some(row) = title.read()? {
+        if is_record(row) && !row.starts_quoted() {
+            return Err(row.error(format!("expected a number after {}", excerpt(row.cell(0)))));
         }
-        _ => (Layout::PLAIN, dialect.start),
-    };
-    let (mut values, mut reader) = (vec![None; names.count()], NumberReader::new(&dialect));
-    let mut rows = rows_in(start..text.len());
+    }
+    table.find_header(None, "a name and its number", |first, _| {
+        let has_titles = first.cells().skip(1).all(|cell| cell.is_empty() || is_word(cell));
+        Ok(FirstRow::header_if((has_titles || first.cell(0).is_empty()) && !is_record(first)))
+    })?;
+    let layout = table.titles()?.map_or(Layout::PLAIN, Layout::from_header);
+    let (mut values, mut reader) = (vec![None; names.count()], NumberReader::new(&table.dialect));
+    let mut rows = table.records();
     while let Some(row) = rows.read()? {
         if row.filled_width() > layout.width {
             let cause = format!("expected a name and a number, and found {} cells", row.filled_width());

@@ -1,22 +1,19 @@
 //! Telling the separator, and where the table starts.
 
-use std::io::Read;
 use std::ops::Range;
 
-use super::{Rows, is_number};
+use super::{SAMPLE_ROWS, is_number};
 use crate::excerpt;
 
 /// On a tie the earlier one wins: a comma beside a semicolon is a decimal mark. A blank stands for runs of them.
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
-/// Rows looked at: enough to outnumber a title and its notes.
-const SAMPLE_ROWS: usize = 40;
 /// Past this many bytes a few rows do, so that a very wide table is not read several times.
 const SAMPLE_BYTES: usize = 1 << 15;
-const FEWEST_SAMPLE_ROWS: usize = 4;
+const MIN_SAMPLE_ROWS: usize = 4;
 
 /// How a delimited file is laid out.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Dialect {
+pub(crate) struct Dialect {
     /// What separates cells. A blank stands for any run of blanks.
     pub separator: u8,
     /// The offset of the table's first row, which may be a header, after any title.
@@ -56,21 +53,8 @@ impl Dialect {
         dialect.after_title(head, &outlines)
     }
 
-    /// The rows in `span` of `text`, which starts on a row. Errors name `file`.
-    pub fn rows<'a>(&self, file: &'a str, text: &'a [u8], span: Range<usize>) -> Rows<'a> {
-        Rows::new(self, file, text, span)
-    }
-
-    /// A plain CSV reader with this separator, for a stream that is already past [`start`](Self::start).
-    pub fn reader<R: Read>(&self, stream: R) -> csv::Reader<R> {
-        csv::ReaderBuilder::new()
-            .delimiter(self.separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(stream)
-    }
-
-    fn separated_by(separator: u8) -> Self {
+    /// The dialect of a table with no title.
+    pub fn separated_by(separator: u8) -> Self {
         Self { separator, start: 0, notice: None }
     }
 
@@ -84,7 +68,7 @@ impl Dialect {
                 starts_with_text: !row.cell(0).is_empty() && !is_number(row.cell(0)),
                 has_number: row.cells().any(is_number),
             });
-            let is_long = row.span().end > SAMPLE_BYTES && outlines.len() >= FEWEST_SAMPLE_ROWS;
+            let is_long = row.span().end > SAMPLE_BYTES && outlines.len() >= MIN_SAMPLE_ROWS;
             if is_long || outlines.len() == SAMPLE_ROWS {
                 break;
             }

@@ -18,7 +18,10 @@ impl DecimalMark {
     /// The mark that some cells of a file with this separator use, or `None` if they do not tell.
     ///
     /// Fails with the cause if all their marks could as well separate thousands, as in `1,234`.
-    pub fn of<'a>(cells: impl IntoIterator<Item = &'a [u8]>, separator: u8) -> Result<Option<Self>, String> {
+    pub fn of<'a>(
+        cells: impl IntoIterator<Item = &'a [u8]>,
+        separator: u8,
+    ) -> Result<Option<Self>, String> {
         let mut doubtful = None;
         for cell in cells {
             let Some(mark) = Self::in_cell(cell).filter(|_| is_number(cell)) else { continue };
@@ -75,12 +78,12 @@ fn with_either_mark(cell: &[u8]) -> Option<f64> {
 }
 
 /// Whether a cell holds a finite number, with either mark.
-pub fn is_number(cell: &[u8]) -> bool {
+pub(crate) fn is_number(cell: &[u8]) -> bool {
     with_either_mark(cell).is_some_and(f64::is_finite)
 }
 
 /// Whether a cell is empty, or says in one of the usual ways that it has no finite value.
-pub fn is_missing(cell: &[u8]) -> bool {
+pub(crate) fn is_missing(cell: &[u8]) -> bool {
     const SPELLINGS: [&str; 12] =
         ["", "na", "n/a", "#n/a", "null", "none", "?", "-", ".", "#div/0!", "#value!", "#num!"];
     SPELLINGS.iter().any(|spelling| cell.eq_ignore_ascii_case(spelling.as_bytes()))

@@ -8,28 +8,33 @@ use super::Dialect;
 use crate::{Error, Message, Result};
 
 /// Reads rows one at a time, and passes over those whose cells are all empty.
-pub struct Rows<'a> {
+pub(crate) struct Rows<'a> {
     reader: csv::Reader<&'a [u8]>,
     offset: usize,
-    separator: u8,
     row: Row<'a>,
 }
 
 /// One row. Cells are unquoted, and have no white space around them.
 #[derive(Clone, Debug)]
-pub struct Row<'a> {
+pub(crate) struct Row<'a> {
     file: &'a str,
     text: &'a [u8],
+    separator: u8,
     span: Range<usize>,
     record: ByteRecord,
 }
 
-impl<'a> Rows<'a> {
-    pub(super) fn new(dialect: &Dialect, file: &'a str, text: &'a [u8], span: Range<usize>) -> Self {
-        let row = Row { file, text, span: 0..0, record: ByteRecord::new() };
-        Self { offset: span.start, reader: dialect.reader(&text[span]), separator: dialect.separator, row }
+impl Dialect {
+    /// The rows in `span` of `text`, which starts on a row. Errors name `file`.
+    pub fn rows<'a>(&self, file: &'a str, text: &'a [u8], span: Range<usize>) -> Rows<'a> {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(self.separator).has_headers(false).flexible(true);
+        let row = Row { file, text, separator: self.separator, span: 0..0, record: ByteRecord::new() };
+        Rows { offset: span.start, reader: builder.from_reader(&text[span]), row }
     }
+}
 
+impl<'a> Rows<'a> {
     /// The next row, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<&Row<'a>>> {
         let row = &mut self.row;
@@ -49,22 +54,13 @@ impl<'a> Rows<'a> {
         }
         // The CSV reader lets an open quote swallow the rows up to the next one, or the rest of the file.
         let raw = &row.text[row.span.clone()];
-        if memchr::memchr2(b'\n', b'\r', raw).is_some() && !closes_quotes(raw, self.separator) {
+        if memchr::memchr2(b'\n', b'\r', raw).is_some() && !closes_quotes(raw, row.separator) {
             return Err(row.error("a quotation mark is opened and never closed"));
         }
-        if self.separator == b' ' {
+        if row.separator == b' ' {
             row.record = row.cells().filter(|cell| !cell.is_empty()).collect();
         }
         Ok(Some(row))
-    }
-
-    /// The next few rows, for a look at the table's layout.
-    pub(crate) fn sample(mut self) -> Result<Vec<Row<'a>>> {
-        /// Enough to rule out a fit by chance.
-        const SAMPLE_ROWS: usize = 40;
-        std::iter::from_fn(|| self.read().map(Option::<&Row<'a>>::cloned).transpose())
-            .take(SAMPLE_ROWS)
-            .collect()
     }
 }
 
@@ -92,7 +88,7 @@ fn closes_quotes(row: &[u8], separator: u8) -> bool {
     true
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     /// The number of cells.
     pub fn width(&self) -> usize {
         self.record.len()
@@ -125,13 +121,13 @@ impl Row<'_> {
     }
 
     /// Whether the first cell is in quotation marks.
-    pub(crate) fn starts_quoted(&self) -> bool {
+    pub fn starts_quoted(&self) -> bool {
         self.text[self.span()].trim_ascii_start().starts_with(b"\"")
     }
 
     /// Fails if this is the sum that a spreadsheet puts under a table. As a record it would outweigh all others.
     #[inline]
-    pub(crate) fn refuse_total(&self) -> Result<()> {
+    pub fn refuse_total(&self) -> Result<()> {
         const LABELS: [&str; 5] = ["total", "totals", "total:", "grand total", "sum"];
         if LABELS.iter().any(|label| self.cell(0).eq_ignore_ascii_case(label.as_bytes())) && self.is_last() {
             return Err(
@@ -142,8 +138,13 @@ impl Row<'_> {
     }
 
     /// Whether no row with any content follows.
-    pub fn is_last(&self) -> bool {
+    fn is_last(&self) -> bool {
         self.text[self.span.end..].iter().all(|byte| b",;|\t\r\n ".contains(byte))
+    }
+
+    /// All the rows that follow, however far.
+    pub fn rows_below(&self) -> Rows<'a> {
+        Dialect::separated_by(self.separator).rows(self.file, self.text, self.span.end..self.text.len())
     }
 
     /// The line on which the row starts, from 1. It is counted anew each time, so keep it for messages.
@@ -173,8 +174,8 @@ pub(crate) fn whole_lines(text: &[u8]) -> usize {
 /// Cuts `text` from `start` on into runs of whole lines, for threads to share.
 pub(crate) fn pieces(text: &[u8], mut start: usize) -> Vec<Range<usize>> {
     /// Large enough to outweigh a task's overhead, small enough that its output stays in the cache.
-    const PIECE: usize = 1 << 18;
-    let (mut pieces, mut reach) = (Vec::new(), PIECE);
+    const PIECE_BYTES: usize = 1 << 18;
+    let (mut pieces, mut reach) = (Vec::new(), PIECE_BYTES);
     while start + reach < text.len() {
         match whole_lines(&text[start..start + reach]) {
             0 => reach *= 2,

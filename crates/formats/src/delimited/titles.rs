@@ -3,16 +3,33 @@
 use super::{Row, is_whole_number, is_word};
 use crate::Result;
 
+/// Where a record of two names and perhaps a number has them: a set, an element and a cost, or an edge and its weight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Columns {
+    pub names: [usize; 2],
+    pub number: Option<usize>,
+    /// The most cells that a row may have.
+    pub width: usize,
+}
+
+impl Columns {
+    /// The three in their usual order, from the column `first` on.
+    pub const fn in_order(first: usize) -> Self {
+        Self { names: [first, first + 1], number: Some(first + 2), width: first + 3 }
+    }
+}
+
 /// The titles of a header, each in the place of its column.
-pub(crate) struct Titles {
+pub(crate) struct Titles<'a> {
+    pub header: Row<'a>,
     pub cells: Vec<Vec<u8>>,
     /// The place of the first column that is no index.
     pub first: usize,
 }
 
-impl Titles {
+impl<'a> Titles<'a> {
     /// The titles in `header`, which stands above `records`. The first few of those are enough.
-    pub fn of(header: &Row<'_>, records: &[Row<'_>]) -> Result<Self> {
+    pub fn of(header: &Row<'a>, records: &[Row<'_>]) -> Result<Self> {
         let mut cells: Vec<_> = header.cells().take(header.filled_width()).map(<[u8]>::to_vec).collect();
         // R gives the column of row numbers no cell in the header, and by default puts them in quotes.
         let has_extra_number =
@@ -30,12 +47,17 @@ impl Titles {
             }
         }
         let first = cells.iter().take_while(|cell| cell.is_empty() || cell.starts_with(b"Unnamed: ")).count();
-        Ok(Self { cells, first })
+        Ok(Self { header: header.clone(), cells, first })
     }
 
     /// The place of the first title, past any index, that passes `test`.
     pub fn find(&self, test: impl Fn(&[u8]) -> bool) -> Option<usize> {
         (self.first..self.cells.len()).find(|&place| test(&self.cells[place]))
+    }
+
+    /// The places, past any index, that are not among `columns`.
+    pub fn unused(&self, Columns { names, number, .. }: Columns) -> impl Iterator<Item = usize> {
+        (self.first..self.cells.len()).filter(move |&place| !names.contains(&place) && Some(place) != number)
     }
 
     /// The number of columns past any index.
@@ -63,6 +85,20 @@ pub(crate) fn are_placeholders(pair: [&[u8]; 2], others: &[String]) -> bool {
         && stem == second_stem
         && !others.is_empty()
         && !others.iter().any(|other| is_alike(other.as_bytes()))
+}
+
+/// Whether this is what people, pandas or R call a column of row numbers or ids.
+pub(crate) fn is_id_name(name: &str) -> bool {
+    const NAMES: [&str; 10] =
+        ["", "#", "id", "idx", "index", "no.", "row", "rowname", "rownames", "__index_level_0__"];
+    let lower = name.to_lowercase();
+    NAMES.contains(&lower.as_str())
+        || lower.starts_with("unnamed: ")
+        || ["_id", " id", ".id", "-id"].iter().any(|ending| lower.ends_with(ending))
+        || name
+            .strip_suffix("Id")
+            .or(name.strip_suffix("ID"))
+            .is_some_and(|stem| stem.ends_with(char::is_lowercase))
 }
 
 /// The first of these cells, if they are whole numbers that rise by one.

@@ -23,7 +23,7 @@ impl Table {
     pub fn of(source: &Source, head: &[u8], had_mark: bool, options: &Options) -> Result<Self> {
         let with = |dialect| Self::in_dialect(dialect, &source.to_string(), head, had_mark, options);
         // In a single column of prose, blanks and punctuation pass for separators.
-        let plain = Dialect { separator: b',', start: 0, notice: None };
+        let plain = Dialect::separated_by(b',');
         match Dialect::of(head) {
             Dialect { separator: b' ', .. } => with(plain),
             dialect => with(dialect).or_else(|error| with(plain).map_err(|_| error)),
@@ -41,7 +41,7 @@ impl Table {
         let row = rows.read()?.ok_or_else(|| Error::new(file, "it is empty; a table needs a header"))?;
         let mut names: Vec<_> = (0..row.width()).map(|place| row.text(place)).collect();
         // `head` may end within a record, so only the first two are looked at.
-        let mut below = dialect.rows(file, head, row.span().end..head.len());
+        let mut below = row.rows_below();
         let records: Vec<_> = std::iter::from_fn(|| below.read().ok()?.cloned()).take(2).collect();
         if Titles::of(row, &records)?.cells.len() > row.filled_width() {
             names.insert(0, String::new());

@@ -2,7 +2,7 @@
 //!
 //! Nearly all bytes of a corpus lie in one string for each line, and general parsers spend their time on its
 //! escapes. So only the strings of the outermost object are decoded here; `serde_json` checks every other value
-//! and words every complaint.
+//! and words every error.
 
 use std::ops::Range;
 
@@ -34,25 +34,25 @@ pub(super) struct Parser {
 #[derive(Default)]
 struct Field {
     value: Roomy<u8>,
-    found: Likeness,
+    found: KeyMatch,
     is_string: bool,
 }
 
 /// How well a key matches a name. A better match replaces a worse one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
+enum KeyMatch {
     #[default]
     None,
-    ButForCase,
+    IgnoringCase,
     Exact,
 }
 
 impl Field {
     fn claims(&mut self, key: &[u8], name: &str) -> bool {
-        let likeness = if key == name.as_bytes() { Likeness::Exact } else { Likeness::ButForCase };
-        let claims = key.eq_ignore_ascii_case(name.as_bytes()) && likeness >= self.found;
+        let key_match = if key == name.as_bytes() { KeyMatch::Exact } else { KeyMatch::IgnoringCase };
+        let claims = key.eq_ignore_ascii_case(name.as_bytes()) && key_match >= self.found;
         if claims {
-            self.found = likeness;
+            self.found = key_match;
         }
         claims
     }
@@ -61,12 +61,12 @@ impl Field {
 impl Parser {
     /// The fields of the record at `line` in `bytes`.
     pub fn parse(&mut self, bytes: &[u8], line: Range<usize>, options: &Options) -> Fields<'_> {
-        (self.id.found, self.text.found) = (Likeness::None, Likeness::None);
+        (self.id.found, self.text.found) = (KeyMatch::None, KeyMatch::None);
         let is_object =
             self.read_object(&mut Cursor { bytes, at: line.start, end: line.end }, options).is_some();
-        let has_id = self.id.found != Likeness::None;
-        if !is_object || self.text.found == Likeness::None || (!has_id && options.id_field.is_some()) {
-            return Err(complaint(&bytes[line], options));
+        let has_id = self.id.found != KeyMatch::None;
+        if !is_object || self.text.found == KeyMatch::None || (!has_id && options.id_field.is_some()) {
+            return Err(describe_fault(&bytes[line], options));
         }
         let (id, text) = (self.id.value.as_slice(), self.text.value.as_slice());
         if !self.text.is_string {
@@ -154,7 +154,7 @@ impl<'a> Cursor<'a> {
 }
 
 #[cold]
-fn complaint(line: &[u8], options: &Options) -> Message {
+fn describe_fault(line: &[u8], options: &Options) -> Message {
     if line.trim_ascii_start().starts_with(b"[") {
         return "this is a JSON array, not one object on each line; jq -c '.[]' converts it".into();
     }

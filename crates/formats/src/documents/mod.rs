@@ -26,7 +26,6 @@ mod sink;
 #[cfg(test)]
 mod tests;
 
-use crate::options::choice;
 use serde::{Deserialize, Serialize};
 
 pub use collection::{Collection, Document, read};
@@ -35,6 +34,7 @@ pub use kept::Destination;
 pub use reader::detect;
 pub use scan::{Pace, Scanned};
 
+use crate::options::choice;
 use crate::{Error, Message, excerpt, message};
 
 /// How a file holds its documents.
@@ -86,8 +86,8 @@ impl Options {
             exact.or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         };
         let missing = |wanted: &str, option: Message| {
-            const MOST_SHOWN: usize = 12;
-            let shown: Vec<_> = names.iter().take(MOST_SHOWN).map(excerpt).collect();
+            const MAX_SHOWN: usize = 12;
+            let shown: Vec<_> = names.iter().take(MAX_SHOWN).map(excerpt).collect();
             message!(
                 "there is no field {} among [{}]; name one with {}",
                 excerpt(wanted),

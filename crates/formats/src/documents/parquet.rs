@@ -13,7 +13,7 @@ use crate::parquet_file::{cell_text, guarded, open};
 use crate::{Result, Source, excerpt};
 
 /// Sizes in the footer hide what a dictionary expands to, so a batch never has more rows than this.
-const MOST_ROWS: u64 = 1024;
+const MAX_ROWS: u64 = 1024;
 
 pub(super) struct Batches {
     pub schema: SchemaRef,
@@ -44,7 +44,7 @@ impl Batches {
         let rows = builder.metadata().file_metadata().num_rows().max(1) as f64;
         let size: f64 =
             builder.metadata().row_groups().iter().map(|group| group.total_byte_size() as f64).sum();
-        let batch_size = ((block_size as f64 * rows / size) as u64).clamp(1, MOST_ROWS);
+        let batch_size = ((block_size as f64 * rows / size) as u64).clamp(1, MAX_ROWS);
         let reader = guarded(&name, || builder.with_batch_size(batch_size as usize).build())?;
         Ok(Self { schema, reader, columns, stored_row_size: file_size as f64 / rows })
     }

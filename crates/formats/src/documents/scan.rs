@@ -13,12 +13,12 @@ use super::reader::{Layout, Reader};
 use super::{Corpus, Entry, Format, json};
 use crate::{Error, Message, Result, message};
 
-/// Results that may wait for an older one, for each thread. More rides out a slow block, and takes memory.
+/// Results that may wait for an older one, for each thread. More keep the threads busy past a slow block, and take memory.
 const WAITING_PER_THREAD: usize = 2;
 /// Roughly how much text shrinks, for the progress through a compressed file.
 const USUAL_COMPRESSION: f64 = 3.5;
 
-/// How much of a corpus is in hand at once.
+/// How much of a corpus is in memory at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Pace {
     /// The threads that parse.
@@ -66,7 +66,7 @@ impl Corpus {
             let (mut add, mut parser) = (worker(), json::Parser::default());
             let (mut buffer, mut batch) = (Vec::new(), B::default());
             loop {
-                let Some((turn, done, block)) = locked_soon(&blocks).next(&mut buffer) else { return };
+                let Some((turn, done, block)) = spin_then_lock(&blocks).next(&mut buffer) else { return };
                 let outcome = block.and_then(|block| {
                     let outcome = block.parse(&self.options, &mut parser, |entry| add(entry, &mut batch));
                     buffer = block.bytes;
@@ -91,11 +91,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Another thread takes less time to read a block than this one would to fall asleep and wake.
-fn locked_soon<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    const PATIENCE: Duration = Duration::from_micros(100);
+/// Spins before it blocks: another thread reads a block in less time than this one would take to sleep and wake.
+fn spin_then_lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    const MAX_SPIN: Duration = Duration::from_micros(100);
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < MAX_SPIN {
         match mutex.try_lock() {
             Ok(guard) => return guard,
             Err(_) => std::hint::spin_loop(),
@@ -177,7 +177,7 @@ struct Order<B, C, E> {
     state: Mutex<Waiting<B, E>>,
     consume: Mutex<C>,
     moved_on: Condvar,
-    most_waiting: usize,
+    max_waiting: usize,
 }
 
 struct Waiting<B, E> {
@@ -189,15 +189,10 @@ struct Waiting<B, E> {
 }
 
 impl<B: Default, C: FnMut(&mut B, f64) -> std::result::Result<(), E>, E: From<Error>> Order<B, C, E> {
-    fn new(consume: C, most_waiting: usize) -> Self {
+    fn new(consume: C, max_waiting: usize) -> Self {
         let state =
             Waiting { due: 0, finished: BTreeMap::new(), spare: Vec::new(), has_stopped: false, error: None };
-        Self {
-            state: Mutex::new(state),
-            consume: Mutex::new(consume),
-            moved_on: Condvar::new(),
-            most_waiting,
-        }
+        Self { state: Mutex::new(state), consume: Mutex::new(consume), moved_on: Condvar::new(), max_waiting }
     }
 
     /// Takes a batch and gives back an empty one, unless the scan is over.
@@ -218,7 +213,7 @@ impl<B: Default, C: FnMut(&mut B, f64) -> std::result::Result<(), E>, E: From<Er
             state.spare.push(batch);
             self.moved_on.notify_all();
         }
-        while state.finished.len() >= self.most_waiting && !state.has_stopped {
+        while state.finished.len() >= self.max_waiting && !state.has_stopped {
             state = self.moved_on.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
         (!state.has_stopped).then(|| state.spare.pop().unwrap_or_default())

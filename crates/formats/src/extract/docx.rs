@@ -6,12 +6,12 @@ use std::io::Cursor;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{Allowance, Outcome};
+use super::{Budget, Fallible};
 
 /// A table in a table, ten times over, takes about forty levels.
-const DEEPEST: usize = 1024;
+const MAX_DEPTH: usize = 1024;
 
-pub(super) fn text(bytes: &[u8]) -> Outcome<String> {
+pub(super) fn text(bytes: &[u8]) -> Fallible<String> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     // Word for the web has called its main part document2.xml.
     let body =
@@ -20,9 +20,9 @@ pub(super) fn text(bytes: &[u8]) -> Outcome<String> {
         body.ok_or("it is a zip archive but no Word document; unpack it, or save it as DOCX or PDF")?;
     let notes = ["word/footnotes.xml", "word/endnotes.xml"].map(|name| archive.index_for_name(name));
 
-    let (mut text, mut allowance) = (String::new(), Allowance::new());
+    let (mut text, mut budget) = (String::new(), Budget::new());
     for part in std::iter::once(body).chain(notes.into_iter().flatten()) {
-        let xml = allowance.read(archive.by_index(part).map_err(damaged)?)?.map_err(damaged)?;
+        let xml = budget.read(archive.by_index(part).map_err(damaged)?)?.map_err(damaged)?;
         append_text(&encoding_rs::UTF_8.decode(&xml).0, &mut text)?;
     }
     if !text.chars().any(char::is_alphanumeric) {
@@ -35,7 +35,7 @@ fn damaged(error: impl Display) -> String {
     format!("the DOCX is damaged: {error}")
 }
 
-fn append_text(xml: &str, text: &mut String) -> Outcome<()> {
+fn append_text(xml: &str, text: &mut String) -> Fallible<()> {
     let mut reader = Reader::from_str(xml);
     let (mut in_text, mut run_is_hidden) = (false, false);
     // The depth of the element that is being passed over, if any.
@@ -45,7 +45,9 @@ fn append_text(xml: &str, text: &mut String) -> Outcome<()> {
         depth = depth + usize::from(matches!(event, Event::Start(_)))
             - usize::from(matches!(event, Event::End(_)));
         match event {
-            _ if depth > DEEPEST => return Err(format!("its elements are nested more than {DEEPEST} deep")),
+            _ if depth > MAX_DEPTH => {
+                return Err(format!("its elements are nested more than {MAX_DEPTH} deep"));
+            }
             Event::Eof if depth > 0 => return Err(damaged("its text is cut short")),
             _ if passed_over.is_some() => passed_over = passed_over.filter(|&start| depth >= start),
             Event::Start(tag) => match tag.local_name().as_ref() {

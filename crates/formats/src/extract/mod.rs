@@ -12,9 +12,9 @@ use std::path::Path;
 use crate::{Content, Result};
 
 /// The most bytes that the text-bearing parts of one file may expand to. A thesis of 1,000 pages takes a tenth.
-pub const LARGEST_EXPANDED: u64 = 256 << 20;
+const MAX_EXPANDED_BYTES: u64 = 256 << 20;
 
-/// Text may have a stray null byte in so many. UTF-16 has one at every blank at least.
+/// Text may have one stray null byte in this many. UTF-16 has more: at least one for each blank.
 const BYTES_PER_NULL: usize = 50;
 
 /// The text of a file that is one document: a PDF or DOCX, told by its first bytes or else its name, or plain
@@ -45,25 +45,25 @@ pub fn text(content: &Content) -> Result<String> {
 }
 
 /// A result whose error is the cause, as the user should read it.
-type Outcome<T> = std::result::Result<T, String>;
+type Fallible<T> = std::result::Result<T, String>;
 
-/// What is left of [`LARGEST_EXPANDED`].
-struct Allowance(u64);
+/// What is left of [`MAX_EXPANDED_BYTES`].
+struct Budget(u64);
 
-impl Allowance {
+impl Budget {
     fn new() -> Self {
-        Self(LARGEST_EXPANDED)
+        Self(MAX_EXPANDED_BYTES)
     }
 
-    fn spend(&mut self, bytes: u64) -> Outcome<()> {
+    fn spend(&mut self, bytes: u64) -> Fallible<()> {
         let left = self.0.checked_sub(bytes);
         self.0 =
-            left.ok_or_else(|| format!("it expands past the limit of {} MiB", LARGEST_EXPANDED >> 20))?;
+            left.ok_or_else(|| format!("it expands past the limit of {} MiB", MAX_EXPANDED_BYTES >> 20))?;
         Ok(())
     }
 
-    /// All that `decoder` yields, if that is within the allowance.
-    fn read(&mut self, decoder: impl Read) -> Outcome<io::Result<Vec<u8>>> {
+    /// All that `decoder` yields, if that is within the budget.
+    fn read(&mut self, decoder: impl Read) -> Fallible<io::Result<Vec<u8>>> {
         let mut bytes = Vec::new();
         let ending = decoder.take(self.0 + 1).read_to_end(&mut bytes);
         self.spend(bytes.len() as u64)?;

@@ -4,11 +4,11 @@
 use foldhash::HashMap;
 use pdf_extract::{Dictionary, Document, Object};
 
-use super::Outcome;
+use super::Fallible;
 use super::pdf_maps::check_maps;
 
 /// A composite font has at most this many glyphs.
-const MOST_GLYPHS: usize = 1 << 16;
+const MAX_GLYPHS: usize = 1 << 16;
 
 /// Every font used so far, under a name of its own.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Fonts {
 
 impl Fonts {
     /// Fails if a new font passes a limit.
-    pub fn name_of(&mut self, document: &Document, font: &Object) -> Outcome<Object> {
+    pub fn name_of(&mut self, document: &Document, font: &Object) -> Fallible<Object> {
         let number = *self.numbers.entry(format!("{font:?}")).or_insert(self.fonts.len());
         if number == self.fonts.len() {
             self.fonts.push(font.clone());
@@ -33,13 +33,13 @@ impl Fonts {
     /// The fonts under their names, mended where that is needed.
     pub fn dictionary(&self, document: &Document) -> Dictionary {
         let entry = |(number, font): (usize, &Object)| {
-            (format!("F{number}"), mended(document, font).map_or_else(|| font.clone(), Object::from))
+            (format!("F{number}"), repaired(document, font).map_or_else(|| font.clone(), Object::from))
         };
         self.fonts.iter().enumerate().map(entry).collect()
     }
 }
 
-fn mended(document: &Document, font: &Object) -> Option<Dictionary> {
+fn repaired(document: &Document, font: &Object) -> Option<Dictionary> {
     let array = |dictionary: &Dictionary, key: &[u8]| {
         dictionary.get_deref(key, document).and_then(Object::as_array).ok().cloned()
     };
@@ -65,7 +65,7 @@ fn mended(document: &Document, font: &Object) -> Option<Dictionary> {
 
 /// Spells each `first last width` out as `first [width width ...]`.
 fn without_ranges(mut widths: &[Object]) -> Option<Vec<Object>> {
-    let (mut lists, mut glyphs_left) = (Vec::new(), MOST_GLYPHS);
+    let (mut lists, mut glyphs_left) = (Vec::new(), MAX_GLYPHS);
     loop {
         widths = match widths {
             [first @ Object::Integer(start), Object::Integer(end), width, rest @ ..] => {

@@ -3,15 +3,15 @@
 use memchr::memmem;
 use pdf_extract::{Dictionary, Document, Object};
 
-use super::Outcome;
+use super::Fallible;
 
-/// As for the PDF's own objects; real maps nest two deep.
-const DEEPEST: usize = 100;
+/// The same limit as for the PDF's own objects; real maps nest two deep.
+const MAX_DEPTH: usize = 100;
 /// Sixteen times the glyphs that a font can have.
-const MOST_CODES: u64 = 1 << 20;
+const MAX_CODES: u64 = 1 << 20;
 
 /// Fails if a map of this font, or the encoding in its Type 1 program, passes a limit.
-pub(super) fn check_maps(document: &Document, font: &Dictionary) -> Outcome<()> {
+pub(super) fn check_maps(document: &Document, font: &Dictionary) -> Fallible<()> {
     let descriptor = document.get_dict_in_dict(font, b"FontDescriptor").unwrap_or(font);
     for (owner, key) in [(font, "ToUnicode"), (font, "Encoding"), (descriptor, "FontFile")] {
         let Ok(stream) = owner.get_deref(key.as_bytes(), document).and_then(Object::as_stream) else {
@@ -20,11 +20,11 @@ pub(super) fn check_maps(document: &Document, font: &Dictionary) -> Outcome<()> 
         let map = stream.decompressed_content().unwrap_or_else(|_| stream.content.clone());
         // The rest of a Type 1 program is encrypted.
         let map = &map[..memmem::find(&map, b"eexec").filter(|_| key == "FontFile").unwrap_or(map.len())];
-        if depth(map) > DEEPEST {
-            return Err(format!("a font is nested more than {DEEPEST} deep"));
+        if depth(map) > MAX_DEPTH {
+            return Err(format!("a font is nested more than {MAX_DEPTH} deep"));
         }
-        if codes_in_ranges(map) > MOST_CODES {
-            return Err(format!("a font claims more than {MOST_CODES} characters"));
+        if codes_in_ranges(map) > MAX_CODES {
+            return Err(format!("a font claims more than {MAX_CODES} characters"));
         }
     }
     Ok(())

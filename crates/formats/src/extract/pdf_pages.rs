@@ -9,16 +9,16 @@ use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 
 use super::pdf::{damaged, is_image};
 use super::pdf_fonts::Fonts;
-use super::{Allowance, Outcome};
+use super::{Budget, Fallible};
 
-/// Of forms and of the page tree; real files nest three or four.
-const DEEPEST: usize = 24;
+/// The nesting limit of forms and of the page tree; real files nest three or four deep.
+const MAX_DEPTH: usize = 24;
 /// The operators of one page or form take about fifty times their size in memory.
-const LARGEST_DRAWING: usize = 16 << 20;
-/// What each use of a form costs of the allowance, so that empty forms cannot be drawn without end.
+const MAX_DRAWING_BYTES: usize = 16 << 20;
+/// What each use of a form costs of the budget, so that empty forms cannot be drawn without end.
 const FORM_COST: u64 = 256;
 /// A page with a picture and fewer bytes of text is a scan; the text is a page number or a scanner's stamp.
-const FEWEST_SHOWN: usize = 64;
+const MIN_TEXT_BYTES: usize = 64;
 /// Pages lie this many points below each other, so that each starts a new line.
 const PAGE_PITCH: i64 = 20_000;
 
@@ -31,7 +31,7 @@ pub(super) struct Shown {
 
 impl Shown {
     pub fn is_scan(&self) -> bool {
-        self.has_picture && self.text_bytes < FEWEST_SHOWN
+        self.has_picture && self.text_bytes < MIN_TEXT_BYTES
     }
 }
 
@@ -48,18 +48,18 @@ impl Sheet {
         document: &Document,
         page: ObjectId,
         fonts: &mut Fonts,
-        allowance: &mut Allowance,
-    ) -> Outcome<Shown> {
+        budget: &mut Budget,
+    ) -> Fallible<Shown> {
         let mut drawing = Vec::new();
         for part in document.get_page_contents(page) {
             let part = content_of(document.get_object(part).and_then(Object::as_stream).map_err(damaged)?)?;
-            allowance.spend(part.len() as u64)?;
+            budget.spend(part.len() as u64)?;
             drawing.extend(part);
             drawing.push(b'\n');
         }
         let resources = resources_of(document, page);
 
-        let mut walk = Walk { document, fonts, allowance, kept: Vec::new(), shown: Shown::default() };
+        let mut walk = Walk { document, fonts, budget, kept: Vec::new(), shown: Shown::default() };
         let placement = [1, 0, 0, 1, 0, -PAGE_PITCH * self.pages].map(Object::Integer);
         walk.draw(&drawing, &placement, &resources, 0)?;
         self.operators.extend(Content { operations: walk.kept }.encode().map_err(damaged)?);
@@ -74,12 +74,12 @@ fn resources_of(document: &Document, page: ObjectId) -> Vec<&Dictionary> {
     std::iter::successors(document.get_dictionary(page).ok(), |node| {
         document.get_dict_in_dict(node, b"Parent").ok()
     })
-    .take(DEEPEST)
+    .take(MAX_DEPTH)
     .filter_map(|node| document.get_dict_in_dict(node, b"Resources").ok())
     .collect()
 }
 
-fn content_of(stream: &Stream) -> Outcome<Vec<u8>> {
+fn content_of(stream: &Stream) -> Fallible<Vec<u8>> {
     if is_image(stream) {
         return Err(damaged("a picture stands in place of a page"));
     }
@@ -87,7 +87,7 @@ fn content_of(stream: &Stream) -> Outcome<Vec<u8>> {
 }
 
 /// The lenient parser would stop at a fault without a word. The strict one trips over lines of comment.
-fn operations_of(drawing: &[u8]) -> Outcome<Vec<Operation>> {
+fn operations_of(drawing: &[u8]) -> Fallible<Vec<Operation>> {
     let content = Content::decode_strict(drawing).or_else(|_| {
         let lines = drawing.split_inclusive(|&byte| byte == b'\n');
         let lines: Vec<_> = lines.filter(|line| !line.trim_ascii_start().starts_with(b"%")).collect();
@@ -99,7 +99,7 @@ fn operations_of(drawing: &[u8]) -> Outcome<Vec<Operation>> {
 struct Walk<'a> {
     document: &'a Document,
     fonts: &'a mut Fonts,
-    allowance: &'a mut Allowance,
+    budget: &'a mut Budget,
     kept: Vec<Operation>,
     shown: Shown,
 }
@@ -112,13 +112,13 @@ impl<'a> Walk<'a> {
         matrix: &[Object],
         resources: &[&'a Dictionary],
         depth: usize,
-    ) -> Outcome<()> {
+    ) -> Fallible<()> {
         if ["BT", "Do", "BI"].iter().all(|operator| memmem::find(drawing, operator.as_bytes()).is_none()) {
             return Ok(());
         }
-        if drawing.len() > LARGEST_DRAWING || depth > DEEPEST {
-            let megabytes = LARGEST_DRAWING >> 20;
-            return Err(format!("a drawing is over {megabytes} MiB or nested more than {DEEPEST} deep"));
+        if drawing.len() > MAX_DRAWING_BYTES || depth > MAX_DEPTH {
+            let megabytes = MAX_DRAWING_BYTES >> 20;
+            return Err(format!("a drawing is over {megabytes} MiB or nested more than {MAX_DEPTH} deep"));
         }
         self.keep("q", &[]);
         self.keep("cm", matrix);
@@ -152,7 +152,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn draw_object(&mut self, name: &Object, resources: &[&'a Dictionary], depth: usize) -> Outcome<()> {
+    fn draw_object(&mut self, name: &Object, resources: &[&'a Dictionary], depth: usize) -> Fallible<()> {
         let document = self.document;
         let object =
             self.look_up(resources, b"XObject", name).and_then(|object| document.dereference(object).ok());
@@ -162,7 +162,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         let drawing = content_of(form)?;
-        self.allowance.spend(FORM_COST + drawing.len() as u64)?;
+        self.budget.spend(FORM_COST + drawing.len() as u64)?;
         let identity = [1, 0, 0, 1, 0, 0].map(Object::Integer);
         let matrix = form.dict.get(b"Matrix").and_then(Object::as_array).map_or(&identity[..], Vec::as_slice);
         let own = document.get_dict_in_dict(&form.dict, b"Resources").ok();

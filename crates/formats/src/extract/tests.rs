@@ -129,7 +129,7 @@ fn a_file_must_be_what_its_name_says() {
 #[test]
 fn files_that_expand_past_the_limit_are_refused() {
     let megabyte = vec![b' '; 1 << 20];
-    let pieces = vec![&megabyte[..]; (LARGEST_EXPANDED >> 20) as usize + 1];
+    let pieces = vec![&megabyte[..]; (MAX_EXPANDED_BYTES >> 20) as usize + 1];
     let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     pieces.iter().for_each(|piece| encoder.write_all(piece).unwrap());
     let stream = Stream::new(dictionary! { "Filter" => "FlateDecode" }, encoder.finish().unwrap());

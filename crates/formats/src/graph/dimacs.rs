@@ -2,11 +2,10 @@
 
 use super::{Graph, Names, read_last_weight, read_numbered_edge, words};
 use crate::Result;
-use crate::cover::claimed_count;
 use crate::delimited::is_whole_number;
 use crate::scanner::Scanner;
 
-const COMMENT: &[u8] = b"cC#%";
+pub(crate) const COMMENT: &[u8] = b"cC#%";
 
 /// Whether the first line that is no comment is `p`, a word and two more, as no line of an edge list is.
 pub(super) fn has_header(mut scanner: Scanner<'_>) -> bool {
@@ -24,7 +23,11 @@ pub(crate) fn read_header(scanner: &mut Scanner<'_>) -> Result<(usize, usize)> {
     scanner.word();
     scanner.has_word();
     scanner.word();
-    Ok((claimed_count(scanner, "the number of vertices")?, scanner.integer("the number of edges")? as usize))
+    read_sizes(scanner)
+}
+
+pub(super) fn read_sizes(scanner: &mut Scanner<'_>) -> Result<(usize, usize)> {
+    Ok((scanner.claimed_count("the number of vertices")?, scanner.integer("the number of edges")? as usize))
 }
 
 /// Refuses a file with another number of edges than it announced.

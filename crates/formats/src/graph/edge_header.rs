@@ -1,6 +1,6 @@
 //! The header of an edge list, and the columns that it names.
 
-use crate::delimited::{Row, Titles, is_number, is_whole_number, is_word};
+use crate::delimited::{Columns, FirstRow, Row, Titles, is_number, is_whole_number, is_word};
 use crate::{Message, Result, excerpt, message};
 
 /// What headers call each column, in lower case and with only their letters and digits.
@@ -35,47 +35,28 @@ const HEADS: [&str; 13] = [
 ];
 const WEIGHTS: [&str; 5] = ["weight", "w", "value", "cost", "capacity"];
 
-/// Where the parts of an edge stand in a row.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Columns {
-    pub tail: usize,
-    pub head: usize,
-    pub weight: Option<usize>,
-    /// The most cells that a row may have.
-    pub width: usize,
-}
-
-impl Columns {
-    pub const PLAIN: Self = Self::in_order(0);
-
-    const fn in_order(first: usize) -> Self {
-        Self { tail: first, head: first + 1, weight: Some(first + 2), width: first + 3 }
-    }
-
-    /// The columns under `header`: by its words where they are known, and otherwise in order, after any index.
-    pub fn under(header: &Row<'_>, records: &[Row<'_>], notices: &mut Vec<Message>) -> Result<Self> {
-        let titles = Titles::of(header, records)?;
-        let [tail, head, weight] =
-            [&TAILS[..], &HEADS, &WEIGHTS].map(|known| titles.find(|title| is_one_of(title, known)));
-        let in_order = Self::in_order(titles.first);
-        let Some((tail, head)) = tail.zip(head) else {
-            if weight.is_some_and(|place| Some(place) != in_order.weight) || titles.count() > 3 {
-                return Err(header.error("the columns are not clear; call them source, target and weight"));
-            }
-            return Ok(in_order);
-        };
-        let weight =
-            weight.or(in_order.weight.filter(|_| titles.count() <= 3 && tail.max(head) == in_order.head));
-        let unused = (titles.first..titles.cells.len())
-            .filter(|&place| ![Some(tail), Some(head), weight].contains(&Some(place)));
-        notices
-            .extend(unused.map(|place| message!("the column {} is not used", excerpt(&titles.cells[place]))));
-        Ok(Self { tail, head, weight, width: titles.cells.len().max(in_order.width) })
-    }
+/// By the header's words where they are known, and otherwise in order, after any index column.
+pub(super) fn columns_under(titles: &Titles<'_>, notices: &mut Vec<Message>) -> Result<Columns> {
+    let [tail, head, weight] =
+        [&TAILS[..], &HEADS, &WEIGHTS].map(|known| titles.find(|title| is_one_of(title, known)));
+    let in_order = Columns::in_order(titles.first);
+    let Some((tail, head)) = tail.zip(head) else {
+        if weight.is_some_and(|place| Some(place) != in_order.number) || titles.count() > 3 {
+            let cause = "the columns are not clear; call them source, target and weight";
+            return Err(titles.header.error(cause));
+        }
+        return Ok(in_order);
+    };
+    let number =
+        weight.or(in_order.number.filter(|_| titles.count() <= 3 && tail.max(head) == in_order.names[1]));
+    let columns = Columns { names: [tail, head], number, width: titles.cells.len().max(in_order.width) };
+    let unused = titles.unused(columns).map(|place| excerpt(&titles.cells[place]));
+    notices.extend(unused.map(|title| message!("the column {} is not used", title)));
+    Ok(columns)
 }
 
 /// A header has the usual words, or words where all the `records` have numbers, or nothing above an index.
-pub(super) fn is_header(first: &Row<'_>, records: &[Row<'_>]) -> bool {
+pub(super) fn judge_first_row(first: &Row<'_>, records: &[Row<'_>]) -> FirstRow {
     let width = first.filled_width();
     let place_of = |known: &[&str]| first.cells().position(|title| is_one_of(title, known));
     let has_known_titles = (place_of(&TAILS).is_some() && place_of(&HEADS).is_some())
@@ -84,9 +65,10 @@ pub(super) fn is_header(first: &Row<'_>, records: &[Row<'_>]) -> bool {
     let is_numbered = all(|row| is_whole_number(row.cell(0)));
     let heads_numbers = (is_numbered && all(|row| is_whole_number(row.cell(1)) || row.starts_quoted()))
         || (width == 3 && all(|row| is_number(row.cell(2))));
-    has_known_titles
+    let is_header = has_known_titles
         || (heads_numbers && width >= 2 && first.cells().take(width).all(is_word))
-        || (is_numbered && width >= 3 && first.cell(0).is_empty())
+        || (is_numbered && width >= 3 && first.cell(0).is_empty());
+    if is_header { FirstRow::LikelyHeader } else { FirstRow::Record }
 }
 
 fn is_one_of(title: &[u8], known: &[&str]) -> bool {

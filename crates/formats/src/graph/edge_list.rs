@@ -1,37 +1,27 @@
 //! Edge lists: two names and perhaps a weight on each line, with any usual separator and perhaps a header.
 
-use super::edge_header::{Columns, is_header};
+use super::edge_header::{columns_under, judge_first_row};
 use super::{COMMENT, Edge, Graph, Names, Options, checked_weight, words};
 use crate::delimited::{
-    DecimalMark, Dialect, Row, are_placeholders, is_number, is_whole_number, parse_number,
+    Columns, DecimalMark, Dialect, Row, SAMPLE_ROWS, Table, ambiguous_header, are_placeholders, is_number,
+    is_whole_number, parse_number,
 };
 use crate::names::Interner;
 use crate::scanner::Scanner;
-use crate::{Error, Message, Result, excerpt, message};
-
-/// Lines that are looked at to tell the separator.
-const SAMPLE: usize = 40;
+use crate::{Message, Result, excerpt, message};
 
 pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> {
     let mut scanner = Scanner::new(file, text);
     scanner.has_line(COMMENT);
-    let dialect = dialect_of(scanner.clone(), text);
-    let mut notices = Vec::from_iter(dialect.notice.as_ref().map(Message::from));
-    let mut sample = dialect.rows(file, text, dialect.start..text.len()).sample()?;
-    sample.retain(|row| !is_comment(row));
-    let header = sample.split_first();
-    let header =
-        header.filter(|(first, records)| options.header.unwrap_or_else(|| is_header(first, records)));
-    let (columns, mut start) = match header {
-        Some((header, records)) => (Columns::under(header, records, &mut notices)?, header.span().end),
-        None => (Columns::PLAIN, dialect.start),
-    };
-    if let Some((header, _)) = header.filter(|_| options.header.is_none()) {
-        notices.push(message!("line {} is a header; if it is an edge, use <header=false>", header.line()));
-    }
+    let mut table = Table::open(file, text, dialect_of(scanner.clone(), text), SAMPLE_ROWS)?;
+    table.sample.retain(|row| !is_comment(row));
+    table.find_header(options.header, "an edge", |first, rest| Ok(judge_first_row(first, rest)))?;
+    let plain = Columns::in_order(0);
+    let columns = table.titles()?.map_or(Ok(plain), |titles| columns_under(&titles, &mut table.notices))?;
+    let (mut start, Table { dialect, header, sample, notices, .. }) = (table.start(), table);
     let (separator, names) = (dialect.separator, Interner::default());
-    let mut list = List { separator, columns, names, edges: Vec::new(), notices, weighted: 0 };
-    if matches!(separator, b' ' | b'\t') && columns == Columns::PLAIN {
+    let mut list = EdgeList { separator, columns, names, edges: Vec::new(), notices, weighted: 0 };
+    if matches!(separator, b' ' | b'\t') && columns == plain {
         scanner.skip(start - scanner.place());
         while scanner.has_line(COMMENT) && list.read_plain_line(&mut scanner) {}
         start = scanner.place();
@@ -42,7 +32,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     }
     let first = sample.first().filter(|_| header.is_none() && options.header.is_none());
     if let Some(first) = first.filter(|_| options.format.is_none()) {
-        list.review_first_row(first)?;
+        list.check_first_row(first)?;
     }
     if (1..list.edges.len()).contains(&list.weighted) {
         list.notices
@@ -50,28 +40,22 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     }
     let vertices = Names::from(list.names);
     if let Some(first) = first {
-        list.notices.extend(review_first_edge(first, &vertices, &list.edges)?);
+        list.notices.extend(check_first_edge(first, &vertices, &list.edges)?);
     }
-    list.notices.extend(
-        [odd_name(&vertices), vertices.look_alikes(), edge_like_comment(text)]
-            .into_iter()
-            .flatten()
-            .map(Message::from),
-    );
+    let doubts = [odd_name(&vertices), vertices.look_alikes(), edge_like_comment(text)];
+    list.notices.extend(doubts.into_iter().flatten().map(Message::from));
     list.notices.extend(list.edges.is_empty().then(|| "the file has no edges".into()));
     Ok(Graph { notices: list.notices, ..Graph::new(vertices, list.edges) })
 }
 
-/// Speaks up if the first row names two vertices that no other row has, as an unknown header would.
-fn review_first_edge(first: &Row<'_>, vertices: &Names, edges: &[Edge]) -> Result<Option<Message>> {
+/// A notice or an error if the first row names two vertices that no other row has, as an unknown header would.
+fn check_first_edge(first: &Row<'_>, vertices: &Names, edges: &[Edge]) -> Result<Option<Message>> {
     let (Names::Given(names), [(0, 1, _), others @ ..]) = (vertices, edges) else { return Ok(None) };
     if others.is_empty() || others.iter().any(|&(u, v, _)| u.min(v) < 2) {
         return Ok(None);
     }
     if are_placeholders([first.cell(0), first.cell(1)], &names[2..]) {
-        return Err(first.error(message!(
-            "this line could be a header or an edge; give <header=true> or <header=false>"
-        )));
+        return Err(ambiguous_header(first, "this line could be a header or an edge"));
     }
     let line = first.line();
     Ok(Some(message!("line {} is an edge that meets no other; if it is a header, use <header=true>", line)))
@@ -110,7 +94,7 @@ fn dialect_of(mut scanner: Scanner<'_>, text: &[u8]) -> Dialect {
             && words.len() <= 3
             && words[2..].iter().all(|word| is_number(word))
     };
-    let sample: Vec<_> = lines.take(SAMPLE).collect();
+    let sample: Vec<_> = lines.take(SAMPLE_ROWS).collect();
     let has_one_separator = |line: &&[u8]| {
         line.contains(&b'\t') && line.split(|&byte| byte == b'\t').count() == words(line).count()
     };
@@ -121,7 +105,7 @@ fn dialect_of(mut scanner: Scanner<'_>, text: &[u8]) -> Dialect {
     Dialect { start: start + dialect.start, ..dialect }
 }
 
-struct List {
+struct EdgeList {
     separator: u8,
     columns: Columns,
     names: Interner,
@@ -131,7 +115,7 @@ struct List {
     notices: Vec<Message>,
 }
 
-impl List {
+impl EdgeList {
     /// Reads a line of two small whole numbers and perhaps a weight, several times faster than a row. Any other
     /// line is left unread.
     #[inline]
@@ -179,7 +163,7 @@ impl List {
         &mut self,
         cells: impl Iterator<Item = &'a [u8]>,
     ) -> std::result::Result<Edge, Option<String>> {
-        let Columns { tail, head, weight, width } = self.columns;
+        let Columns { names: [tail, head], number: weight, width } = self.columns;
         let mut parts: [&[u8]; 3] = [b""; 3];
         // NetworkX writes an edge's data as `{}` or `{'weight': 2.5}`.
         let cells = cells.filter(|&cell| cell != b"{}" && cell != b"{'weight':");
@@ -219,8 +203,8 @@ impl List {
         }
     }
 
-    /// Speaks up if the first row, which was read as an edge, could be the numbers of vertices and edges.
-    fn review_first_row(&mut self, first: &Row<'_>) -> std::result::Result<(), Error> {
+    /// Warns or fails if the first row, which was read as an edge, could be the numbers of vertices and edges.
+    fn check_first_row(&mut self, first: &Row<'_>) -> Result<()> {
         let others = self.edges.len().saturating_sub(1);
         let is_two_numbers = first.filled_width() == 2 && first.cells().take(2).all(is_whole_number);
         if is_two_numbers && others > 0 && self.weighted == others {

@@ -1,9 +1,8 @@
 //! Gset, as the program rudy writes it: `n m`, then `u v weight`.
 
-use super::dimacs::check_count;
+use super::dimacs::{check_count, read_sizes};
 use super::{COMMENT, Graph, Names, read_numbered_edge, words};
 use crate::Result;
-use crate::cover::claimed_count;
 use crate::delimited::is_whole_number;
 use crate::scanner::Scanner;
 
@@ -32,12 +31,12 @@ pub(super) fn is_damaged(mut scanner: Scanner<'_>) -> bool {
 /// `others` lines that do not have three words have been read already.
 fn is_damaged_after(announced: usize, mut others: usize, mut scanner: Scanner<'_>) -> bool {
     /// With this many lines that have no weight, a file is an edge list, and the rest need not be counted.
-    const MOST_DAMAGED: usize = 100;
+    const MAX_DAMAGED: usize = 100;
     let mut whole = 0;
-    while others < MOST_DAMAGED && scanner.has_line(COMMENT) {
+    while others < MAX_DAMAGED && scanner.has_line(COMMENT) {
         *(if words(scanner.rest_of_line()).count() == 3 { &mut whole } else { &mut others }) += 1;
     }
-    others < MOST_DAMAGED && (10 * others <= whole || (others < whole && whole + others == announced))
+    others < MAX_DAMAGED && (10 * others <= whole || (others < whole && whole + others == announced))
 }
 
 pub(super) fn read(mut scanner: Scanner<'_>) -> Result<Graph> {
@@ -45,10 +44,7 @@ pub(super) fn read(mut scanner: Scanner<'_>) -> Result<Graph> {
     if announced(&mut scanner.clone()).is_none() {
         return Err(scanner.error("expected a header: the numbers of vertices and edges"));
     }
-    let (vertices, announced) = (
-        claimed_count(&mut scanner, "the number of vertices")?,
-        scanner.integer("the number of edges")? as usize,
-    );
+    let (vertices, announced) = read_sizes(&mut scanner)?;
     let mut edges = Vec::with_capacity(announced.min(scanner.left() / 6));
     while scanner.has_line(COMMENT) {
         edges.push(read_numbered_edge(&mut scanner, vertices, true)?);

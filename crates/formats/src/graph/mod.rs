@@ -18,15 +18,15 @@ mod market;
 #[cfg(test)]
 mod tests;
 
-use crate::options::{HeaderSwitches, choice};
 use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
+use crate::options::{HeaderSwitches, choice};
 use crate::scanner::Scanner;
 use crate::{Content, Message, Result, matrix, message};
 
 /// The solvers' limit, checked here so that the message can name the line.
-const LARGEST_WEIGHT: f64 = 1e100;
+const MAX_WEIGHT: f64 = 1e100;
 /// The marks that start a comment in every layout but DIMACS's.
 const COMMENT: &[u8] = b"#%";
 
@@ -161,7 +161,7 @@ fn read_last_weight(scanner: &mut Scanner<'_>) -> Result<f64> {
 /// The number that `word` was read as, or why it is no weight.
 #[inline]
 fn checked_weight(word: &[u8], number: Option<f64>) -> std::result::Result<f64, String> {
-    number.filter(|weight| weight.abs() <= LARGEST_WEIGHT).ok_or_else(|| {
+    number.filter(|weight| weight.abs() <= MAX_WEIGHT).ok_or_else(|| {
         format!("expected a finite weight of at most 1e100, and found {}", crate::excerpt(word))
     })
 }

@@ -14,7 +14,7 @@ use crate::{Content, Error, Result, Source};
 /// The bytes of input in a block: enough for all threads to share, and little beside the caller's memory.
 const BLOCK_BYTES: usize = 4 << 20;
 /// A record longer than this is taken for a file without line breaks.
-const LONGEST_LINE: usize = 256 << 20;
+const MAX_LINE_BYTES: usize = 256 << 20;
 
 type Stream = Box<dyn Read + Send>;
 /// Gives the next block, or `None` at the end.
@@ -166,8 +166,8 @@ impl Lines {
         self.lines_before += memchr::memchr_iter(b'\n', self.window()).count() as u64;
         self.buffer.drain(..std::mem::take(&mut self.length));
         while self.length == 0 {
-            if self.buffer.len() > LONGEST_LINE {
-                let cause = format!("the line is longer than {} MiB", LONGEST_LINE >> 20);
+            if self.buffer.len() > MAX_LINE_BYTES {
+                let cause = format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20);
                 return Err(Error::new(&self.file, cause).on_line(self.lines_before + 1));
             }
             let wanted = BLOCK_BYTES.max(self.buffer.len());

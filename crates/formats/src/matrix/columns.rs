@@ -128,20 +128,6 @@ pub(super) fn describe(names: Option<&[String]>, place: usize) -> String {
     }
 }
 
-/// Whether this is what people, pandas or R call a column of row numbers or ids.
-pub(crate) fn is_id_name(name: &str) -> bool {
-    const NAMES: [&str; 10] =
-        ["", "#", "id", "idx", "index", "no.", "row", "rowname", "rownames", "__index_level_0__"];
-    let lower = name.to_lowercase();
-    NAMES.contains(&lower.as_str())
-        || lower.starts_with("unnamed: ")
-        || ["_id", " id", ".id", "-id"].iter().any(|ending| lower.ends_with(ending))
-        || name
-            .strip_suffix("Id")
-            .or(name.strip_suffix("ID"))
-            .is_some_and(|stem| stem.ends_with(char::is_lowercase))
-}
-
 /// Whether no two of these cells are the same.
 pub(super) fn are_distinct<T: Ord>(cells: impl IntoIterator<Item = T>) -> bool {
     let mut cells: Vec<T> = cells.into_iter().collect();

@@ -23,16 +23,15 @@ mod tests;
 
 use std::io::{self, Write};
 
-use crate::options::{HeaderSwitches, choice};
 use arrow_array::RecordBatch;
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 pub use self::blocks::Blocks;
-pub(crate) use self::columns::is_id_name;
 pub use self::csv::write_csv;
 pub use self::side::read_side_column;
 use crate::delimited::DecimalMark;
+use crate::options::{HeaderSwitches, choice};
 use crate::{Content, Error, Message, Result, parquet_file};
 
 /// The layout of a matrix file.

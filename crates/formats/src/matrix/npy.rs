@@ -11,8 +11,8 @@ use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// The header of a plain array takes about 100 bytes. Its parser is recursive, so a long one is not tried.
-const LONGEST_HEADER: usize = 1024;
-const MOST_BRACKETS: usize = 8;
+const MAX_HEADER_BYTES: usize = 1024;
+const MAX_BRACKETS: usize = 8;
 
 /// What the header says of the entries.
 #[derive(Clone, Debug)]
@@ -124,12 +124,12 @@ fn header_bytes(stream: &mut dyn Read) -> io::Result<Vec<u8>> {
         _ => 0,
     };
     let too_complex = || io::Error::other("its header is not that of a plain array of numbers");
-    if !(12..=LONGEST_HEADER).contains(&length) {
+    if !(12..=MAX_HEADER_BYTES).contains(&length) {
         return Err(too_complex());
     }
     bytes.resize(length, 0);
     stream.read_exact(&mut bytes[12..])?;
-    if bytes[10..].iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+    if bytes[10..].iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
         return Err(too_complex());
     }
     Ok(bytes)

@@ -9,8 +9,9 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, types};
 use arrow_schema::{ArrowError, DataType};
 use lp_core::{Dense, Element, Matrix};
 
-use super::columns::{Choice, Kind, are_distinct, describe, is_id_name};
+use super::columns::{Choice, Kind, are_distinct, describe};
 use super::{Options, Table};
+use crate::delimited::is_id_name;
 use crate::parquet_file::{cell_text, guarded, open, writer};
 use crate::{Content, Error, Result};
 

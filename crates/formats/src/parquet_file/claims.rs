@@ -1,4 +1,4 @@
-//! Holds what a Parquet file says of itself to the limits, before the library recurses or allocates on its word.
+//! Checks the sizes and nesting that a Parquet file declares, before the library recurses or allocates by them.
 //! The numbers of the fields are those of `parquet.thrift`.
 
 use std::io::{self, Read};
@@ -8,10 +8,10 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::ChunkReader;
 
 use super::{MAGIC, delta, thrift};
-use crate::input::{ALWAYS_EXPANDED, LARGEST_STREAMED_EXPANSION};
+use crate::input::{ALWAYS_ALLOWED_BYTES, MAX_STREAMED_EXPANSION};
 
 /// A list inside a list takes four levels.
-const DEEPEST_SCHEMA: usize = 64;
+const MAX_SCHEMA_DEPTH: usize = 64;
 /// Any file may hold this many values; a larger one, [`VALUES_PER_BYTE`].
 const ALWAYS_ALLOWED_VALUES: u64 = 1 << 26;
 /// A table that is zero but for one cell in a thousand comes near this.
@@ -44,7 +44,9 @@ pub(super) fn check_nesting(source: &impl ChunkReader) -> io::Result<()> {
         }
         _ => {}
     })?;
-    require(deepest <= DEEPEST_SCHEMA, || format!("its columns are nested more than {DEEPEST_SCHEMA} deep"))
+    require(deepest <= MAX_SCHEMA_DEPTH, || {
+        format!("its columns are nested more than {MAX_SCHEMA_DEPTH} deep")
+    })
 }
 
 /// Fails if the footer claims rows that the pages lack, or the pages claim to expand implausibly.
@@ -55,7 +57,7 @@ pub(super) fn check_sizes(source: &Arc<impl ChunkReader>, footer: &ParquetMetaDa
     require(rows == claimed.into(), misfit)?;
 
     let most_values = ALWAYS_ALLOWED_VALUES.max(size.saturating_mul(VALUES_PER_BYTE));
-    let most_bytes = ALWAYS_EXPANDED.max(size.saturating_mul(LARGEST_STREAMED_EXPANSION));
+    let most_bytes = ALWAYS_ALLOWED_BYTES.max(size.saturating_mul(MAX_STREAMED_EXPANSION));
     let mut total = Sizes::default();
     for group in footer.row_groups() {
         for column in group.columns() {
@@ -69,7 +71,7 @@ pub(super) fn check_sizes(source: &Arc<impl ChunkReader>, footer: &ParquetMetaDa
             })?;
             require(total.unpacked <= most_bytes, || {
                 format!(
-                    "it expands more than {LARGEST_STREAMED_EXPANSION} times; if that is intended, save it uncompressed"
+                    "it expands more than {MAX_STREAMED_EXPANSION} times; if that is intended, save it uncompressed"
                 )
             })?;
             // A row has one value in a plain column, and at least one in a column of lists.

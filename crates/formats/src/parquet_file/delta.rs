@@ -52,11 +52,11 @@ fn past_levels<'a>(page: &'a Page, column: &ColumnChunkMetaData) -> Option<&'a [
     }
 }
 
-/// What follows a run in the encoding `DELTA_BINARY_PACKED`, unless it is damaged or has over `most` numbers.
-fn past_run(mut rest: &[u8], most: u32) -> Option<&[u8]> {
+/// What follows a run in the encoding `DELTA_BINARY_PACKED`, unless it is damaged or has over `max_count` numbers.
+fn past_run(mut rest: &[u8], max_count: u32) -> Option<&[u8]> {
     let mut number = || varint(&mut rest).ok();
     let (block, parts, count, _first) = (number()?, number()?, number()?, number()?);
-    let per_part = block.checked_div(parts).filter(|_| count <= most.into())?;
+    let per_part = block.checked_div(parts).filter(|_| count <= max_count.into())?;
     let mut left = count.saturating_sub(1);
     while left > 0 {
         let _least_step = varint(&mut rest).ok()?;

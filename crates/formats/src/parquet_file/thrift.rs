@@ -4,7 +4,7 @@
 use std::io::{self, Read};
 
 /// Parquet's own structures nest under ten deep.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// Reads one structure, and returns its size. `visit` gets each integer, and the length of each string, with the
 /// numbers of the fields that lead to it.
@@ -73,7 +73,7 @@ impl<R: Read, V: FnMut(&[i64], i64)> Walk<R, V> {
     /// Each value takes at least a byte, so a false count ends with the stream.
     fn value(&mut self, kind: u8, depth: usize) -> io::Result<()> {
         match kind {
-            _ if depth > DEEPEST => Err(malformed()),
+            _ if depth > MAX_DEPTH => Err(malformed()),
             kind::TRUE | kind::FALSE | kind::BYTE => self.skip(1),
             kind::I16..=kind::I64 => self.signed().map(|integer| (self.visit)(&self.path, integer)),
             kind::DOUBLE => self.skip(8),

@@ -14,16 +14,14 @@ use text::vocabulary;
 use crate::{Clock, Result};
 
 pub fn cover(path: &str, method: &str, clock: &mut Clock) -> Result<()> {
-    use set_cover::{Lists, Options, Problem};
+    use set_cover::{Options, Problem};
     let instance = formats::cover::read(&Source::new(path).read()?, &Default::default())?;
     let costs = instance.costs.unwrap_or_else(|| vec![1.0; instance.columns.count()]);
     let options = Options { method: serde_json::from_value(method.into())?, ..Options::default() };
     let solution = clock.time(|control| {
         let problem = match instance.entries {
-            Entries::ByColumn(sets) => {
-                Problem::from_columns(costs, instance.rows.count(), Lists::new(sets.starts, sets.items)?)?
-            }
-            Entries::ByRow(rows) => Problem::from_rows(costs, Lists::new(rows.starts, rows.items)?)?,
+            Entries::ByColumn(sets) => Problem::from_columns(costs, instance.rows.count(), sets)?,
+            Entries::ByRow(rows) => Problem::from_rows(costs, rows)?,
         };
         Ok(set_cover::solve(&problem, &options, control)?)
     })?;

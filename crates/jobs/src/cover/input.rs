@@ -3,7 +3,7 @@
 use formats::cover::{self as files, Entries, Instance, Kind, Names};
 use formats::{Content, excerpt};
 use serde::{Deserialize, Serialize};
-use set_cover::{Lists, Problem};
+use set_cover::Problem;
 
 use super::summary::Words;
 use crate::{Error, FurtherInput, Result, phrase};
@@ -123,11 +123,9 @@ impl Named {
         let Instance { kind, entries, rows, columns, costs, .. } = input.instance;
         let costs = costs.unwrap_or_else(|| vec![1.0; columns.count()]);
         let build = || {
-            let lists =
-                |files::Lists { starts, items }| Lists::new(starts, items).map_err(set_cover::Error::from);
             let problem = match entries {
-                Entries::ByColumn(columns) => Problem::from_columns(costs, rows.count(), lists(columns)?)?,
-                Entries::ByRow(rows) => Problem::from_rows(costs, lists(rows)?)?,
+                Entries::ByColumn(columns) => Problem::from_columns(costs, rows.count(), columns)?,
+                Entries::ByRow(rows) => Problem::from_rows(costs, rows)?,
             };
             let demand = |row| input.demands.get(row).copied().flatten().or(constraints.times).unwrap_or(1);
             problem

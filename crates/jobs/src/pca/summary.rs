@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use render::pca::{MOST_BARS, loadings_plot};
+use render::pca::{MAX_BARS, loadings_plot};
 
 use super::{Deflation, Input, Pca};
 use crate::phrase::{count, number, percent};
@@ -17,7 +17,7 @@ impl Pca {
         let drawn = self.components.iter().map(|component| render::pca::Component {
             explained: component.explained,
             nonzeros: component.loadings.iter().filter(|&&loading| loading != 0.0).count(),
-            loadings: component.largest(MOST_BARS),
+            loadings: component.largest(MAX_BARS),
         });
         loadings_plot(&Vec::from_iter(drawn))
     }

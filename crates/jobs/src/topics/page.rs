@@ -1,6 +1,6 @@
 //! From the groups to what their page shows.
 
-use render::pca::{Axis, MOST_AXES, Point, Typical};
+use render::pca::{Axis, MAX_AXES, Point, Typical};
 use sparse_pca::Component;
 
 use super::{Library, Topics};
@@ -39,13 +39,7 @@ impl Topics {
         let sampled = (stride > 1).then(|| format!("The plots show about one document in {stride}."));
         render::pca::Topics {
             scope: [self.scope()].into_iter().chain(sampled).collect(),
-            axes: self
-                .space
-                .components
-                .iter()
-                .take(MOST_AXES)
-                .map(|component| self.axis(component))
-                .collect(),
+            axes: self.space.components.iter().take(MAX_AXES).map(|component| self.axis(component)).collect(),
             groups: groups.collect(),
         }
         .to_html()

@@ -32,6 +32,34 @@ impl Lists {
         Ok(Self { starts, items })
     }
 
+    /// `count` lists, from (list, item) pairs in any order. Each list keeps the order of its items.
+    pub fn grouped(count: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
+        let mut counts = vec![0; count];
+        pairs.clone().for_each(|(list, _)| counts[list as usize] += 1);
+        let mut lists = Self::with_room(&counts);
+        pairs.for_each(|(list, item)| lists.fill(list, item));
+        lists
+    }
+
+    /// Room for lists of these lengths, which are valid once [`fill`](Self::fill) has given each all its items.
+    fn with_room(counts: &[u32]) -> Self {
+        // Entry k + 1 is the next free place of list k, and so ends as the start of list k + 1.
+        let mut starts = Vec::with_capacity(counts.len() + 2);
+        starts.extend([0, 0]);
+        starts.extend(counts.iter().scan(0, |end, &count| {
+            *end += count;
+            Some(*end)
+        }));
+        Self { items: vec![0; starts.pop().unwrap_or(0) as usize], starts }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, list: u32, item: u32) {
+        let place = &mut self.starts[list as usize + 1];
+        self.items[*place as usize] = item;
+        *place += 1;
+    }
+
     /// The number of lists.
     pub fn len(&self) -> usize {
         self.starts.len() - 1
@@ -45,6 +73,11 @@ impl Lists {
     /// The lists in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> + Clone {
         self.starts.windows(2).map(|span| &self.items[span[0] as usize..span[1] as usize])
+    }
+
+    /// Each (list, item), in order.
+    pub fn pairs(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..).zip(self.iter()).flat_map(|(number, list)| list.iter().map(move |&item| (number, item)))
     }
 
     /// All the lists' numbers.
@@ -61,6 +94,23 @@ impl Lists {
     pub fn push(&mut self, list: impl IntoIterator<Item = u32>) {
         self.items.extend(list);
         self.starts.push(u32::try_from(self.items.len()).expect("lists hold fewer than 2^32 numbers"));
+    }
+
+    /// Appends a list, unless one of its items is an error.
+    #[inline]
+    pub fn try_push<E>(&mut self, list: impl IntoIterator<Item = Result<u32, E>>) -> Result<(), E> {
+        let start = self.items.len();
+        for item in list {
+            match item {
+                Ok(item) => self.items.push(item),
+                Err(error) => {
+                    self.items.truncate(start);
+                    return Err(error);
+                }
+            }
+        }
+        self.push([]);
+        Ok(())
     }
 
     /// Appends `list` with each number replaced through `map`, less those that map to [`ABSENT`]. Appends
@@ -90,23 +140,11 @@ impl Lists {
 
     /// For each number, the lists that hold it, in rising order. `counts` are the [`counts`](Self::counts).
     pub fn transposed(&self, counts: &[u32]) -> Self {
-        // Entry k + 1 is the next free place of list k, and so ends as the start of list k + 1.
-        let mut starts = Vec::with_capacity(counts.len() + 2);
-        starts.extend([0, 0]);
-        starts.extend(counts.iter().scan(0, |end, &count| {
-            *end += count;
-            Some(*end)
-        }));
-        starts.pop();
-        let mut items = vec![0; self.items.len()];
+        let mut holders = Self::with_room(counts);
         for (number, list) in (0..).zip(self.iter()) {
-            for &item in list {
-                let place = &mut starts[item as usize + 1];
-                items[*place as usize] = number;
-                *place += 1;
-            }
+            list.iter().for_each(|&item| holders.fill(item, number));
         }
-        Self { starts, items }
+        holders
     }
 
     /// Drops repeats within each list and returns the counts, or else the first list with a number past `range`.

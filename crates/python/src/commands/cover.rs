@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use formats::Source;
-use formats::cover::{self as files, Entries, Kind, Lists};
+use formats::cover::{self as files, Entries, Kind};
 use jobs::cover::{self, Answer, Input, Options};
+use lp_core::Lists;
 use pyo3::prelude::*;
 
 use crate::arrays::Array;
@@ -43,7 +44,7 @@ impl Instance {
         rows: &Bound<'_, PyAny>,
         columns: &Bound<'_, PyAny>,
     ) -> PyResult<Self> {
-        let lists = Lists { starts: lists.0.to_vec(), items: lists.1.to_vec() };
+        let lists = Lists::new(lists.0.to_vec(), lists.1.to_vec()).map_err(invalid)?;
         let entries = if is_by_row { Entries::ByRow(lists) } else { Entries::ByColumn(lists) };
         let kind = if is_hitting_set { Kind::HittingSet } else { Kind::SetCover };
         Ok(Self(Some(files::Instance::new(kind, entries, names_of(rows)?, names_of(columns)?).into())))

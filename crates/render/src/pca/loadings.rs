@@ -4,9 +4,9 @@ use super::shortened;
 use crate::chart::{Frame, INK, MUTED, Scale, colour, document, heading, label, rule};
 
 /// The most loadings that are drawn for one component.
-pub const MOST_BARS: usize = 25;
+pub const MAX_BARS: usize = 25;
 /// The most components whose loadings are drawn.
-pub const MOST_PANELS: usize = 12;
+const MAX_PANELS: usize = 12;
 
 const WIDTH: f64 = 900.0;
 const VARIANCE_HEIGHT: f64 = 290.0;
@@ -14,7 +14,7 @@ const BAR_PITCH: f64 = 17.0;
 /// The height of a panel without its bars.
 const PANEL_TRIM: f64 = 104.0;
 const NAME_WIDTH: f64 = 160.0;
-const LONGEST_NAME: usize = 20;
+const MAX_NAME_CHARS: usize = 20;
 
 /// One component.
 pub struct Component<'a> {
@@ -22,13 +22,13 @@ pub struct Component<'a> {
     pub explained: f64,
     /// The number of its loadings that are not zero.
     pub nonzeros: usize,
-    /// Up to [`MOST_BARS`] of them with their names, largest in size first.
+    /// Up to [`MAX_BARS`] of them with their names, largest in size first.
     pub loadings: Vec<(&'a str, f64)>,
 }
 
 /// An SVG image with the variance explained above, and a panel of loadings for each of the first components.
 pub fn loadings_plot(components: &[Component<'_>]) -> String {
-    let shown = &components[..components.len().min(MOST_PANELS)];
+    let shown = &components[..components.len().min(MAX_PANELS)];
     let across =
         Scale::spanning(shown.iter().flat_map(|c| &c.loadings).map(|&(_, loading)| loading).chain([0.0]));
     let (mut body, mut top) = (variance_panel(components), VARIANCE_HEIGHT);
@@ -45,7 +45,7 @@ pub fn loadings_plot(components: &[Component<'_>]) -> String {
             (20.0, top + 8.0),
             "start",
             MUTED,
-            &format!("Loadings are shown for the first {MOST_PANELS} components."),
+            &format!("Loadings are shown for the first {MAX_PANELS} components."),
         );
         top += 24.0;
     }
@@ -108,7 +108,7 @@ fn loadings_panel(
             [y + 2.0, y + BAR_PITCH - 2.0],
             fill,
         );
-        body += &label((left + NAME_WIDTH - 8.0, y + 12.5), "end", INK, &shortened(name, LONGEST_NAME));
+        body += &label((left + NAME_WIDTH - 8.0, y + 12.5), "end", INK, &shortened(name, MAX_NAME_CHARS));
     }
     body + &rule((frame.x(0.0), first), (frame.x(0.0), first + height), MUTED)
 }

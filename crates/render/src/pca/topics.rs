@@ -6,7 +6,7 @@ use super::shortened;
 use crate::chart::{Frame, Scale, Text, colour, document};
 
 /// The most components that are plotted, two to a panel.
-pub const MOST_AXES: usize = 8;
+pub const MAX_AXES: usize = 8;
 
 /// All that the page shows. It has no scripts and loads nothing.
 #[derive(Template)]
@@ -14,7 +14,7 @@ pub const MOST_AXES: usize = 8;
 pub struct Topics<'a> {
     /// What was grouped and how, in a sentence each.
     pub scope: Vec<String>,
-    /// Up to [`MOST_AXES`] components.
+    /// Up to [`MAX_AXES`] components.
     pub axes: Vec<Axis<'a>>,
     /// The groups, largest first.
     pub groups: Vec<Group<'a>>,

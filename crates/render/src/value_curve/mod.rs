@@ -5,9 +5,9 @@ use crate::chart::{Frame, MUTED, Scale, colour, document, heading, label, rule};
 const SIZE: (usize, usize) = (640, 400);
 const AREA: [f64; 4] = [76.0, 44.0, 536.0, 300.0];
 /// With more picks than this their dots would merge.
-const MOST_DOTS: usize = 60;
+const MAX_DOTS: usize = 60;
 /// More points than this are finer than a pixel, and only make the file large.
-const MOST_POINTS: usize = 2000;
+const MAX_POINTS: usize = 2000;
 
 /// A curve from 1 pick to all of them, with a level marked.
 #[derive(Clone, Copy, Debug)]
@@ -28,11 +28,10 @@ impl ValueCurve<'_> {
         let (count, (name, level)) = (self.values.len(), self.mark);
         let heights = Scale::spanning(self.values.iter().copied().chain([0.0, level]));
         let frame = Frame::new(AREA, Scale::spanning([0.0, count.max(1) as f64]).whole(), heights);
-        let is_drawn =
-            |place: &usize| place.is_multiple_of(count.div_ceil(MOST_POINTS)) || place + 1 == count;
+        let is_drawn = |place: &usize| place.is_multiple_of(count.div_ceil(MAX_POINTS)) || place + 1 == count;
         let points = (0..count).filter(is_drawn).map(|place| ((place + 1) as f64, self.values[place]));
         let dots: String =
-            points.clone().filter(|_| count <= MOST_DOTS).map(|point| frame.dot(point, colour(0))).collect();
+            points.clone().filter(|_| count <= MAX_DOTS).map(|point| frame.dot(point, colour(0))).collect();
         let (left, right, y) = (AREA[0], AREA[0] + AREA[2], frame.y(level));
         // At the left the curve is far from the level, and under the line there is no heading to run into.
         let mark =

@@ -1,15 +1,17 @@
 //! What the first rows of a CSV say of the rest: whether there is a header, and what each column holds.
 
-use crate::delimited::{DecimalMark, Dialect, Row, count_start, is_missing, is_number};
+use crate::delimited::{
+    DecimalMark, Dialect, FirstRow, Row, Table, count_start, is_id_name, is_missing, is_number,
+};
 use crate::matrix::Options;
-use crate::matrix::columns::{Choice, Kind, are_distinct, is_id_name};
-use crate::{Error, Message, Result, message};
+use crate::matrix::columns::{Choice, Kind, are_distinct};
+use crate::{Error, Result, message};
 
 const SAMPLE_ROWS: usize = 200;
-/// Past this many bytes [`SHORTEST_COUNT`] rows do, so that a very wide table is not read twice.
-const SAMPLE_BYTES: usize = 1 << 16;
+/// A null byte this early means that the file is not text.
+const HEAD_BYTES: usize = 1 << 16;
 /// A first column that counts up is a row number from this length on. In a small example it is often a variable.
-const SHORTEST_COUNT: usize = 10;
+const MIN_COUNTED_ROWS: usize = 10;
 
 /// How to read the records of one file.
 pub(in crate::matrix) struct Layout {
@@ -32,27 +34,22 @@ pub(in crate::matrix) struct Layout {
 impl Layout {
     /// The layout of a file that starts with the whole lines in `head`.
     pub fn of(file: &str, head: &[u8], options: &Options) -> Result<Self> {
-        if head[..head.len().min(SAMPLE_BYTES)].contains(&0) {
+        if head[..head.len().min(HEAD_BYTES)].contains(&0) {
             return Err(Error::new(file, "this is not CSV, npy, npz, MatrixMarket or Parquet"));
         }
-        let dialect = Dialect::of(head);
-        let sample = sample(&dialect, file, head)?;
-        let (first, rest) = sample.split_first().ok_or_else(|| Error::new(file, "it is empty"))?;
-        let has_header = options.header.map_or_else(|| is_header(first, rest), Ok)?;
-        let records = if has_header { rest } else { &sample };
-        let first_record = records.first().ok_or_else(|| first.error("there is a header and no record"))?;
+        let mut table = Table::open(file, head, Dialect::of(head), SAMPLE_ROWS)?;
+        table.find_header(options.header, "a record", |first, rest| Ok(judge_first_row(first, rest)))?;
+        let Table { dialect, header, sample: records, notices, .. } = table;
+        let first_record = records.first().ok_or_else(|| match &header {
+            Some(header) => header.error("there is a header and no record"),
+            None => Error::new(file, "it is empty"),
+        })?;
         let width = first_record.width();
-        let names = has_header.then(|| names(first, first_record)).transpose()?;
+        let names = header.map(|header| names(&header, first_record)).transpose()?;
 
-        let kinds: Vec<Kind> = (0..width).map(|place| kind(records, place, names.as_deref())).collect();
+        let kinds: Vec<Kind> = (0..width).map(|place| kind(&records, place, names.as_deref())).collect();
         let mut choice = Choice::new(file, names.as_deref(), &kinds, options)?;
-        choice.notices.extend(dialect.notice.as_ref().map(Message::from));
-        if has_header && options.header.is_none() && first.cells().skip(1).all(is_number) && width > 1 {
-            choice.notices.push(message!(
-                "line {} is taken for a header; <header=false> makes it a record",
-                first.line()
-            ));
-        }
+        choice.notices.extend(notices);
         let cells = records.iter().flat_map(|row| choice.matrix.iter().map(|&place| row.cell(place)));
         let mark = match options.decimal {
             Some(mark) => Some(mark),
@@ -78,17 +75,6 @@ impl Layout {
             choice,
         })
     }
-}
-
-fn sample<'a>(dialect: &Dialect, file: &'a str, head: &'a [u8]) -> Result<Vec<Row<'a>>> {
-    let (mut rows, mut sample) = (dialect.rows(file, head, dialect.start..head.len()), Vec::new());
-    while let Some(row) = rows.read()? {
-        sample.push(row.clone());
-        if sample.len() == SAMPLE_ROWS || (sample.len() > SHORTEST_COUNT && row.span().end > SAMPLE_BYTES) {
-            break;
-        }
-    }
-    Ok(sample)
 }
 
 fn names(header: &Row<'_>, record: &Row<'_>) -> Result<Vec<String>> {
@@ -164,7 +150,7 @@ fn kind(records: &[Row<'_>], place: usize, names: Option<&[String]>) -> Kind {
         return Kind::Number;
     }
     let has_leading_zero = cells().any(|cell| matches!(cell, [b'0', b'0'..=b'9', ..]));
-    let counts_rows = records.len() >= SHORTEST_COUNT && matches!(count_start(cells()), Some(0 | 1));
+    let counts_rows = records.len() >= MIN_COUNTED_ROWS && matches!(count_start(cells()), Some(0 | 1));
     if is_named_id || (are_distinct(cells()) && (has_leading_zero || (counts_rows && !is_symmetric(records))))
     {
         Kind::RowNumber
@@ -182,27 +168,24 @@ fn is_title(cell: &[u8]) -> bool {
     !is_missing(cell) && truth(cell).is_none()
 }
 
-fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
-    let Some(second) = rest.first() else { return Ok(!first.cells().any(is_number)) };
+fn judge_first_row(first: &Row<'_>, rest: &[Row<'_>]) -> FirstRow {
+    let Some(second) = rest.first() else { return FirstRow::header_if(!first.cells().any(is_number)) };
+    let has_number_titles = second.width() > 1 && first.cells().skip(1).all(is_number);
+    let header = if has_number_titles { FirstRow::LikelyHeader } else { FirstRow::Header };
     let heads_truths = |place| holds_truths(rest, place) && is_title(first.cell(place));
     if (0..first.width()).any(heads_truths)
         && (0..first.width()).all(|place| heads_truths(place) || !is_number(first.cell(place)))
     {
-        return Ok(true);
+        return header;
     }
     let numeric: Vec<usize> = (0..second.width()).filter(|&place| holds_numbers(rest, place)).collect();
     let above = || numeric.iter().map(|&place| first.cell(place));
     let numbers = above().filter(|cell| looks_numeric(cell)).count();
     let words = above().filter(|cell| !looks_numeric(cell) && !is_missing(cell)).count();
     if words > numbers {
-        return Ok(true);
+        return header;
     }
-    let doubt = |why| {
-        Err(first.error(message!(
-            "this line {}, so it may be a header; give <header=true> or <header=false>",
-            why
-        )))
-    };
+    let ambiguous = |why| FirstRow::Ambiguous(format!("this line {why}, so it may be a header"));
 
     // Columns can be named by numbers: pandas counts them from 0, and tables of years count too.
     let has_corner = !is_number(first.cell(0));
@@ -210,10 +193,10 @@ fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
     let start = count_start(first.cells().skip(usize::from(has_corner)));
     let has_unnamed_index = first.cell(0).is_empty() || first.width() + 1 == second.width();
     if start.is_some() && (has_unnamed_index || (words == 1 && has_corner && counted > 1)) {
-        return Ok(true);
+        return header;
     }
     if words > 0 || (first.cell(0).is_empty() && numeric.first() != Some(&0)) {
-        return doubt("has both names and numbers");
+        return ambiguous("has both names and numbers");
     }
     let has_fraction =
         |row: &Row<'_>| numeric.iter().any(|&place| row.cell(place).iter().any(|b| b".,".contains(b)));
@@ -221,15 +204,15 @@ fn is_header(first: &Row<'_>, rest: &[Row<'_>]) -> Result<bool> {
     if start == Some(0)
         && !has_corner
         && counted <= 2
-        && rest.len() >= SHORTEST_COUNT
+        && rest.len() >= MIN_COUNTED_ROWS
         && rest.iter().all(has_fraction)
     {
-        return doubt("counts up");
+        return ambiguous("counts up");
     }
     let looks_counted =
-        matches!((start, counted), (Some(0 | 1800..=2200), 3..) | (Some(1), SHORTEST_COUNT..));
+        matches!((start, counted), (Some(0 | 1800..=2200), 3..) | (Some(1), MIN_COUNTED_ROWS..));
     if !looks_counted || rest.iter().enumerate().all(|(place, row)| row.cell(0) == first.cell(place + 1)) {
-        return Ok(false);
+        return FirstRow::Record;
     }
-    if rest.iter().all(has_fraction) { Ok(true) } else { doubt("counts up") }
+    if rest.iter().all(has_fraction) { header } else { ambiguous("counts up") }
 }
