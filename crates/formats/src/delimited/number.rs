@@ -18,10 +18,7 @@ impl DecimalMark {
     /// The mark that some cells of a file with this separator use, or `None` if they do not tell.
     ///
     /// Fails with the cause if all their marks could as well separate thousands, as in `1,234`.
-    pub fn of<'a>(
-        cells: impl IntoIterator<Item = &'a [u8]>,
-        separator: u8,
-    ) -> Result<Option<Self>, String> {
+    pub fn of<'a>(cells: impl IntoIterator<Item = &'a [u8]>, separator: u8) -> Result<Option<Self>, String> {
         let mut doubtful = None;
         for cell in cells {
             let Some(mark) = Self::in_cell(cell).filter(|_| is_number(cell)) else { continue };

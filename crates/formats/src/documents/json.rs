@@ -3,6 +3,10 @@
 //! Nearly all bytes of a corpus lie in one string for each line, and general parsers spend their time on its
 //! escapes. So only the strings of the outermost object are decoded here; `serde_json` checks every other value
 //! and words every error.
+//!
+//! With a `serde_json` visitor in its place, reading took 1.5 times as long and all of `dedup` 13% longer. That is
+//! the best CPU time of seven runs on one thread with AVX2, on 75 MB of news with added accents and Cyrillic. With
+//! those written as `\u` escapes, the figures were 1.35 times and 12%.
 
 use std::ops::Range;
 
