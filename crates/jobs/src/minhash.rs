@@ -58,7 +58,7 @@ impl Sketcher {
         control: &Control,
     ) -> Result<Vec<Sketch>> {
         let shingling = shingling(ngram, characters)?;
-        let shingler = || Shingler::new(shingling, lp_core::simd::arch());
+        let shingler = || Shingler::new(shingling);
         let sketches = texts.par_iter().map_init(shingler, |shingler, text| {
             require_usable(text, control).map(|()| self.of_set(shingler.shingles(text)))
         });

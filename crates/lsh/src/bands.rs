@@ -7,9 +7,9 @@ use crate::Family;
 use crate::family::mix;
 
 /// The most hash functions that [`Bands::choose`] uses. Time to hash and the size of the functions grow with it.
-pub const MOST_FUNCTIONS: usize = 1 << 14;
+const MAX_FUNCTIONS: usize = 1 << 14;
 /// The most tables that [`Bands::choose`] uses. Each takes 8.5 bytes for every item.
-const MOST_BANDS: usize = 256;
+const MAX_BANDS: usize = 256;
 /// Points that are hashed together. More reuse the functions better; fewer keep the hashes in cache.
 const POINTS_PER_TASK: usize = 96;
 
@@ -55,9 +55,9 @@ impl Bands {
         let work = |bands: &Self| {
             bands.bands as f64 * (bands.rows as f64 + goal.items as f64 * far.powi(bands.rows as i32))
         };
-        (1..=MOST_FUNCTIONS)
+        (1..=MAX_FUNCTIONS)
             .map_while(|rows| {
-                Self::with_rows(rows, near, goal.miss).ok().filter(|bands| bands.bands <= MOST_BANDS)
+                Self::with_rows(rows, near, goal.miss).ok().filter(|bands| bands.bands <= MAX_BANDS)
             })
             .min_by(|a, b| work(a).total_cmp(&work(b)))
             .ok_or(Unreachable)
@@ -67,7 +67,7 @@ impl Bands {
     pub fn with_rows(rows: usize, collision: f64, miss: f64) -> Result<Self, Unreachable> {
         let in_band = collision.powf(rows as f64);
         let bands = if in_band >= 1.0 { 1.0 } else { (miss.ln() / (-in_band).ln_1p()).ceil() };
-        let is_reachable = in_band > 0.0 && bands * rows as f64 <= MOST_FUNCTIONS as f64;
+        let is_reachable = in_band > 0.0 && bands * rows as f64 <= MAX_FUNCTIONS as f64;
         is_reachable.then_some(Self { bands: (bands as usize).max(1), rows }).ok_or(Unreachable)
     }
 
@@ -85,7 +85,7 @@ impl Bands {
     pub fn keys_of<F: Family>(self, functions: &F::Functions, points: &[F::Point<'_>]) -> Vec<u32> {
         let mut keys = vec![0; points.len() * self.bands];
         // A stored index may have more functions than are ever chosen.
-        let together = POINTS_PER_TASK.div_ceil(self.functions().div_ceil(MOST_FUNCTIONS));
+        let together = POINTS_PER_TASK.div_ceil(self.functions().div_ceil(MAX_FUNCTIONS));
         let tasks = keys.par_chunks_mut(together * self.bands).zip(points.par_chunks(together));
         tasks.for_each_init(Vec::new, |hashes, (keys, points)| {
             hashes.resize(points.len() * self.functions(), 0);

@@ -2,8 +2,9 @@
 //! equal share of the keys starts. Inverted indexes are kept so.
 
 use bytemuck::Pod;
+use lp_core::lists::counting_sort;
+use lp_core::simd::prefetch_slice;
 
-use crate::lanes::prefetch;
 use crate::store::{self, Section};
 
 /// Entries are first dealt into parts by this many top bits of their key, so that each part sorts in cache.
@@ -14,7 +15,7 @@ const DIGIT_BITS: u32 = (u32::BITS - PART_BITS) / 2;
 /// Smaller parts sort faster by comparison.
 const SMALLEST_RADIX_SORTED: usize = 400;
 /// The entries in the middle of a slot that are fetched before it is searched. A search reads few of any more.
-const MOST_FETCHED: usize = 32;
+const MAX_FETCHED: usize = 32;
 
 #[inline]
 pub fn entry(key: u32, value: u32) -> u64 {
@@ -32,23 +33,29 @@ pub fn slot_of(entry: u64, slots: usize) -> usize {
     ((entry >> 32).wrapping_mul(slots as u64) >> 32) as usize
 }
 
-/// A stable counting sort of under 2³² entries into `sorted`. Returns where each digit starts, and the last one ends.
-#[inline(always)]
-pub fn deal<const ENDS: usize>(
-    entries: &[u64],
-    sorted: &mut [u64],
-    digit: impl Fn(u64) -> usize,
-) -> [u32; ENDS] {
-    let mut starts = [0; ENDS];
-    entries.iter().for_each(|&entry| starts[digit(entry) + 1] += 1);
-    (1..ENDS).for_each(|digit| starts[digit] += starts[digit - 1]);
-    let mut next = starts;
-    for &entry in entries {
-        let place = &mut next[digit(entry)];
-        sorted[*place as usize] = entry;
-        *place += 1;
+/// Writes where each slot ends into `ends`, which come as zeros. `entries` yields the slot of each sorted entry and the
+/// place after it. The first one lies at `start`.
+#[inline]
+pub fn fill_directory<D: Copy + Ord>(
+    ends: &mut [D],
+    mut start: D,
+    entries: impl Iterator<Item = (usize, D)>,
+) {
+    entries.for_each(|(slot, end)| ends[slot] = end);
+    for end in ends {
+        start = start.max(*end);
+        *end = start;
     }
-    starts
+}
+
+/// The entries of the items to `keep`, which are renumbered.
+pub fn retained(entries: &[u64], keep: &[bool]) -> Vec<u64> {
+    let mut unused = 0..;
+    let numbers = Vec::from_iter(keep.iter().map(|&is_kept| if is_kept { unused.next() } else { None }));
+    entries
+        .iter()
+        .filter_map(|&old| Some(entry((old >> 32) as u32, (*numbers.get(old as u32 as usize)?)?)))
+        .collect()
 }
 
 /// Sorts the entries of one part, among which those of each key are in order already.
@@ -59,8 +66,8 @@ pub fn sort_part(part: &mut [u64], spare: &mut Vec<u64>) {
     }
     let digit = |entry: u64, pass: u32| (entry >> (32 + pass * DIGIT_BITS)) as usize % (1 << DIGIT_BITS);
     spare.resize(part.len(), 0);
-    deal::<ENDS>(part, spare, |entry| digit(entry, 0));
-    deal::<ENDS>(spare, part, |entry| digit(entry, 1));
+    counting_sort(part, spare, &mut [0; ENDS], |entry| digit(entry, 0));
+    counting_sort(spare, part, &mut [0; ENDS], |entry| digit(entry, 1));
 }
 
 /// The entries of each key. The directory has at least two places.
@@ -74,16 +81,16 @@ pub fn look_up<'a, D: Pod + Into<u64>>(
     let mut spans = Vec::with_capacity(keys.len());
     for &key in keys {
         let slot = slot_of(entry(key, 0), directory.len() - 1);
-        spans.push(directory.get(slot..slot + 2).inspect(|span| prefetch(bytemuck::cast_slice(span)))?);
+        spans.push(directory.get(slot..slot + 2).inspect(|span| prefetch_slice(span))?);
     }
     let mut found = Vec::with_capacity(keys.len());
     for (place, span) in spans.iter().enumerate() {
         spans.get(place + 1).inspect(|next| entries.prefetch(next[0].into() as usize));
         let slot = entries.get(span[0].into() as usize..span[1].into() as usize)?;
-        let ends = slot.len().saturating_sub(MOST_FETCHED) / 2;
-        prefetch(bytemuck::cast_slice(&slot[ends..slot.len() - ends]));
+        let ends = slot.len().saturating_sub(MAX_FETCHED) / 2;
+        prefetch_slice(&slot[ends..slot.len() - ends]);
         // A slot starts anywhere in a cache line, so its end may be in one more.
-        prefetch(bytemuck::cast_slice(&slot[slot.len().saturating_sub(1)..]));
+        prefetch_slice(&slot[slot.len().saturating_sub(1)..]);
         found.push(slot);
     }
     for (slot, &key) in found.iter_mut().zip(keys) {

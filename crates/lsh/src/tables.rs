@@ -1,8 +1,9 @@
 //! The classical structure: a table for each band, from keys to items.
 
+use lp_core::simd::set_bits;
 use rayon::prelude::*;
 
-use crate::lanes::bits;
+use crate::entries::{entry, fill_directory, retained, slot_of};
 use crate::store::{self, Builder, Section, Store, ensure};
 use crate::{Bands, Family, Goal, Unreachable};
 
@@ -88,11 +89,8 @@ impl Tables {
 
     /// Keeps the items whose entry in `keep` is true, and renumbers them.
     pub fn retain(&mut self, keep: &[bool]) -> store::Result<()> {
-        let numbers = renumbering(keep);
-        let renumbered =
-            |&entry: &u64| Some(entry >> 32 << 32 | u64::from((*numbers.get(entry as u32 as usize)?)?));
-        let entries: Vec<u64> = self.entries.all()?.iter().filter_map(renumbered).collect();
-        ensure(entries.len() == numbers.iter().flatten().count() * self.bands.bands, "tables")?;
+        let (entries, kept) = (retained(self.entries.all()?, keep), keep.iter().filter(|&&is_kept| is_kept));
+        ensure(entries.len() == kept.count() * self.bands.bands, "tables")?;
         *self = Self::from_entries(self.bands, entries);
         Ok(())
     }
@@ -101,7 +99,7 @@ impl Tables {
     #[inline]
     pub fn bucket(&self, band: usize, key: u32) -> store::Result<impl ExactSizeIterator<Item = u32>> {
         let (items, slots) = (self.len(), slots(self.len()));
-        let place = band * (slots + 1) + slot(key, slots);
+        let place = band * (slots + 1) + slot_of(entry(key, 0), slots);
         let span = self.directory.get(place..place + 2)?;
         let near = self.entries.get(band * items + span[0] as usize..band * items + span[1] as usize)?;
         let from_key = &near[near.partition_point(|entry| entry >> 32 < key.into())..];
@@ -123,7 +121,7 @@ impl Tables {
             let mut marks = vec![0_u64; self.len().div_ceil(64)];
             items.drain(..).for_each(|item| marks[item as usize / 64] |= 1 << (item % 64));
             for (word, &marks) in marks.iter().enumerate() {
-                items.extend(bits(marks).map(|bit| (64 * word + bit) as u32));
+                items.extend(set_bits(marks).map(|bit| (64 * word + bit) as u32));
             }
         }
         Ok(items)
@@ -149,12 +147,10 @@ impl Tables {
         let items = entries.len() / bands.bands;
         let slots = slots(items);
         let mut directory = vec![0; bands.bands * (slots + 1)];
-        directory.par_chunks_mut(slots + 1).zip(entries.par_chunks(items.max(1))).for_each(
-            |(starts, table)| {
-                table.iter().for_each(|entry| starts[slot((entry >> 32) as u32, slots) + 1] += 1);
-                (0..slots).for_each(|slot| starts[slot + 1] += starts[slot]);
-            },
-        );
+        let tables = directory.par_chunks_mut(slots + 1).zip(entries.par_chunks(items.max(1)));
+        tables.for_each(|(starts, table)| {
+            fill_directory(&mut starts[1..], 0, table.iter().map(|&entry| slot_of(entry, slots)).zip(1..));
+        });
         Self { bands, entries: entries.into(), directory: directory.into() }
     }
 }
@@ -162,17 +158,6 @@ impl Tables {
 #[inline]
 fn slots(items: usize) -> usize {
     items / ITEMS_PER_SLOT + 1
-}
-
-#[inline]
-fn slot(key: u32, slots: usize) -> usize {
-    ((u64::from(key) * slots as u64) >> 32) as usize
-}
-
-/// The number that each item has once those not to `keep` are gone.
-pub fn renumbering(keep: &[bool]) -> Vec<Option<u32>> {
-    let mut numbers = 0..;
-    keep.iter().map(|&is_kept| if is_kept { numbers.next() } else { None }).collect()
 }
 
 /// Functions of one family with their tables. A point within the near distance of an item gets it as a

@@ -61,7 +61,8 @@ impl Facts {
         self.0 & Self::ATTACHES != 0
     }
 
-    /// Whether its [`form`](Self::form) is only the start of it, or depends on its neighbours.
+    /// Whether it normalises to several characters, of which [`form`](Self::form) has the first, or depends on its
+    /// neighbours.
     #[inline(always)]
     pub fn is_complex(self) -> bool {
         self.0 & Self::COMPLEX != 0

@@ -5,7 +5,7 @@
 //!
 //! ```
 //! let text = "The ﬁrst CAFE\u{301}, 東京";
-//! let mut words = text::Words::new(pulp::Arch::new());
+//! let mut words = text::Words::default();
 //! words.read(text);
 //! assert_eq!(words.iter().collect::<Vec<_>>(), ["the", "first", "café", "東", "京"]);
 //! assert_eq!(&text[words.spans().nth(1).unwrap()], "ﬁrst");
@@ -16,7 +16,6 @@
 
 mod character;
 mod hash;
-pub mod scan;
 mod shingles;
 pub mod vocabulary;
 mod words;

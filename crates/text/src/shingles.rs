@@ -1,10 +1,9 @@
 //! Shingles: the hashes of all runs of n words, or of n characters.
 
-use pulp::{Arch, Simd, WithSimd};
+use lp_core::simd::{self, Simd, WithSimd, array_at};
 
 use crate::Words;
 use crate::hash::{hash_long, scramble};
-use crate::scan::array_at;
 
 /// The most units in a shingle. Past it, two places in a shingle would be rotated alike.
 pub const LONGEST_SHINGLE: usize = 64;
@@ -71,7 +70,7 @@ impl Default for Shingling {
 /// ```
 /// use text::{Shingler, Shingling};
 ///
-/// let mut shingler = Shingler::new(Shingling::default(), pulp::Arch::new());
+/// let mut shingler = Shingler::new(Shingling::default());
 /// assert_eq!(shingler.shingles("one two three four five six").len(), 2);
 ///
 /// // A text that is shorter than a shingle has one, for which punctuation counts.
@@ -79,10 +78,9 @@ impl Default for Shingling {
 /// assert_eq!(shingler.shingles(" i  LIKE c++\n"), short);
 /// assert_ne!(shingler.shingles("I like C#"), short);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Shingler {
     shingling: Shingling,
-    arch: Arch,
     words: Words,
     spaced: String,
     characters: Vec<u64>,
@@ -90,10 +88,9 @@ pub struct Shingler {
 }
 
 impl Shingler {
-    /// The result does not depend on `arch`, only the speed.
-    pub fn new(shingling: Shingling, arch: Arch) -> Self {
-        let words = Words::new(arch);
-        Self { shingling, arch, words, spaced: String::new(), characters: Vec::new(), shingles: Vec::new() }
+    /// One that makes shingles of this kind.
+    pub fn new(shingling: Shingling) -> Self {
+        Self { shingling, ..Self::default() }
     }
 
     /// The shingles of `text` in order, repeats included. There is always at least one.
@@ -112,7 +109,7 @@ impl Shingler {
                 &self.characters
             }
         };
-        extend_with_shingles(self.arch, units, self.shingling.length, &mut self.shingles);
+        extend_with_shingles(units, self.shingling.length, &mut self.shingles);
         if self.shingles.is_empty() {
             self.collapse_white_space();
             self.shingles.push(hash_long(self.spaced.as_bytes()));
@@ -131,7 +128,7 @@ impl Shingler {
 ///
 /// # Panics
 /// If `length` is not from 1 to [`LONGEST_SHINGLE`].
-pub fn extend_with_shingles(arch: Arch, units: &[u64], length: usize, shingles: &mut Vec<u64>) {
+pub fn extend_with_shingles(units: &[u64], length: usize, shingles: &mut Vec<u64>) {
     assert!((1..=LONGEST_SHINGLE).contains(&length), "a shingle has 1 to {LONGEST_SHINGLE} units");
     let count = (units.len() + 1).saturating_sub(length);
     if count < GROUP {
@@ -139,7 +136,7 @@ pub fn extend_with_shingles(arch: Arch, units: &[u64], length: usize, shingles: 
     }
     let before = shingles.len();
     shingles.resize(before + count, 0);
-    arch.dispatch(Combining { units, length, shingles: &mut shingles[before..] });
+    simd::arch().dispatch(Combining { units, length, shingles: &mut shingles[before..] });
 }
 
 struct Combining<'a> {
@@ -180,18 +177,19 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::{hash_word, scan};
+    use crate::hash_word;
 
     #[test]
     fn a_shingle_depends_only_on_its_own_words_on_every_instruction_set() {
         let units: Vec<u64> = (0..100).map(|word| hash_word(&word.to_string())).collect();
-        for (arch, length) in scan::available().into_iter().flat_map(|arch| [1, 5, 64].map(|n| (arch, n))) {
-            for count in 0..units.len() {
-                let (mut together, mut singly) = (Vec::new(), Vec::new());
-                extend_with_shingles(arch, &units[..count], length, &mut together);
-                for window in units[..count].windows(length) {
-                    extend_with_shingles(Arch::Scalar, window, length, &mut singly);
-                }
+        for (length, count) in [1, 5, 64].into_iter().flat_map(|n| (0..100).map(move |count| (n, count))) {
+            let (units, mut together, mut singly) = (&units[..count], Vec::new(), Vec::new());
+            extend_with_shingles(units, length, &mut together);
+            units.windows(length).for_each(|window| extend_with_shingles(window, length, &mut singly));
+            assert_eq!(together, singly);
+            for arch in simd::available().into_iter().filter(|_| singly.len() >= GROUP) {
+                together.fill(0);
+                arch.dispatch(Combining { units, length, shingles: &mut together });
                 assert_eq!(together, singly);
             }
         }
@@ -204,10 +202,7 @@ mod tests {
             [hash_word("café"), hash_word("sixteen-byte-key")],
             [0x6d06_8a19_8fc1_71d2, 0x90ad_bc03_ff90_c579]
         );
-        assert_eq!(
-            Shingler::new(Shingling::default(), Arch::new()).shingles("a b c d e"),
-            [0x8e5d_2b36_8476_494a]
-        );
+        assert_eq!(Shingler::new(Shingling::default()).shingles("a b c d e"), [0x8e5d_2b36_8476_494a]);
     }
 
     /// By chance, a million 64-bit hashes collide once in thirty million tries.
@@ -220,7 +215,7 @@ mod tests {
 
     #[test]
     fn character_shingles_keep_punctuation_and_collapse_white_space() {
-        let mut shingler = Shingler::new(Shingling::new(Unit::Characters, 3).unwrap(), Arch::new());
+        let mut shingler = Shingler::new(Shingling::new(Unit::Characters, 3).unwrap());
         let shingles = shingler.shingles("a+É b").to_vec();
         assert_eq!(shingles.len(), 3);
         assert_eq!(shingler.shingles("\tA+e\u{301} \n b "), shingles);

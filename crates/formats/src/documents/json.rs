@@ -10,9 +10,9 @@
 
 use std::ops::Range;
 
+use lp_core::simd::OutputBuffer;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
-use text::scan::Roomy;
 
 use super::Options;
 use super::block::{Fields, utf8};
@@ -30,14 +30,14 @@ pub(super) fn starts_with_record(head: &[u8], options: &Options) -> bool {
 /// The buffers of one thread.
 #[derive(Default)]
 pub(super) struct Parser {
-    key: Roomy<u8>,
+    key: OutputBuffer<u8>,
     id: Field,
     text: Field,
 }
 
 #[derive(Default)]
 struct Field {
-    value: Roomy<u8>,
+    value: OutputBuffer<u8>,
     found: KeyMatch,
     is_string: bool,
 }

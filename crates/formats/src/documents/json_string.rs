@@ -2,29 +2,32 @@
 
 use std::ops::Range;
 
-use text::scan::{self, BLOCK, Lanes, Roomy, Scan, array_at};
+use lp_core::simd::{
+    BLOCK, Extension, Instructions, Kernel, OutputBuffer, array_at, block_from_fn, first_padded,
+};
 
 /// Decodes into `out` the string whose content starts `span` of `bytes`, and returns the place after its closing
 /// quotation mark. `None` means that it is malformed, or does not end within `span`.
-pub(super) fn decode(bytes: &[u8], span: Range<usize>, out: &mut Roomy<u8>) -> Option<usize> {
+pub(super) fn decode(bytes: &[u8], span: Range<usize>, out: &mut OutputBuffer<u8>) -> Option<usize> {
     out.clear();
-    scan::run(lp_core::simd::arch(), Decoding { bytes, span, out })
+    Decoding { bytes, span, out }.dispatch()
 }
 
 struct Decoding<'a> {
     bytes: &'a [u8],
     span: Range<usize>,
-    out: &'a mut Roomy<u8>,
+    out: &'a mut OutputBuffer<u8>,
 }
 
-impl Scan for Decoding<'_> {
+impl Kernel for Decoding<'_> {
     type Output = Option<usize>;
+    const EXTENSION: Option<Extension> = Some(Extension::Vbmi2);
 
     #[inline(always)]
-    fn scan(self, lanes: impl Lanes) -> Option<usize> {
+    fn run<S: Instructions>(self, simd: S) -> Option<usize> {
         let Self { bytes, span: Range { start: mut at, end }, out } = self;
         while at < end {
-            at += decode_common(lanes, &bytes[at..], out);
+            at += decode_common(simd, &bytes[at..], out);
             loop {
                 let (meaning, length) = match bytes.get(at..end)? {
                     [b'"', ..] => return Some(at + 1),
@@ -35,7 +38,7 @@ impl Scan for Decoding<'_> {
                     rest @ [b'\\' | ..b' ', ..] => unicode_escape(rest)?,
                     _ => break,
                 };
-                let encoded = meaning.encode_utf8(out.room::<4>()).len();
+                let encoded = meaning.encode_utf8(out.spare_array::<4>()).len();
                 out.keep(encoded);
                 at += length;
             }
@@ -53,21 +56,22 @@ fn common_escape(name: u8) -> u8 {
 
 /// Decodes plain bytes and common escapes from the start of `bytes`, and returns how many it took.
 #[inline(always)]
-fn decode_common(lanes: impl Lanes, bytes: &[u8], out: &mut Roomy<u8>) -> usize {
+fn decode_common(simd: impl Instructions, bytes: &[u8], out: &mut OutputBuffer<u8>) -> usize {
     /// The bytes for which room is made at once.
     const STRETCH: usize = 32 * BLOCK;
     let (room, mut spare) = (out.spare(STRETCH), [0; BLOCK + 1]);
     let (mut at, mut written, mut starts_with_name) = (0, 0, 0);
     while at < STRETCH {
-        let ahead = scan::first(&bytes[at..], &mut spare);
+        let ahead = first_padded(&bytes[at..], &mut spare);
         let block = ahead.first_chunk().expect("a block and one more byte");
-        let meanings = scan::each(|place| common_escape(ahead[place + 1]));
-        let decoded = scan::each(|place| if block[place] == b'\\' { meanings[place] } else { block[place] });
-        let backslashes = lanes.matching(block, |byte| byte == b'\\');
+        let meanings = block_from_fn(|place| common_escape(ahead[place + 1]));
+        let decoded =
+            block_from_fn(|place| if block[place] == b'\\' { meanings[place] } else { block[place] });
+        let backslashes = simd.matching(block, |byte| byte == b'\\');
         let names = backslashes << 1 | starts_with_name;
-        let ends = lanes.matching(block, |byte| (byte == b'"') | (byte < b' ')) & !names;
-        let stops = ends | lanes.matching(&decoded, |byte| byte == 0);
-        lanes.compact(&decoded, names, array_at(room, written));
+        let ends = simd.matching(block, |byte| (byte == b'"') | (byte < b' ')) & !names;
+        let stops = ends | simd.matching(&decoded, |byte| byte == 0);
+        simd.compact(&decoded, names, array_at(room, written));
         if stops != 0 {
             let taken = stops.trailing_zeros();
             out.keep(written + (!names & ((1 << taken) - 1)).count_ones() as usize);

@@ -20,7 +20,7 @@ pub fn dedup(texts: &[String], clock: &mut Clock) -> Result<()> {
     let mut pairs = Vec::new();
     clock.time(|control| {
         let mut deduplicator = Deduplicator::new(&Default::default(), Space::unlimited())?;
-        let worker = || (text::Shingler::new(Default::default(), lp_core::simd::arch()), Batch::default());
+        let worker = || (text::Shingler::new(Default::default()), Batch::default());
         let mut workers: Vec<_> = std::iter::repeat_with(worker).take(rayon::current_num_threads()).collect();
         for round in texts.chunks(PIECE * workers.len()) {
             let plan = deduplicator.plan();

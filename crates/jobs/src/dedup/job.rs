@@ -207,7 +207,7 @@ impl Job {
     }
 
     fn shingler(&self) -> Shingler {
-        Shingler::new(self.shingling, lp_core::simd::arch())
+        Shingler::new(self.shingling)
     }
 
     fn append(&mut self, prepared: &mut Prepared, done: f64, control: &Control) -> Result<()> {

@@ -84,7 +84,7 @@ impl Steps {
         control: &Control,
         add: impl Fn(&mut T, usize, &[u64]) + Sync,
     ) -> Result<Vec<T>> {
-        let shingler = || Shingler::new(self.shingling, lp_core::simd::arch());
+        let shingler = || Shingler::new(self.shingling);
         let run = |shingler: &mut Shingler, (task, texts): (usize, &[Option<&str>])| {
             let mut result = T::default();
             for (place, text) in (task * TASK..).zip(texts) {

@@ -47,7 +47,7 @@ impl Index {
 
     fn shingles(&self, texts: &[&str], control: &Control) -> Result<Vec<Vec<u64>>, Error> {
         control.report(Progress::stage("making shingles"));
-        let shingler = || Shingler::new(self.shingling, lp_core::simd::arch());
+        let shingler = || Shingler::new(self.shingling);
         let shingles = texts.par_iter().map_init(shingler, |shingler, text| {
             require_usable(text, control).map(|()| shingler.shingles(text).to_vec())
         });

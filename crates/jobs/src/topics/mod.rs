@@ -183,7 +183,7 @@ fn weigh(library: &Library<'_>, all_words: bool) -> Result<(Vec<String>, Sparse<
         Library::Counts(table) => (weighting::counts(&table.matrix)?, table.column_names.clone()),
         Library::Documents(collection) => {
             let texts = Vec::from_iter(collection.documents.iter().map(|document| document.text.as_str()));
-            let Counts { words, starts, columns, values } = Counts::of(&texts, lp_core::simd::arch());
+            let Counts { words, starts, columns, values } = Counts::of(&texts);
             (Sparse::new(words.len(), starts, columns, values).map_err(Error::invalid)?, Some(words))
         }
     };

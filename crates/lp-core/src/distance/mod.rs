@@ -13,9 +13,8 @@
 mod bytes;
 mod floats;
 
-use pulp::Arch;
-
-use crate::{Element, simd};
+use crate::Element;
+use crate::simd::{self, Arch};
 
 // What is summed over the coordinates. These stand for an enum, which cannot be a const parameter.
 const PRODUCT: u8 = 0;

@@ -168,6 +168,20 @@ impl Lists {
     }
 }
 
+/// A stable counting sort of fewer than 2³² items into `sorted`. `starts` comes as zeros, one more than there are
+/// keys, and leaves with where each key starts and the last one ends.
+#[inline(always)]
+pub fn counting_sort<T: Copy>(items: &[T], sorted: &mut [T], starts: &mut [u32], key: impl Fn(T) -> usize) {
+    let next = &mut starts[1..];
+    items.iter().for_each(|&item| next[key(item)] += 1);
+    next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    for &item in items {
+        let place = &mut next[key(item)];
+        sorted[*place as usize] = item;
+        *place += 1;
+    }
+}
+
 /// In a map from old numbers to new ones: this one is gone.
 pub const ABSENT: u32 = u32::MAX;
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::buckets::{Buckets, Outlet};
+use super::buckets::{Buckets, PairSink};
+use super::count_min::CountMin;
 use super::pairs::Pairs;
-use super::shelf::Window;
-use super::space::TALLY;
-use super::tally::Tally;
+use super::space::COUNTERS;
+use super::spill::Window;
 use super::{Batch, Bits, Plan, Result, Work};
 
 /// Past this many documents, the pairs of a bucket cost more than the prefixes of its documents.
@@ -16,12 +16,12 @@ const LARGEST_BUCKET: u8 = 32;
 /// crowded documents are left to the prefix filter, which tells them apart far better.
 pub(super) fn pair_up(work: &Work<'_>) -> Result<(Pairs, Bits)> {
     let (bands, count) = (work.plan.bands().bands, work.documents.count());
-    let mut buckets = Buckets::new(work, bands * count as usize, work.space.share(TALLY));
+    let mut buckets = Buckets::new(work, bands * count as usize, work.space.share(COUNTERS));
     each_key(work, |document, keys| Ok(buckets.add(document, keys)?))?;
-    let (pairs, crowded) = (Pairs::new(work), Bits::with_room(count));
+    let (pairs, crowded) = (Pairs::new(work), Bits::with_capacity(count));
     let is_wanted = |first, second| !(crowded.contains(first) && crowded.contains(second));
-    let outlet = Outlet { largest: LARGEST_BUCKET, crowded: &crowded, is_wanted, pairs: &pairs };
-    buckets.pair_up(work, outlet)?;
+    let sink = PairSink { largest: LARGEST_BUCKET, crowded: &crowded, is_wanted, pairs: &pairs };
+    buckets.pair_up(work, sink)?;
     // Documents were still being marked while those pairs were made.
     let pairs = if crowded.count() > 0 { pairs.filtered(work, is_wanted)? } else { pairs };
     Ok((pairs, crowded))
@@ -42,30 +42,30 @@ fn each_key(work: &Work<'_>, mut visit: impl FnMut(u32, &[u64]) -> Result<()>) -
     })
 }
 
-/// Tells documents that share no band with any of a corpus, and so match none.
+/// Filters out the documents that share no band with any of a corpus, and so match none.
 pub struct Sieve {
     plan: Plan,
-    tally: Tally,
+    counts: CountMin,
 }
 
 impl Sieve {
     pub(super) fn new(work: &Work<'_>) -> Result<Self> {
-        /// A stranger has a chance in every band, so the tally must be nearly empty.
+        /// An unrelated document passes if any of its bands collides, so the counters must be nearly empty.
         const COUNTERS_PER_KEY: usize = 64;
         let keys = work.plan.bands().bands * work.documents.count() as usize;
-        let mut tally = Tally::new(work.space, COUNTERS_PER_KEY * keys)?;
+        let mut counts = CountMin::new(work.space, COUNTERS_PER_KEY * keys)?;
         each_key(work, |_, keys| {
-            tally.add(keys);
+            counts.add(keys);
             Ok(())
         })?;
-        Ok(Self { plan: work.plan.clone(), tally })
+        Ok(Self { plan: work.plan.clone(), counts })
     }
 
     /// Adds the document to `batch` if it may match, and says whether it did.
     pub fn add(&self, shingles: &[u64], batch: &mut Batch) -> bool {
         let start = batch.sketches.len();
         self.plan.sketch(shingles, batch);
-        let may_match = self.plan.keys(&batch.sketches[start..]).any(|key| self.tally.count(key) > 0);
+        let may_match = self.plan.keys(&batch.sketches[start..]).any(|key| self.counts.count(key) > 0);
         if may_match {
             batch.shingles.push(shingles);
         } else {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub struct Bits(Vec<AtomicU64>);
 
 impl Bits {
-    pub(super) fn with_room(documents: u32) -> Self {
+    pub(super) fn with_capacity(documents: u32) -> Self {
         Self((0..documents.div_ceil(u64::BITS)).map(|_| AtomicU64::new(0)).collect())
     }
 

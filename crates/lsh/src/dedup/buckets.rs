@@ -8,28 +8,27 @@ use std::io;
 use rayon::prelude::*;
 
 use super::pairs::{Pairs, pair};
-use super::shelf::{Shelf, Window};
+use super::spill::{SpillVec, Window};
 use super::{Bits, Result, Work};
 
-/// The two halves of a well-mixed key, the place of a document that has it, and 32 bits of that document's key
-/// before, or zero. Two documents that agree in those too get their pair from that key: otherwise copies would get
-/// one from every key.
+/// A key's two halves, a document that has it, and the low half of that document's previous key, or zero. Documents
+/// that share the previous key too are paired there and not here, or copies would be paired once for every key.
 type Entry = [u32; 4];
 
 /// The entries that a partition writes at once. The first tells where the partition's previous chunk is.
 const CHUNK: usize = 128;
 /// The entries of a partition whose counters stay in the cache.
-const CACHED: usize = 1 << 13;
-/// Dealing into more partitions misses the cache as well, so they grow to [`LARGE`] before there are more.
-const MANY: usize = 1024;
-const LARGE: usize = 1 << 18;
+const CACHED_ENTRIES: usize = 1 << 13;
+/// Dealing into more partitions misses the cache as well, so they grow to [`MAX_PARTITION_ENTRIES`] before there are more.
+const CACHED_PARTITIONS: usize = 1024;
+const MAX_PARTITION_ENTRIES: usize = 1 << 18;
 /// With fewer counters, more keys that came once look as if they came twice, and are sorted in vain.
 const COUNTERS_PER_ENTRY: usize = 16;
 /// The pairs that a thread gathers before it takes the lock.
-const GATHERED: usize = 1 << 12;
+const PAIRS_PER_LOCK: usize = 1 << 12;
 
 pub(super) struct Buckets {
-    full: Shelf<Entry>,
+    full: SpillVec<Entry>,
     /// The last chunk of each partition, and how much of it is in use.
     chunks: Vec<[Entry; CHUNK]>,
     used: Vec<u8>,
@@ -37,8 +36,8 @@ pub(super) struct Buckets {
     memory: usize,
 }
 
-/// What becomes of the buckets.
-pub(super) struct Outlet<'a, F> {
+/// Takes the pairs of small buckets, and the documents of large ones.
+pub(super) struct PairSink<'a, F> {
     /// If a key has more than about so many documents, they are added to `crowded` and make no pairs.
     pub largest: u8,
     pub crowded: &'a Bits,
@@ -58,8 +57,12 @@ impl Buckets {
     /// Empty buckets for at most about so many entries.
     pub fn new(work: &Work<'_>, entries: usize, memory: usize) -> Self {
         let affordable = memory / 2 / size_of::<[Entry; CHUNK]>();
-        let partitions = (entries / CACHED).min(MANY).max(entries / LARGE).min(affordable).max(1);
-        let full = Shelf::new(work.space, memory / 2);
+        let partitions = (entries / CACHED_ENTRIES)
+            .min(CACHED_PARTITIONS)
+            .max(entries / MAX_PARTITION_ENTRIES)
+            .min(affordable)
+            .max(1);
+        let full = SpillVec::new(work.space, memory / 2);
         Self {
             full,
             chunks: vec![[[0; 4]; CHUNK]; partitions],
@@ -96,12 +99,13 @@ impl Buckets {
     pub fn pair_up(
         self,
         work: &Work<'_>,
-        outlet: Outlet<'_, impl Fn(u32, u32) -> bool + Sync>,
+        sink: PairSink<'_, impl Fn(u32, u32) -> bool + Sync>,
     ) -> Result<()> {
-        let Outlet { largest, crowded, is_wanted, pairs } = outlet;
+        let PairSink { largest, crowded, is_wanted, pairs } = sink;
         let is_wanted = |first, second| second >= work.documents.earlier && is_wanted(first, second);
         let wanted = COUNTERS_PER_ENTRY * (self.entries / self.used.len() + CHUNK);
-        let counters = 1 << wanted.min(self.memory / 8 / rayon::current_num_threads()).max(CACHED).ilog2();
+        let counters =
+            1 << wanted.min(self.memory / 8 / rayon::current_num_threads()).max(CACHED_ENTRIES).ilog2();
         let largest =
             largest.saturating_add((wanted / COUNTERS_PER_ENTRY / counters).min(u8::MAX.into()) as u8);
         let threads = rayon::current_num_threads();
@@ -112,7 +116,7 @@ impl Buckets {
                 self.sift(partition, largest, crowded, &mut buffers)?;
                 buffers.pair_up(is_wanted, pairs)?;
             }
-            Ok(pairs.take(&mut buffers.pairs)?)
+            Ok(pairs.append(&mut buffers.pairs)?)
         })
     }
 
@@ -173,7 +177,7 @@ impl Buffers {
         for bucket in self.repeated.chunk_by(|a, b| a >> 64 == b >> 64) {
             let mut others = 0;
             for (place, &entry) in bucket.iter().enumerate().skip(1) {
-                // Entries with the same key before lie together.
+                // Entries with the same previous key lie together, and were paired under that key.
                 if entry >> 32 != bucket[place - 1] >> 32 || (entry >> 32) as u32 == 0 {
                     others = place;
                 }
@@ -184,8 +188,8 @@ impl Buffers {
                         .extend((first != second && is_wanted(first, second)).then(|| pair(first, second)));
                 }
             }
-            if self.pairs.len() >= GATHERED {
-                pairs.take(&mut self.pairs)?;
+            if self.pairs.len() >= PAIRS_PER_LOCK {
+                pairs.append(&mut self.pairs)?;
             }
         }
         Ok(())

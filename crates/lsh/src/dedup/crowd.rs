@@ -1,20 +1,21 @@
 //! An index from the common shingles of prefixes to the kept documents that have them.
 //!
 //! Near-copies are removed and never enter it, so it stays small for them. Documents that share only a template
-//! are out of each other's reach, and their lists are passed over whole. What is left is sifted by its outline.
+//! are too large for each other's [reach](Prefix::keys), so their lists are skipped whole. The postings that are
+//! left are filtered by their [`Outline`].
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use foldhash::HashMap;
-use pulp::{Simd, WithSimd};
+use lp_core::simd::{Simd, WithSimd};
 
 use super::prefixes::{Outline, Prefix};
 
 /// What a list takes at worst, just as the table doubles.
 const BYTES_PER_LIST: usize = 4 * size_of::<(u64, List)>() + 4 * size_of::<Posting>();
-/// How far one list is searched ahead of the others. Further saves turns, and wastes work before an early match.
+/// The postings of one list that are filtered at a time. More save heap operations, and delay an early match.
 const STRIDE: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -24,8 +25,8 @@ struct Posting {
 }
 
 struct List {
-    least_size: u32,
-    greatest_reach: u32,
+    min_size: u32,
+    max_reach: u32,
     /// In the order of the corpus.
     postings: Vec<Posting>,
 }
@@ -35,7 +36,8 @@ pub(super) struct Crowd {
     /// The place and the outline of each member.
     documents: Vec<u32>,
     outlines: Vec<Outline>,
-    /// The postings whose reach is under their own size, and the others. Two of the first kind never fit.
+    /// The postings whose reach is under their document's size, and the others. A match needs each document's size
+    /// to be within the other's reach, which cannot hold if both reaches are under their own sizes.
     lists: [HashMap<u64, List>; 2],
     bytes: usize,
 }
@@ -59,10 +61,10 @@ impl Crowd {
         for (key, reach) in prefix.keys(self.threshold) {
             let list = self.lists[usize::from(reach >= size)].entry(key).or_insert_with(|| {
                 self.bytes += BYTES_PER_LIST;
-                List { least_size: size, greatest_reach: reach, postings: Vec::new() }
+                List { min_size: size, max_reach: reach, postings: Vec::new() }
             });
-            list.least_size = list.least_size.min(size);
-            list.greatest_reach = list.greatest_reach.max(reach);
+            list.min_size = list.min_size.min(size);
+            list.max_reach = list.max_reach.max(reach);
             list.postings.push(Posting { member, reach });
             self.bytes += 2 * size_of::<Posting>();
         }
@@ -76,7 +78,7 @@ impl Crowd {
         let (size, mut cursors) = (prefix.outline.size, Vec::new());
         for (key, reach) in prefix.keys(self.threshold) {
             for list in self.lists[usize::from(reach < size)..].iter().filter_map(|lists| lists.get(&key)) {
-                if list.least_size <= reach && size <= list.greatest_reach {
+                if list.min_size <= reach && size <= list.max_reach {
                     cursors.extend(list.starting_at(first).map(|rest| Cursor { reach, rest }));
                 }
             }
@@ -140,21 +142,21 @@ impl WithSimd for &mut Candidates<'_> {
             let mut head = self.heads.peek_mut()?;
             let Reverse((member, number)) = *head;
             let Cursor { reach, rest } = self.cursors[number];
-            let mut misfits = 0;
+            let mut rejected = 0;
             for posting in &rest[..rest.len().min(STRIDE)] {
                 let theirs = &outlines[posting.member as usize];
                 if ours.may_match(theirs, tolerance) && theirs.size <= reach && ours.size <= posting.reach {
                     break;
                 }
-                misfits += 1;
+                rejected += 1;
             }
-            let rest = &rest[misfits.max(1)..];
+            let rest = &rest[rejected.max(1)..];
             self.cursors[number].rest = rest;
             match rest.first() {
                 Some(next) => head.0.0 = next.member,
                 None => drop(PeekMut::pop(head)),
             }
-            if misfits == 0 && self.last.replace(member) != Some(member) {
+            if rejected == 0 && self.last.replace(member) != Some(member) {
                 return Some(self.crowd.documents[member as usize]);
             }
         }

@@ -31,14 +31,14 @@ pub type Posting = [u64; 2];
 /// The name of a document, and that of the leader of a bucket or group that it is in.
 pub type Link = [u64; 2];
 
-/// Appends a posting for each band of a document, unless it has no shingles. `room` is reused between calls.
-pub fn post(plan: &Plan, name: u64, shingles: &[u64], room: &mut Batch, postings: &mut Vec<Posting>) {
+/// Appends a posting for each band of a document, unless it has no shingles. `scratch` is reused between calls.
+pub fn post(plan: &Plan, name: u64, shingles: &[u64], scratch: &mut Batch, postings: &mut Vec<Posting>) {
     if shingles.is_empty() {
         return;
     }
-    room.sketches.clear();
-    plan.sketch(shingles, room);
-    postings.extend(plan.keys(&room.sketches).map(|key| [key, name]));
+    scratch.sketches.clear();
+    plan.sketch(shingles, scratch);
+    postings.extend(plan.keys(&scratch.sketches).map(|key| [key, name]));
 }
 
 /// Which of so many shards takes all postings with this one's key.

@@ -2,24 +2,24 @@
 
 use std::io;
 
-use super::shelf::{ListWindow, Lists, Pending, Shelf, Window};
 use super::space::{SHINGLES, SKETCHES};
+use super::spill::{ListBuffer, ListWindow, SpillLists, SpillVec, Window};
 use super::{Error, Plan, Result, Space};
 
 /// Documents that a thread has prepared with [`Plan::add`].
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
-    pub(super) shingles: Pending<u64>,
+    pub(super) shingles: ListBuffer<u64>,
     pub(super) sketches: Vec<u16>,
-    /// Room for making one sketch.
+    /// Scratch space for one sketch.
     pub(super) minima: Vec<u32>,
 }
 
 /// The steps know a document by its place in the corpus. Earlier documents have the first places, but were
 /// appended last, and so have the last numbers.
 pub(super) struct Documents {
-    shingles: Lists<u64>,
-    sketches: Shelf<u16>,
+    shingles: SpillLists<u64>,
+    sketches: SpillVec<u16>,
     width: usize,
     /// The number of earlier documents.
     pub earlier: u32,
@@ -27,8 +27,13 @@ pub(super) struct Documents {
 
 impl Documents {
     pub fn new(plan: &Plan, space: &Space) -> Self {
-        let shingles = Lists::new(space, space.share(SHINGLES));
-        Self { shingles, sketches: Shelf::new(space, space.share(SKETCHES)), width: plan.width(), earlier: 0 }
+        let shingles = SpillLists::new(space, space.share(SHINGLES));
+        Self {
+            shingles,
+            sketches: SpillVec::new(space, space.share(SKETCHES)),
+            width: plan.width(),
+            earlier: 0,
+        }
     }
 
     pub fn append(&mut self, batch: &mut Batch, are_earlier: bool) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Why deduplication gave no answer.
 
-use super::LEAST_THRESHOLD;
+use super::MIN_THRESHOLD;
 
 /// The result of deduplication.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The threshold is out of range.
-    #[error("the threshold must be from {LEAST_THRESHOLD} to 1, not {0}")]
+    #[error("the threshold must be from {MIN_THRESHOLD} to 1, not {0}")]
     Threshold(f64),
     /// The miss probability is out of range.
     #[error("the miss probability must be from 1e-12 to 0.5, not {0}")]

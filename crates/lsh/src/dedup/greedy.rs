@@ -10,13 +10,13 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::crowd::Crowd;
-use super::judge::{Found, Judge};
 use super::pairs::{Pair, Pairs, pair};
 use super::prefixes::Prefixes;
-use super::shelf::ListWindow;
 use super::sorter::{Sorted, Sorter};
 use super::space::{CROWD, WAVE};
-use super::work::meanwhile;
+use super::spill::ListWindow;
+use super::verifier::{Found, Verifier};
+use super::work::concurrently;
 use super::{Bits, Error, Match, Result, Work};
 
 /// The documents in the first round, and in any. Longer rounds keep the threads busier, and leave more to one.
@@ -34,7 +34,8 @@ pub(super) fn decide<E: From<Error>>(
     while start < work.documents.count() {
         work.reached("comparing", start as usize, work.documents.count() as usize)?;
         let round = greedy.take_round(start).map_err(Error::from)?;
-        let compared = meanwhile(|| greedy.compare(&round), || matches.drain(..).try_for_each(&mut report))?;
+        let compared =
+            concurrently(|| greedy.compare(&round), || matches.drain(..).try_for_each(&mut report))?;
         greedy.settle_round(&round, compared?, &mut matches).map_err(Error::from)?;
         start = round.end;
         if greedy.crowd.bytes() > work.space.share(CROWD) {
@@ -51,7 +52,7 @@ struct Greedy<'a> {
     prefixes: &'a Prefixes,
     pairs: Sorted<Pair>,
     crowd: Crowd,
-    /// By number, not by place.
+    /// By the documents' numbers, which differ from their places if there are earlier ones.
     removed: Bits,
     /// The most documents in the next round.
     length: usize,
@@ -61,7 +62,7 @@ struct Greedy<'a> {
 
 #[derive(Default)]
 struct Buffers {
-    judge: Judge,
+    verifier: Verifier,
     prefix: ListWindow<u64>,
 }
 
@@ -83,7 +84,7 @@ impl<'a> Greedy<'a> {
             prefixes,
             pairs: pairs.sorted()?,
             crowd: Crowd::new(work.plan.options.threshold),
-            removed: Bits::with_room(work.documents.count()),
+            removed: Bits::with_capacity(work.documents.count()),
             length: ROUND.0,
             buffers: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
         })
@@ -94,7 +95,7 @@ impl<'a> Greedy<'a> {
     }
 
     /// Whether later documents are to be compared with this one.
-    fn counts(&self, document: u32) -> bool {
+    fn is_compared(&self, document: u32) -> bool {
         self.work.plan.options.all_pairs || !self.is_removed(document)
     }
 
@@ -106,7 +107,7 @@ impl<'a> Greedy<'a> {
         {
             let (second, before) = (round.end, round.candidates.len());
             while let Some(pair) = self.pairs.take_if(|pair| pair >> 32 == second.into())? {
-                round.candidates.extend(Some(pair as u32).filter(|&first| self.counts(first)));
+                round.candidates.extend(Some(pair as u32).filter(|&first| self.is_compared(first)));
             }
             if round.candidates.len() > before || self.crowded.contains(second) {
                 round.members.push((second, before..round.candidates.len()));
@@ -124,7 +125,7 @@ impl<'a> Greedy<'a> {
     fn compare(&self, round: &Round) -> Result<Vec<Vec<Found>>> {
         let compare = |second: u32, candidates: &[u32], buffers: &mut Buffers| {
             let mut found = Vec::new();
-            buffers.judge.add_matches(
+            buffers.verifier.add_matches(
                 &self.work,
                 second,
                 candidates.iter().copied(),
@@ -156,7 +157,7 @@ impl<'a> Greedy<'a> {
         }
         let Some(prefix) = self.prefixes.get(second, &mut buffers.prefix)? else { return Ok(()) };
         let candidates = self.crowd.candidates(&prefix, settled.start);
-        buffers.judge.add_matches(&self.work, second, candidates, settled.end, found)
+        buffers.verifier.add_matches(&self.work, second, candidates, settled.end, found)
     }
 
     /// Decides on the members in order, and adds what is to be reported to `matches`.
@@ -166,11 +167,11 @@ impl<'a> Greedy<'a> {
         compared: Vec<Vec<Found>>,
         matches: &mut Vec<Match>,
     ) -> io::Result<()> {
-        let (work, mut buffers, mut most_bytes) = (self.work, Buffers::default(), 1);
+        let (work, mut buffers, mut max_bytes) = (self.work, Buffers::default(), 1);
         for (&(second, _), mut found) in round.members.iter().zip(compared) {
             let bytes_before = self.crowd.bytes();
             let survivor = self.settle(second, round.start, &mut found, &mut buffers)?;
-            most_bytes = most_bytes.max(found.len() * size_of::<Match>() + self.crowd.bytes() - bytes_before);
+            max_bytes = max_bytes.max(found.len() * size_of::<Match>() + self.crowd.bytes() - bytes_before);
             let all = found.into_iter().map(|(first, similarity)| Match {
                 first: work.documents.number(first),
                 second: work.documents.number(second),
@@ -179,7 +180,7 @@ impl<'a> Greedy<'a> {
             });
             matches.extend(all.filter(|found| found.removes || work.plan.options.all_pairs));
         }
-        self.length = (2 * self.length).min(work.space.share(WAVE) / most_bytes).clamp(1, ROUND.1);
+        self.length = (2 * self.length).min(work.space.share(WAVE) / max_bytes).clamp(1, ROUND.1);
         Ok(())
     }
 
@@ -191,7 +192,7 @@ impl<'a> Greedy<'a> {
         found: &mut Vec<Found>,
         buffers: &mut Buffers,
     ) -> io::Result<Option<u32>> {
-        found.retain(|found| self.counts(found.0));
+        found.retain(|found| self.is_compared(found.0));
         self.add_from_crowd(second, round..second, found, buffers)?;
         found.sort_unstable_by_key(|found| found.0);
         found.dedup_by_key(|found| found.0);
@@ -199,7 +200,7 @@ impl<'a> Greedy<'a> {
         if survivor.is_some() {
             self.removed.insert(self.work.documents.number(second));
         }
-        if self.counts(second)
+        if self.is_compared(second)
             && self.crowded.contains(second)
             && let Some(prefix) = self.prefixes.get(second, &mut buffers.prefix)?
         {

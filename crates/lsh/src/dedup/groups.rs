@@ -11,14 +11,14 @@ use foldhash::HashMap;
 use lp_core::UnionFind;
 
 use super::crowd::Crowd;
-use super::judge::Judge;
 use super::prefixes::{Prefix, Prefixes};
-use super::shelf::ListWindow;
 use super::space::CROWD;
+use super::spill::ListWindow;
+use super::verifier::Verifier;
 use super::{Result, Work, banding};
 
 /// More comparisons for each document keep more groups apart, and take longer.
-const MOST_CANDIDATES: usize = 16;
+const MAX_CANDIDATES: usize = 16;
 const REPORT_EVERY: u32 = 1 << 10;
 
 /// For each document, the first of its group.
@@ -26,10 +26,10 @@ pub(super) fn find(work: &Work<'_>) -> Result<Vec<u32>> {
     let (pairs, crowded) = banding::pair_up(work)?;
     let prefixes = Prefixes::of(work, &crowded, &pairs)?;
     let (mut pairs, mut window, count) = (pairs.sorted()?, ListWindow::default(), work.documents.count());
-    let mut groups = Groups {
+    let mut grouper = Grouper {
         work,
         sets: UnionFind::default(),
-        judge: Judge::default(),
+        verifier: Verifier::default(),
         crowd: Crowd::new(work.plan.options.threshold),
         flooded: HashMap::default(),
     };
@@ -37,36 +37,36 @@ pub(super) fn find(work: &Work<'_>) -> Result<Vec<u32>> {
         if second % REPORT_EVERY == 0 {
             work.reached("grouping", second as usize, count as usize)?;
         }
-        groups.sets.push();
+        grouper.sets.push();
         while let Some(pair) = pairs.take_if(|pair| pair >> 32 == second.into())? {
-            groups.compare(pair as u32, second)?;
+            grouper.compare(pair as u32, second)?;
         }
         if let Some(prefix) = prefixes.get(second, &mut window)? {
-            groups.meet_crowd(second, &prefix)?;
+            grouper.meet_crowd(second, &prefix)?;
         }
     }
     for document in 0..count {
         if let Some(prefix) = prefixes.get(document, &mut window)? {
-            groups.join_floods(document, &prefix);
+            grouper.join_floods(document, &prefix);
         }
     }
-    Ok((0..count).map(|document| groups.sets.find(document)).collect())
+    Ok((0..count).map(|document| grouper.sets.find(document)).collect())
 }
 
-struct Groups<'a> {
+struct Grouper<'a> {
     work: &'a Work<'a>,
     sets: UnionFind,
-    judge: Judge,
+    verifier: Verifier,
     /// The crowded documents that flooded nothing.
     crowd: Crowd,
     /// The first document that flooded each key.
     flooded: HashMap<u64, u32>,
 }
 
-impl Groups<'_> {
+impl Grouper<'_> {
     fn compare(&mut self, first: u32, second: u32) -> io::Result<()> {
         if self.sets.find(first) != self.sets.find(second)
-            && self.judge.similarity(self.work, first, second)?.is_some()
+            && self.verifier.similarity(self.work, first, second)?.is_some()
         {
             self.sets.union(first, second);
         }
@@ -74,8 +74,8 @@ impl Groups<'_> {
     }
 
     fn meet_crowd(&mut self, second: u32, prefix: &Prefix<'_>) -> io::Result<()> {
-        let candidates: Vec<u32> = self.crowd.candidates(prefix, 0).take(MOST_CANDIDATES + 1).collect();
-        if candidates.len() > MOST_CANDIDATES || self.crowd.bytes() > self.work.space.share(CROWD) {
+        let candidates: Vec<u32> = self.crowd.candidates(prefix, 0).take(MAX_CANDIDATES + 1).collect();
+        if candidates.len() > MAX_CANDIDATES || self.crowd.bytes() > self.work.space.share(CROWD) {
             for (key, _) in prefix.keys(self.work.plan.options.threshold) {
                 self.flooded.entry(key).or_insert(second);
             }

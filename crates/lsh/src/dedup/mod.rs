@@ -7,15 +7,15 @@
 //!
 //! ```
 //! use lsh::dedup::{Batch, Deduplicator, Error, Options, Space};
+//! use lsh::{Control, Shingler};
 //!
 //! let mut deduplicator = Deduplicator::new(&Options::default(), Space::unlimited())?;
-//! let mut shingler = text::Shingler::new(text::Shingling::default(), lp_core::simd::arch());
-//! let mut batch = Batch::default();
+//! let (mut shingler, mut batch) = (Shingler::default(), Batch::default());
 //! for text in ["The cat sat on the mat.", "The dog sat on the log.", "the cat sat on the mat"] {
 //!     deduplicator.plan().add(shingler.shingles(text), &mut batch);
 //! }
 //! deduplicator.append(&mut batch)?;
-//! let removed = deduplicator.solve(&lp_core::Control::new(), |found| {
+//! let removed = deduplicator.solve(&Control::new(), |found| {
 //!     assert_eq!((found.first, found.second, found.similarity), (0, 2, 1.0));
 //!     Ok::<_, Error>(())
 //! })?;
@@ -28,30 +28,30 @@
 //! | 1 | `documents` | Keeps the shingles and the sketch of each document, in memory or in files |
 //! | 2 | `banding` | Puts the documents into `buckets` by their band keys. A small bucket gives pairs; a large one marks its documents as crowded |
 //! | 3 | `prefixes` | Finds the rarest shingles of each crowded document. Those that few have give pairs |
-//! | 4 | `greedy` | Decides in order, from the pairs and from a `crowd` index of the kept documents' other rarest shingles |
+//! | 4 | `greedy` | Decides in order. Candidates are those pairs, and what `crowd` finds through the commoner shingles; `verifier` compares them |
 //!
 //! For a corpus on many machines, see [`distributed`].
 
 mod banding;
 mod bits;
 mod buckets;
+mod count_min;
 mod crowd;
 pub mod distributed;
 mod documents;
 mod error;
 mod greedy;
 mod groups;
-mod judge;
 mod names;
 mod pairs;
 mod plan;
 mod prefixes;
-mod shelf;
 mod sorter;
 mod space;
-mod tally;
+mod spill;
 #[cfg(test)]
 mod tests;
+mod verifier;
 mod work;
 
 use lp_core::Control;
@@ -62,7 +62,7 @@ pub use documents::Batch;
 use documents::Documents;
 pub use error::{Error, Result};
 pub use names::{NameReader, Names, Repeats};
-pub use plan::{LEAST_THRESHOLD, Options, Plan};
+pub use plan::{MIN_THRESHOLD, Options, Plan};
 pub use space::{Space, Spill};
 use work::Work;
 

@@ -2,18 +2,18 @@
 
 use std::io;
 
-use super::shelf::{ListWindow, Lists, Pending, Shelf, Window};
+use super::count_min::CountMin;
 use super::sorter::Sorter;
 use super::space::NAMES;
-use super::tally::Tally;
+use super::spill::{ListBuffer, ListWindow, SpillLists, SpillVec, Window};
 use super::{Result, Space};
 
 /// A name for each document, in the order of their numbers.
 pub struct Names {
     space: Space,
-    lists: Lists<u8>,
-    hashes: Shelf<u64>,
-    pending: Pending<u8>,
+    lists: SpillLists<u8>,
+    hashes: SpillVec<u64>,
+    pending: ListBuffer<u8>,
 }
 
 /// The names that an earlier document has too.
@@ -29,8 +29,8 @@ impl Names {
     /// No names yet. They have their own share of the `space` of a [`Deduplicator`](super::Deduplicator).
     pub fn new(space: &Space) -> Self {
         let third = space.share(NAMES) / 3;
-        let (lists, hashes) = (Lists::new(space, 2 * third), Shelf::new(space, third));
-        Self { space: space.clone(), lists, hashes, pending: Pending::default() }
+        let (lists, hashes) = (SpillLists::new(space, 2 * third), SpillVec::new(space, third));
+        Self { space: space.clone(), lists, hashes, pending: ListBuffer::default() }
     }
 
     /// Appends names.
@@ -54,14 +54,14 @@ impl Names {
         const COUNTERS_PER_NAME: usize = 4;
         let (mut window, count) = (Window::default(), self.hashes.len());
         let mut hash = |number| self.hashes.get(number..number + 1, &mut window).map(|hashes| hashes[0]);
-        let mut tally = Tally::new(&self.space, COUNTERS_PER_NAME * count)?;
+        let mut counts = CountMin::new(&self.space, COUNTERS_PER_NAME * count)?;
         let mut suspects = Sorter::new(&self.space);
         for number in 0..count {
-            tally.add(&[hash(number)?]);
+            counts.add(&[hash(number)?]);
         }
         for number in 0..count {
             let hash = hash(number)?;
-            if tally.count(hash) > 1 {
+            if counts.count(hash) > 1 {
                 suspects.push(u128::from(hash) << 64 | number as u128)?;
             }
         }
@@ -77,7 +77,7 @@ impl Names {
 
 /// Looks up [`Names`], fastest in rising order.
 pub struct NameReader<'a> {
-    lists: &'a Lists<u8>,
+    lists: &'a SpillLists<u8>,
     window: ListWindow<u8>,
 }
 

@@ -1,4 +1,4 @@
-//! The pairs that are worth a look.
+//! Candidate pairs, gathered from all threads and sorted.
 
 use std::io;
 use std::sync::{Mutex, PoisonError};
@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use super::Work;
 use super::sorter::{Sorted, Sorter};
 
-/// The place of a document above that of an earlier one.
+/// The place of the later document in the high half, and that of the earlier one in the low half.
 pub(super) type Pair = u64;
 
 #[inline]
@@ -14,7 +14,6 @@ pub(super) fn pair(first: u32, second: u32) -> Pair {
     u64::from(second) << 32 | u64::from(first)
 }
 
-/// Takes pairs from all threads.
 pub(super) struct Pairs(Mutex<Sorter<Pair>>);
 
 impl Pairs {
@@ -22,8 +21,8 @@ impl Pairs {
         Self(Mutex::new(Sorter::new(work.space)))
     }
 
-    /// Takes the pairs out of `pairs`.
-    pub fn take(&self, pairs: &mut Vec<Pair>) -> io::Result<()> {
+    /// Empties `pairs`.
+    pub fn append(&self, pairs: &mut Vec<Pair>) -> io::Result<()> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(pairs.drain(..))
     }
 

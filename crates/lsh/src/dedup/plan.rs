@@ -6,9 +6,9 @@ use crate::family::mix;
 use crate::minhash::{Permutations, chance_of_fewer};
 
 /// Under this, so many hashes are needed that they no longer help.
-pub const LEAST_THRESHOLD: f64 = 0.1;
+pub const MIN_THRESHOLD: f64 = 0.1;
 
-/// A band must fit into 128 bits, and needs 32 so that it does not collide by chance.
+/// The fewest and most rows. A band must fit into 128 bits, and needs 32 so that it does not collide by chance.
 const ROWS: (usize, usize) = (2, 8);
 /// From this many rows on, unrelated texts hardly ever collide, and more hashes would only cost time.
 const ENOUGH_ROWS: usize = 5;
@@ -18,7 +18,7 @@ const HASHES: (usize, usize) = (128, 256);
 /// What counts as a duplicate.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Options {
-    /// The least Jaccard similarity, from [`LEAST_THRESHOLD`] to 1.
+    /// The least Jaccard similarity, from [`MIN_THRESHOLD`] to 1.
     pub threshold: f64,
     /// The accepted chance that a pair at the threshold is overlooked.
     pub miss: f64,
@@ -40,23 +40,23 @@ pub struct Plan {
     pub(super) options: Options,
     bands: Bands,
     permutations: Permutations,
-    least_agreement: usize,
-    cuts: Vec<Cut>,
+    min_agreement: usize,
+    masks: Vec<BandMask>,
 }
 
 /// Where a band lies in a sketch: in the eight hashes from `start` on, under `mask`.
 #[derive(Clone, Copy, Debug)]
-struct Cut {
+struct BandMask {
     start: usize,
     mask: u128,
     salt: u64,
 }
 
 impl Plan {
-    /// Half of the accepted misses go to the bands, and half to the test of agreement.
+    /// Half of the miss probability is spent on the bands, and half on the least number of hashes that must agree.
     pub fn new(options: &Options) -> Result<Self> {
         let Options { threshold, miss, seed, .. } = *options;
-        if !(LEAST_THRESHOLD..=1.0).contains(&threshold) {
+        if !(MIN_THRESHOLD..=1.0).contains(&threshold) {
             return Err(Error::Threshold(threshold));
         }
         let is_affordable = |bands: &Bands| {
@@ -68,15 +68,16 @@ impl Plan {
         let bands =
             choices.find(is_affordable).filter(|_| (1e-12..=0.5).contains(&miss)).ok_or(Error::Miss(miss))?;
         let width = bands.functions().max(ROWS.1);
-        let least_agreement =
+        let min_agreement =
             (1..=width).take_while(|&least| chance_of_fewer(least, width, threshold) <= miss / 2.0).count();
-        let cut = |band: usize| {
+        let band_mask = |band: usize| {
             let start = (band * bands.rows).min(width - ROWS.1);
             let mask = u128::MAX >> (16 * (ROWS.1 - bands.rows)) << (16 * (band * bands.rows - start));
-            Cut { start, mask, salt: mix(band as u64 + 1) }
+            BandMask { start, mask, salt: mix(band as u64 + 1) }
         };
-        let (permutations, cuts) = (Permutations::new(width, seed), (0..bands.bands).map(cut).collect());
-        Ok(Self { options: *options, bands, permutations, least_agreement, cuts })
+        let (permutations, masks) =
+            (Permutations::new(width, seed), (0..bands.bands).map(band_mask).collect());
+        Ok(Self { options: *options, bands, permutations, min_agreement, masks })
     }
 
     /// The bands.
@@ -87,8 +88,7 @@ impl Plan {
     /// An upper bound on the chance that a pair at the threshold is overlooked. Closer pairs are overlooked less.
     pub fn miss_probability(&self) -> f64 {
         let threshold = self.options.threshold;
-        self.bands.miss_probability(threshold)
-            + chance_of_fewer(self.least_agreement, self.width(), threshold)
+        self.bands.miss_probability(threshold) + chance_of_fewer(self.min_agreement, self.width(), threshold)
     }
 
     /// Adds a document to `batch`. Repeated shingles count once. A document with none matches nothing.
@@ -114,9 +114,9 @@ impl Plan {
     /// A well-mixed key for each band.
     #[inline]
     pub(super) fn keys(&self, sketch: &[u16]) -> impl Iterator<Item = u64> {
-        self.cuts.iter().map(move |cut| {
-            let band = cut.of(sketch);
-            mix(band as u64 ^ ((band >> 64) as u64 ^ cut.salt).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        self.masks.iter().map(move |mask| {
+            let band = mask.of(sketch);
+            mix(band as u64 ^ ((band >> 64) as u64 ^ mask.salt).wrapping_mul(0x9e37_79b9_7f4a_7c15))
         })
     }
 
@@ -124,12 +124,12 @@ impl Plan {
     #[inline]
     pub(super) fn admits(&self, first: &[u16], second: &[u16]) -> bool {
         let agreement: u16 = first.iter().zip(second).map(|(first, second)| u16::from(first == second)).sum();
-        usize::from(agreement) >= self.least_agreement
-            && self.cuts.iter().any(|cut| cut.of(first) == cut.of(second))
+        usize::from(agreement) >= self.min_agreement
+            && self.masks.iter().any(|mask| mask.of(first) == mask.of(second))
     }
 }
 
-impl Cut {
+impl BandMask {
     #[inline(always)]
     fn of(self, sketch: &[u16]) -> u128 {
         let hashes: [u16; ROWS.1] = sketch[self.start..][..ROWS.1].try_into().expect("eight hashes");

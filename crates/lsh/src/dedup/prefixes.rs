@@ -8,25 +8,27 @@ use std::io;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use lp_core::top_k;
 
-use super::buckets::{Buckets, Outlet};
+use super::buckets::{Buckets, PairSink};
+use super::count_min::CountMin;
 use super::pairs::Pairs;
-use super::shelf::{ListWindow, Lists, Pending};
 use super::space::{PREFIXES, SORTER};
-use super::tally::Tally;
+use super::spill::{ListBuffer, ListWindow, SpillLists};
 use super::{Bits, Result, Work};
 use crate::family::mix;
 use crate::minhash::Comparer;
 
-/// A shingle that comes at most so often gives pairs. Near-copies share many, so this is less than for bands.
+/// A shingle in at most so many documents is rare, and pairs them directly. Near-copies share many such shingles,
+/// so the limit is lower than that of a band's bucket.
 const RARE: u8 = 4;
 /// Keeps rounding from making a prefix or a reach too short.
 const SLACK: f64 = 1e-6;
 
 /// For each crowded document, the shingles of its prefix that are not rare.
-pub(super) struct Prefixes(Lists<u64>);
+pub(super) struct Prefixes(SpillLists<u64>);
 
-/// The end of one prefix.
+/// One document's prefix, less the rare shingles at its start.
 pub(super) struct Prefix<'a> {
     pub outline: Outline,
     keys: &'a [u64],
@@ -40,7 +42,7 @@ pub(super) struct Outline {
     pub size: u32,
     /// The number of rare ones.
     rare: u32,
-    /// Each of the others flips one of these bits.
+    /// Each shingle that is not rare flips one of these bits.
     parity: [u64; 2],
 }
 
@@ -73,20 +75,20 @@ impl Prefix<'_> {
 impl Prefixes {
     /// Also adds the pairs whose prefixes share a rare shingle.
     pub fn of(work: &Work<'_>, crowded: &Bits, pairs: &Pairs) -> Result<Self> {
-        let mut lists = Lists::new(work.space, work.space.share(PREFIXES));
+        let mut lists = SpillLists::new(work.space, work.space.share(PREFIXES));
         if crowded.count() == 0 {
             return Ok(Self(lists));
         }
-        let (tally, shingles) = tally_shingles(work, crowded)?;
-        let (rare, threshold) = (tally.allowing_for_noise(RARE), work.plan.options.threshold);
+        let (counts, shingles) = count_shingles(work, crowded)?;
+        let (rare, threshold) = (counts.allowing_for_noise(RARE), work.plan.options.threshold);
         let entries = crowded.count() + ((1.0 - threshold) * shingles as f64) as usize;
         let mut buckets = Buckets::new(work, entries, work.space.share(SORTER));
         let split = |documents: Range<u32>| {
-            let (mut window, mut finder) = (ListWindow::default(), Finder::default());
-            let (mut common, mut shared) = (Pending::default(), Vec::new());
+            let (mut window, mut finder) = (ListWindow::default(), PrefixFinder::default());
+            let (mut common, mut shared) = (ListBuffer::default(), Vec::new());
             for document in documents {
                 if crowded.contains(document) {
-                    finder.rank(work.documents.shingles(document, &mut window)?, &tally);
+                    finder.rank(work.documents.shingles(document, &mut window)?, &counts);
                     let (keys, rest) = finder.split(threshold, rare);
                     shared.extend((!keys.is_empty()).then(|| (document, keys.to_vec())));
                     common.push(rest);
@@ -101,9 +103,9 @@ impl Prefixes {
             lists.append(&mut common)?;
             Ok(shared.iter().try_for_each(|(document, keys)| buckets.add(*document, keys))?)
         })?;
-        drop(tally);
-        // No count is over the greatest, so every bucket gives its pairs.
-        buckets.pair_up(work, Outlet { largest: u8::MAX, crowded, is_wanted: |_, _| true, pairs })?;
+        drop(counts);
+        // Counts saturate at this limit, so no bucket is too large to give its pairs.
+        buckets.pair_up(work, PairSink { largest: u8::MAX, crowded, is_wanted: |_, _| true, pairs })?;
         Ok(Self(lists))
     }
 
@@ -122,14 +124,14 @@ impl Prefixes {
 }
 
 /// The counts of the crowded documents' shingles, and their total.
-fn tally_shingles(work: &Work<'_>, crowded: &Bits) -> Result<(Tally, usize)> {
+fn count_shingles(work: &Work<'_>, crowded: &Bits) -> Result<(CountMin, usize)> {
     let members = |documents: Range<u32>| documents.filter(|&document| crowded.contains(document));
     let mut window = ListWindow::default();
     let lengths =
         members(0..work.documents.count()).map(|document| work.documents.length(document, &mut window));
     let total = lengths.sum::<io::Result<usize>>()?;
     // Most shingles of a crowd are repeats, so one counter for each is plenty.
-    let mut tally = Tally::new(work.space, total)?;
+    let mut counts = CountMin::new(work.space, total)?;
     let keys = |documents| {
         let (mut window, mut keys) = (ListWindow::default(), Vec::new());
         for document in members(documents) {
@@ -138,41 +140,37 @@ fn tally_shingles(work: &Work<'_>, crowded: &Bits) -> Result<(Tally, usize)> {
         Ok(keys)
     };
     work.in_waves("counting shingles", work.documents.mean_length() * size_of::<u64>(), keys, |keys| {
-        tally.add(&keys);
+        counts.add(&keys);
         Ok(())
     })?;
-    Ok((tally, total))
+    Ok((counts, total))
 }
 
 #[derive(Default)]
-struct Finder {
+struct PrefixFinder {
     comparer: Comparer,
     /// A key is a shingle's count above 56 bits of its hash, so keys sort by rarity.
     keys: Vec<u64>,
 }
 
-impl Finder {
+impl PrefixFinder {
     /// Makes the key of each different shingle.
-    fn rank(&mut self, shingles: &[u64], tally: &Tally) {
+    fn rank(&mut self, shingles: &[u64], counts: &CountMin) {
         self.keys.clear();
         self.comparer.of(shingles).distinct(&mut self.keys);
         for shingle in &mut self.keys {
             let hash = mix(*shingle);
-            *shingle = u64::from(tally.count(hash)) << 56 | hash >> 8;
+            *shingle = u64::from(counts.count(hash)) << 56 | hash >> 8;
         }
     }
 
     /// The keys of the prefix that are rare but not unique, and the common ones as [`Prefixes`] holds them.
-    fn split(&mut self, threshold: f64, most_for_rare: u8) -> (&[u64], &[u64]) {
-        let (size, is_common) = (self.keys.len(), |key: &u64| key >> 56 > most_for_rare.into());
+    fn split(&mut self, threshold: f64, max_rare_count: u8) -> (&[u64], &[u64]) {
+        let (size, is_common) = (self.keys.len(), |key: &u64| key >> 56 > max_rare_count.into());
         let parity =
             self.keys.iter().fold(0, |parity, key| parity ^ u128::from(is_common(key)) << (key % 128));
         let length = size + 1 - (threshold * size as f64 - SLACK).ceil() as usize;
-        if length < size {
-            self.keys.select_nth_unstable(length);
-            self.keys.truncate(length);
-        }
-        self.keys.sort_unstable();
+        top_k::keep_first_sorted(&mut self.keys, length, u64::cmp);
         let rare = self.keys.partition_point(|key| !is_common(key));
         let unique = self.keys.partition_point(|key| key >> 56 <= 1);
         if rare < self.keys.len() {

@@ -9,33 +9,33 @@ use std::ops::Range;
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-use super::shelf::Shelf;
 use super::space::{SORTER, Space};
+use super::spill::SpillVec;
 
 /// However little memory there is, a run is written and read in at least so many values at a time.
-const FEWEST: usize = 64;
+const MIN_TRANSFER: usize = 64;
 
 /// Up to here, one thread sorts sooner than several.
-const SORTED_BY_ONE: usize = 1 << 17;
+const MAX_SEQUENTIAL: usize = 1 << 17;
 
 /// Takes values in any order. Repeats are dropped.
 pub struct Sorter<T> {
     buffer: Vec<T>,
-    room: usize,
-    spilled: Shelf<T>,
+    capacity: usize,
+    spilled: SpillVec<T>,
     runs: Vec<Range<usize>>,
 }
 
 impl<T: Pod + Ord + Send> Sorter<T> {
     pub fn new(space: &Space) -> Self {
-        let room = (space.share(SORTER) / size_of::<T>()).max(FEWEST);
-        Self { buffer: Vec::new(), room, spilled: Shelf::new(space, 0), runs: Vec::new() }
+        let capacity = (space.share(SORTER) / size_of::<T>()).max(MIN_TRANSFER);
+        Self { buffer: Vec::new(), capacity, spilled: SpillVec::new(space, 0), runs: Vec::new() }
     }
 
     #[inline]
     pub fn push(&mut self, value: T) -> io::Result<()> {
         self.buffer.push(value);
-        if self.buffer.len() == self.room { self.spill() } else { Ok(()) }
+        if self.buffer.len() == self.capacity { self.spill() } else { Ok(()) }
     }
 
     pub fn extend(&mut self, values: impl IntoIterator<Item = T>) -> io::Result<()> {
@@ -44,7 +44,7 @@ impl<T: Pod + Ord + Send> Sorter<T> {
 
     pub fn finish(mut self) -> io::Result<Sorted<T>> {
         if self.runs.is_empty() {
-            if self.buffer.len() > SORTED_BY_ONE {
+            if self.buffer.len() > MAX_SEQUENTIAL {
                 self.buffer.par_sort_unstable()
             } else {
                 self.buffer.sort_unstable()
@@ -54,7 +54,7 @@ impl<T: Pod + Ord + Send> Sorter<T> {
             self.spill()?;
             self.buffer = Vec::new();
         }
-        let step = (self.room / self.runs.len()).max(FEWEST);
+        let step = (self.capacity / self.runs.len()).max(MIN_TRANSFER);
         let mut runs: Vec<_> =
             self.runs.into_iter().map(|unread| Run { loaded: Vec::new(), at: 0, unread }).collect();
         runs[0].loaded = self.buffer;
@@ -80,7 +80,7 @@ impl<T: Pod + Ord + Send> Sorter<T> {
 
 /// Gives the values in increasing order.
 pub struct Sorted<T> {
-    spilled: Shelf<T>,
+    spilled: SpillVec<T>,
     runs: Vec<Run<T>>,
     heads: BinaryHeap<Reverse<(T, usize)>>,
     step: usize,
@@ -114,7 +114,7 @@ struct Run<T> {
 
 impl<T: Pod> Run<T> {
     #[inline]
-    fn next(&mut self, spilled: &Shelf<T>, step: usize) -> io::Result<Option<T>> {
+    fn next(&mut self, spilled: &SpillVec<T>, step: usize) -> io::Result<Option<T>> {
         if self.at == self.loaded.len() {
             self.loaded.resize(step.min(self.unread.len()), T::zeroed());
             spilled.read(self.unread.start, &mut self.loaded)?;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use memmap2::MmapMut;
 
-// The shares of the memory, in percent. The first three are held throughout. The band buckets, the tally and the
+// The shares of the memory, in percent. The first three are held throughout. The band buckets, the count-min sketch and the
 // crowd index follow one another, and there are never more than two sorters or the like.
 pub(super) const SHINGLES: usize = 34;
 pub(super) const SKETCHES: usize = 12;
 pub(super) const NAMES: usize = 6;
-pub(super) const TALLY: usize = 18;
+pub(super) const COUNTERS: usize = 18;
 pub(super) const CROWD: usize = 18;
 pub(super) const SORTER: usize = 10;
 pub(super) const PREFIXES: usize = 4;

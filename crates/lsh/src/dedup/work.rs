@@ -45,7 +45,7 @@ impl Work<'_> {
             self.reached(stage, wave as usize, count as usize)?;
             let starts = (wave..count).into_par_iter().step_by(task).take(tasks).with_max_len(1);
             let next = starts.map(|start| map(start..count.min(start.saturating_add(task as u32))));
-            results = meanwhile(
+            results = concurrently(
                 || next.collect::<Result<_>>(),
                 || results.into_iter().try_for_each(&mut consume),
             )??;
@@ -55,7 +55,7 @@ impl Work<'_> {
 }
 
 /// Starts `shared` on the other threads, and joins them in it once this one has done `own`.
-pub(super) fn meanwhile<T: Send, E>(
+pub(super) fn concurrently<T: Send, E>(
     shared: impl FnOnce() -> T + Send,
     own: impl FnOnce() -> std::result::Result<(), E>,
 ) -> std::result::Result<T, E> {

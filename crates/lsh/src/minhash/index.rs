@@ -12,17 +12,18 @@ use serde::{Deserialize, Serialize};
 
 use super::postings::{Postings, item};
 use super::{Comparer, MinHash, Overlap, Permutations};
+use crate::neighbours::Best;
 use crate::store::{self, Builder, Ragged, Section, Store, ensure};
 use crate::{Bands, Neighbour, TableIndex, Tables, Wanted};
 
 /// A list that is longer than this costs more to count than it saves in comparisons.
 const LONG_LIST: usize = 256;
-/// Lists that are counted beyond those that a radius needs, as a share of those and a number. Each costs a lookup,
-/// and a set must share one more element to be compared.
+/// Lists that are counted beyond the n that a radius needs: 0.25·n + 4. Each costs a lookup, and tightens the
+/// bound on every overlap by one element.
 const EXTRA_LISTS: (f64, usize) = (0.25, 4);
 /// Elements are looked up in this many interleaved rounds, since neighbouring shingles are in the same sets.
 const ROUNDS: usize = 4;
-/// Sets that lose their repeats at a time. More keep the threads busier; fewer stay in cache until they are copied.
+/// Sets whose repeated elements are dropped at a time. More keep the threads busier; fewer stay in cache until they are copied.
 const SETS_PER_ROUND: usize = 512;
 
 /// How a [`SetIndex`] finds candidates. The order of the variants is stored.
@@ -179,31 +180,22 @@ impl SetIndex {
         distinct.clear();
         query.distinct(distinct);
         let size = distinct.len();
-        // The bits of distances, which are not negative, are ordered as the distances are.
-        let rank = |item: usize, shared: usize| -> store::Result<(u64, u32)> {
+        let distance = |item: usize, shared: usize| -> store::Result<f64> {
             let other = self.sizes.at(item)? as usize;
             let shared = shared.min(size).min(other);
-            Ok((Overlap { shared, union: size + other - shared }.distance().to_bits(), item as u32))
+            Ok(Overlap { shared, union: size + other - shared }.distance())
         };
-        let mut hopes = Vec::new();
-        for (item, most_shared) in self.candidates(distinct, wanted, counts)? {
-            let hope = rank(item, most_shared)?;
-            hopes.extend((f64::from_bits(hope.0) <= wanted.radius).then_some(Reverse(hope)));
+        let mut lower_bounds = Vec::new();
+        for (item, max_shared) in self.candidates(distinct, wanted, counts)? {
+            let bound = distance(item, max_shared)?;
+            lower_bounds.extend((bound <= wanted.radius).then_some(Reverse(Neighbour::key(item, bound))));
         }
-        let (mut hopes, mut best) = (BinaryHeap::from(hopes), BinaryHeap::new());
-        while let Some(Reverse(hope)) = hopes.pop()
-            && (best.len() < wanted.count || best.peek().is_some_and(|worst| hope < *worst))
-        {
-            let item = hope.1 as usize;
-            best.push(rank(item, query.shared(self.sets.get(item)?))?);
-            if best.len() > wanted.count {
-                best.pop();
-            }
+        let (mut lower_bounds, mut best) = (BinaryHeap::from(lower_bounds), Best::new(wanted));
+        while let Some(Reverse(key)) = lower_bounds.pop().filter(|key| best.would_keep(key.0)) {
+            let item = Neighbour::from_key(key).item as usize;
+            best.offer(item, distance(item, query.shared(self.sets.get(item)?))?);
         }
-        let mut found =
-            best.into_iter().map(|(bits, item)| Neighbour { item, distance: f64::from_bits(bits) }).collect();
-        wanted.select(&mut found);
-        Ok(found)
+        Ok(best.into_sorted())
     }
 
     /// Items, each with the most elements that it can share with `set`.
@@ -230,7 +222,7 @@ impl SetIndex {
         wanted: &Wanted,
         counts: &mut Vec<u32>,
     ) -> store::Result<Vec<(usize, usize)>> {
-        let (lists, skipped) = telling_lists(postings, set, wanted.radius)?;
+        let (lists, skipped) = lists_to_count(postings, set, wanted.radius)?;
         if counts.is_empty() {
             *counts = vec![0; self.sets.len()];
         }
@@ -249,7 +241,7 @@ impl SetIndex {
 }
 
 /// Lists of elements of `set` that name every set within the radius, and the number of elements that were left out.
-fn telling_lists<'a>(
+fn lists_to_count<'a>(
     postings: &'a Postings,
     set: &[u64],
     radius: f64,

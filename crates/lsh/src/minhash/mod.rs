@@ -1,7 +1,7 @@
 //! MinHash: the least random value over a set's elements, which two sets share with a chance equal to their
 //! Jaccard similarity (Broder 1997).
 //!
-//! An element is any `u64`, such as a number or a hash from [`text::Shingler`]. A set is a slice, in which order
+//! An element is any `u64`, such as a number or a hash from a [`Shingler`](crate::Shingler). A set is a slice, in which order
 //! and repeats do not count.
 //!
 //! ```

@@ -33,8 +33,8 @@ pub struct Comparer {
     /// For each element that came before, its place and that of the first.
     repeats: Vec<(u32, u32)>,
     is_shared: Vec<bool>,
-    strangers: Vec<u64>,
-    strangers_table: Table,
+    unshared: Vec<u64>,
+    unshared_table: Table,
 }
 
 /// A set that is ready to be compared.
@@ -76,9 +76,9 @@ impl Prepared<'_> {
     /// The overlap with `other`.
     pub fn overlap(&mut self, other: &[u64]) -> Overlap {
         let shared = self.shared(other);
-        let Comparer { strangers, strangers_table, .. } = self.buffers;
-        let mut only_other = strangers.len();
-        strangers_table.fill(strangers, |_, _| only_other -= 1);
+        let Comparer { unshared, unshared_table, .. } = self.buffers;
+        let mut only_other = unshared.len();
+        unshared_table.fill(unshared, |_, _| only_other -= 1);
         Overlap { shared, union: self.size() + only_other }
     }
 
@@ -86,10 +86,10 @@ impl Prepared<'_> {
     ///
     /// Similar texts share their shingles in long runs, so only the start of a run is looked up.
     pub fn shared(&mut self, mut other: &[u64]) -> usize {
-        let Comparer { table, repeats, is_shared, strangers, .. } = self.buffers;
+        let Comparer { table, repeats, is_shared, unshared, .. } = self.buffers;
         is_shared.clear();
         is_shared.resize(self.set.len(), false);
-        strangers.clear();
+        unshared.clear();
         while let [element, rest @ ..] = other {
             match table.find(self.set, *element) {
                 Ok(place) => {
@@ -98,7 +98,7 @@ impl Prepared<'_> {
                     other = &other[run..];
                 }
                 Err(_) => {
-                    strangers.push(*element);
+                    unshared.push(*element);
                     other = rest;
                 }
             }
@@ -128,12 +128,12 @@ struct Table {
 
 impl Table {
     /// A larger table leaves the cache, which costs more than the collisions that it saves.
-    const ROOMY_UP_TO: usize = 1 << 16;
+    const MAX_SPARSE_SLOTS: usize = 1 << 16;
 
     #[inline]
     fn fill(&mut self, elements: &[u64], mut on_repeat: impl FnMut(u32, u32)) {
         let slots =
-            (8 * elements.len()).min(Self::ROOMY_UP_TO).max(2 * elements.len() + 2).next_power_of_two();
+            (8 * elements.len()).min(Self::MAX_SPARSE_SLOTS).max(2 * elements.len() + 2).next_power_of_two();
         self.slots.clear();
         self.slots.resize(slots, 0);
         self.shift = u64::BITS - slots.ilog2();

@@ -9,8 +9,7 @@
 
 use std::cell::RefCell;
 
-use pulp::Arch;
-use text::scan::{self, BLOCK, Lanes, Scan, array_at};
+use lp_core::simd::{Arch, BLOCK, Extension, Instructions, Kernel, array_at, block_from_fn};
 
 use super::Sketch;
 use super::products::{AllProducts, OpenProducts, STRIDE};
@@ -33,7 +32,7 @@ pub struct Permutations {
     count: usize,
     seed: u64,
     groups: Vec<Group>,
-    arch: Arch,
+    pub(super) arch: Arch,
 }
 
 #[derive(Clone, Debug)]
@@ -64,11 +63,6 @@ impl Permutations {
         Self { count, seed, groups, arch: lp_core::simd::arch() }
     }
 
-    /// The same functions, computed with other instructions.
-    pub fn with_arch(self, arch: Arch) -> Self {
-        Self { arch, ..self }
-    }
-
     /// The number of permutations.
     pub fn count(&self) -> usize {
         self.count
@@ -92,22 +86,26 @@ impl Permutations {
         if elements.len() > SHORT {
             return self.lower_by_long(elements, minima);
         }
-        let room = &mut Aligned([0; SHORT]).0;
-        scan::run(self.arch, Tickets { permutations: self, elements, room, minima });
-        self.arch.dispatch(AllProducts { groups: &self.groups, values: &room[..elements.len()], minima });
+        let scrambled = &mut Aligned([0; SHORT]).0;
+        Tickets { permutations: self, elements, scrambled, minima }.dispatch_on(self.arch);
+        self.arch.dispatch(AllProducts {
+            groups: &self.groups,
+            values: &scrambled[..elements.len()],
+            minima,
+        });
     }
 
     fn lower_by_long(&self, elements: &[u64], minima: &mut [u32]) {
         thread_local! {
             /// Clearing it for each set would take a tenth of the time.
-            static ROOM: RefCell<Aligned<[u32; CHUNK]>> = const { RefCell::new(Aligned([0; CHUNK])) };
+            static BUFFER: RefCell<Aligned<[u32; CHUNK]>> = const { RefCell::new(Aligned([0; CHUNK])) };
         }
-        ROOM.with_borrow_mut(|Aligned(room)| {
+        BUFFER.with_borrow_mut(|Aligned(scrambled)| {
             for elements in elements.chunks(CHUNK) {
-                scan::run(self.arch, Tickets { permutations: self, elements, room, minima });
+                Tickets { permutations: self, elements, scrambled, minima }.dispatch_on(self.arch);
                 // Repeats change no minimum.
-                let (count, first) = (elements.len(), room[0]);
-                let values = &mut room[..count.next_multiple_of(STRIDE)];
+                let (count, first) = (elements.len(), scrambled[0]);
+                let values = &mut scrambled[..count.next_multiple_of(STRIDE)];
                 values[count..].fill(first);
                 self.arch.dispatch(OpenProducts { groups: &self.groups, values, minima });
             }
@@ -115,38 +113,39 @@ impl Permutations {
     }
 }
 
-/// Scrambles the elements into `room`, and hands out their tickets.
+/// Scrambles the elements, and hands out their tickets.
 struct Tickets<'a> {
     permutations: &'a Permutations,
     elements: &'a [u64],
-    room: &'a mut [u32],
+    scrambled: &'a mut [u32],
     minima: &'a mut [u32],
 }
 
-impl Scan for Tickets<'_> {
+impl Kernel for Tickets<'_> {
     type Output = ();
+    const EXTENSION: Option<Extension> = Some(Extension::Vbmi2);
 
     #[inline(always)]
-    fn scan(self, lanes: impl Lanes) {
-        let Self { permutations, elements, room, minima } = self;
+    fn run<S: Instructions>(self, simd: S) {
+        let Self { permutations, elements, scrambled, minima } = self;
         let salt = mix(permutations.seed ^ GOLDEN_RATIO);
-        for (value, element) in room.iter_mut().zip(elements) {
+        for (value, element) in scrambled.iter_mut().zip(elements) {
             *value = (mix(element ^ salt) >> 32) as u32;
         }
         let mut winners = [0; 3 * BLOCK];
         for (minima, &Group { lottery, .. }) in minima.chunks_mut(GROUP).zip(&permutations.groups) {
             let mut count = 0;
             for start in (0..elements.len().div_ceil(BLOCK)).map(|block| block * BLOCK) {
-                let (block, left) = (&*array_at::<_, BLOCK>(room, start), elements.len() - start);
+                let (block, left) = (&*array_at::<_, BLOCK>(scrambled, start), elements.len() - start);
                 let wins =
-                    scan::each(
+                    block_from_fn(
                         |place| if block[place].wrapping_mul(lottery) < AT_LEAST[0] { 0xff } else { 0 },
                     );
-                let wins = lanes.top_bits(wins) & u64::MAX >> BLOCK.saturating_sub(left);
-                lanes.positions(wins, start as u32, array_at(&mut winners, count));
+                let wins = simd.top_bits(wins) & u64::MAX >> BLOCK.saturating_sub(left);
+                simd.positions(wins, start as u32, array_at(&mut winners, count));
                 count += wins.count_ones() as usize;
                 if left <= BLOCK || count > 2 * BLOCK {
-                    hand_out(&mut winners[..std::mem::take(&mut count)], room, lottery, minima);
+                    hand_out(&mut winners[..std::mem::take(&mut count)], scrambled, lottery, minima);
                 }
             }
         }

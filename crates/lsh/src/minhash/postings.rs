@@ -1,11 +1,10 @@
 //! An inverted index from elements to the sets that hold them.
 
+use lp_core::simd::prefetch;
 use rayon::prelude::*;
 
-use crate::entries::{PARTS, entry, look_up, part_of, slot_of, sort_part};
+use crate::entries::{PARTS, entry, fill_directory, look_up, part_of, retained, slot_of, sort_part};
 use crate::family::mix;
-use crate::lanes::prefetch;
-use crate::renumbering;
 use crate::store::{self, Builder, Section, Store, ensure};
 
 /// Entries for each slot of the directory. Fewer make it larger; more make a search longer.
@@ -54,9 +53,7 @@ impl Postings {
     }
 
     pub fn retain(&mut self, keep: &[bool]) -> store::Result<()> {
-        let numbers = renumbering(keep);
-        let renumbered = |&entry: &u64| Some(entry >> 32 << 32 | u64::from((*numbers.get(item(entry))?)?));
-        *self = Self::from_entries(self.entries.all()?.iter().filter_map(renumbered).collect());
+        *self = Self::from_entries(retained(self.entries.all()?, keep));
         Ok(())
     }
 
@@ -68,8 +65,7 @@ impl Postings {
     fn from_entries(entries: Vec<u64>) -> Self {
         let slots = (entries.len() / ENTRIES_PER_SLOT + 1).min(u32::MAX as usize);
         let mut directory = vec![0; slots + 1];
-        entries.iter().zip(1..).for_each(|(&entry, end)| directory[slot_of(entry, slots) + 1] = end);
-        (0..slots).for_each(|slot| directory[slot + 1] = directory[slot + 1].max(directory[slot]));
+        fill_directory(&mut directory[1..], 0, entries.iter().map(|&entry| slot_of(entry, slots)).zip(1..));
         Self { entries: entries.into(), directory: directory.into() }
     }
 }
@@ -95,19 +91,19 @@ fn sorted_entries(first: usize, sets: &[&[u64]]) -> Vec<u64> {
     let sizes: Vec<[usize; PARTS]> = sets.par_chunks(per_task).map(count).collect();
     let mut entries = vec![0; sizes.as_flattened().iter().sum()];
 
-    let (mut rooms, mut rest) = (Vec::from_iter(sizes.iter().map(|_| Vec::new())), &mut entries[..]);
+    let (mut cursors, mut rest) = (Vec::from_iter(sizes.iter().map(|_| Vec::new())), &mut entries[..]);
     for part in 0..PARTS {
-        for (rooms, sizes) in rooms.iter_mut().zip(&sizes) {
-            rooms.push(rest.split_off_mut(..sizes[part]).expect("the sizes add up").iter_mut());
+        for (cursors, sizes) in cursors.iter_mut().zip(&sizes) {
+            cursors.push(rest.split_off_mut(..sizes[part]).expect("the sizes add up").iter_mut());
         }
     }
-    sets.par_chunks(per_task).zip(rooms).enumerate().for_each(|(task, (sets, mut rooms))| {
+    sets.par_chunks(per_task).zip(cursors).enumerate().for_each(|(task, (sets, mut cursors))| {
         for (item, set) in (first + task * per_task..).zip(sets) {
             for entry in set.iter().map(|&element| entry(key(element), item as u32)) {
-                let room = &mut rooms[part_of(entry)];
-                *room.next().expect("it was counted") = entry;
-                // The hardware does not follow a thousand streams.
-                room.as_slice().get(FETCHED_AHEAD).inspect(|later| prefetch(bytemuck::bytes_of(*later)));
+                let cursor = &mut cursors[part_of(entry)];
+                *cursor.next().expect("it was counted") = entry;
+                // The hardware prefetcher cannot follow so many parts at once.
+                prefetch(cursor.as_slice(), FETCHED_AHEAD);
             }
         }
     });

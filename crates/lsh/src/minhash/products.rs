@@ -1,13 +1,14 @@
 //! The least product of a set's scrambled elements with each multiplier, which is most of the time of a sketch.
 
-use pulp::{Simd, WithSimd};
+use lp_core::simd::{Simd, WithSimd};
 
 use super::permutations::Group;
 
 /// The values in two of the widest vectors.
 pub const STRIDE: usize = 32;
-/// Vectors of minima that stay in registers while the elements go by, and the functions in that many wide ones.
+/// Vectors of minima that stay in registers while the elements go by.
 const HELD: usize = 4;
+/// The hash functions in that many of the widest vectors.
 const PANEL: usize = 64;
 const UPPER_HALF: u32 = 1 << 31;
 

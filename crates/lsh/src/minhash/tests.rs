@@ -59,9 +59,15 @@ fn hashes_collide_as_the_similarity_says_and_bands_as_if_they_were_independent()
 fn every_instruction_set_gives_the_same_hashes() {
     let elements: Vec<u64> = (0..1100).map(|element| element * element).collect();
     for (count, length) in [(1, 0), (1, 9), (63, 1), (125, 321), (200, 1100)] {
-        let sketch = |arch| Permutations::new(count, 7).with_arch(arch).sketch(&elements[..length]);
+        let sketch = |arch| {
+            let mut permutations = Permutations::new(count, 7);
+            permutations.arch = arch;
+            permutations.sketch(&elements[..length])
+        };
         assert!(
-            lp_core::simd::available().into_iter().all(|arch| sketch(arch) == sketch(pulp::Arch::Scalar))
+            lp_core::simd::available()
+                .into_iter()
+                .all(|arch| sketch(arch) == sketch(lp_core::simd::Arch::Scalar))
         );
     }
 }

@@ -27,7 +27,7 @@ pub struct Archive<'t> {
     starts: Section<u64>,
     /// The first texts, joined.
     held: Section<u8>,
-    /// The texts after those.
+    /// The texts that follow them.
     borrowed: Vec<&'t str>,
     pub(super) postings: Postings,
 }
@@ -80,7 +80,7 @@ impl<'t> Archive<'t> {
             numbered.chunk_by(|a, b| starts[a.0] / batch_bytes == starts[b.0] / batch_bytes).collect();
         let mut batches = vec![Batch::new(self.postings.all()?)];
         batches.par_extend(
-            tasks.par_iter().map_init(Fingerprinter::new, |work, texts| work.batch(texts, &starts)),
+            tasks.par_iter().map_init(Fingerprinter::default, |work, texts| work.batch(texts, &starts)),
         );
         if batches.iter().map(Batch::len).sum::<usize>() > u32::MAX as usize {
             return Err(Error::LargeArchive);
@@ -184,6 +184,7 @@ fn first_cell(starts: &[u64], source: usize) -> u32 {
 }
 
 /// One thread's buffers.
+#[derive(Default)]
 struct Fingerprinter {
     reader: Reader,
     winnower: Winnower,
@@ -191,10 +192,6 @@ struct Fingerprinter {
 }
 
 impl Fingerprinter {
-    fn new() -> Self {
-        Self { reader: Reader::new(), winnower: Winnower::default(), postings: Vec::new() }
-    }
-
     fn batch(&mut self, texts: &[(usize, &str)], starts: &[u64]) -> Batch {
         let Self { reader, winnower, postings } = self;
         postings.clear();

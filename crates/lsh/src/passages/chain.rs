@@ -14,8 +14,8 @@ const LONGEST_RETURN: usize = 2 * LONGEST_GAP;
 /// A matched word makes up for this many words of gap. More finds heavier rewording, and more coincidences.
 const WORD_SCORE: isize = 8;
 /// The share of a passage's words that its score must reach, so that scattered trigrams make no passage.
-const LEAST_SCORE: f64 = 0.6;
-/// A few words at the end of a chain are strays if the gap beside them is this many times as long.
+const MIN_SCORE: f64 = 0.6;
+/// A short run at the end of a chain is dropped if the gap beside it is this many times as long.
 const STRAY_GAP: usize = 2;
 /// Runs are filed by where they end in the source, in bins of this many words.
 const BIN: usize = 32;
@@ -128,8 +128,8 @@ struct Link {
 /// `runs` are in the order of their first word. The time is linear in their number, for ordinary text.
 fn chains(runs: &[Run], source_words: usize, min_words: usize) -> Vec<Chain> {
     let links = link(runs, source_words);
-    let least_score = (LEAST_SCORE * min_words as f64) as isize * WORD_SCORE;
-    let mut ends: Vec<usize> = (0..runs.len()).filter(|&run| links[run].score >= least_score).collect();
+    let min_score = (MIN_SCORE * min_words as f64) as isize * WORD_SCORE;
+    let mut ends: Vec<usize> = (0..runs.len()).filter(|&run| links[run].score >= min_score).collect();
     ends.sort_by_key(|&run| Reverse(links[run].score));
 
     let mut is_used = vec![false; runs.len()];
@@ -191,16 +191,13 @@ fn gain(earlier: &Run, run: &Run) -> Option<isize> {
 }
 
 /// Aligns documents with one source after another. Keep one for each thread: it reuses its buffers.
+#[derive(Default)]
 pub(super) struct Aligner {
     pub reader: Reader,
     trigrams: Trigrams,
 }
 
 impl Aligner {
-    pub fn new() -> Self {
-        Self { reader: Reader::new(), trigrams: Default::default() }
-    }
-
     /// Reads the source of the next alignments.
     pub fn source<'t>(&mut self, text: &'t str) -> Prose<'t> {
         let source = self.reader.prose(text);
@@ -220,7 +217,7 @@ impl Aligner {
         let chain = |runs: &[Run]| chains(runs, source.words.len(), min_words);
         // Weighing a run costs more than chaining it, so only those within a chain are weighed.
         let chained = stretches(chain(&runs).iter().map(Chain::words), 1);
-        runs.retain(|run| !reaching(&chained, &run.words).is_empty() && run.is_telling(&document.words));
+        runs.retain(|run| !reaching(&chained, &run.words).is_empty() && run.is_significant(&document.words));
         let mut chains = chain(&runs);
         chains.retain_mut(|chain| {
             chain.close_respelt_gaps(document, source, &mut self.reader);

@@ -85,9 +85,9 @@ impl Comparison<'_> {
         let tasks: Vec<_> =
             pairs.chunk_by(|a, b| a.0 == b.0).flat_map(|same| same.chunks(DOCUMENTS_PER_TASK)).collect();
         let steps = Steps::new("aligning", tasks.len(), control);
-        let outcomes = tasks
-            .par_iter()
-            .map_init(Aligner::new, |aligner, pairs| steps.take().and_then(|()| self.align(aligner, pairs)));
+        let outcomes = tasks.par_iter().map_init(Aligner::default, |aligner, pairs| {
+            steps.take().and_then(|()| self.align(aligner, pairs))
+        });
         let (matches, own_entries): (Vec<_>, Vec<_>) = outcomes.collect::<Result<_>>()?;
         let mut matches: Vec<_> = matches.into_iter().flatten().collect();
         matches.sort_unstable_by_key(|found| (found.document, found.source));
@@ -109,12 +109,7 @@ impl Comparison<'_> {
             }
             let mut chains = Vec::new();
             for chain in found {
-                if self.common[number].lets_count(
-                    &chain,
-                    &document.prose.words,
-                    self.archive,
-                    self.options,
-                )? {
+                if self.common[number].accepts(&chain, &document.prose.words, self.archive, self.options)? {
                     chains.push(chain);
                 }
             }

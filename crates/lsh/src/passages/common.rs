@@ -27,7 +27,7 @@ impl Common {
     }
 
     /// Whether a chain of the document `words` is long, or has enough words that are not common.
-    pub fn lets_count(
+    pub fn accepts(
         &self,
         chain: &Chain,
         words: &[u64],

@@ -16,7 +16,7 @@ struct Registry<'a> {
 /// Finds the groups and labels their passages. Among `peers`, the pairs that share nothing else are dropped,
 /// except with the group's first member, so that a class of n gives n − 1 matches and not n(n − 1)/2.
 ///
-/// Every holder of a passage is matched with its first source, so the passage shows there as a deep stretch.
+/// Every holder of a passage is matched with its first source, so many matches overlap on it there.
 pub(super) fn gather(
     matches: &mut Vec<Match>,
     documents: &[Document],

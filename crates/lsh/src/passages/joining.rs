@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use text::scan::{self, BLOCK, Lanes, Scan};
+use lp_core::simd::{BLOCK, Instructions, Kernel, first_padded, set_bits};
 
 /// A text without its invisible characters and line-end hyphens. It reuses its buffers.
 #[derive(Default)]
@@ -16,7 +16,7 @@ impl Joined {
     /// `original` with its words mended; most texts need no copy.
     pub fn join<'a>(&'a mut self, original: &'a str) -> &'a str {
         self.cuts.clear();
-        scan::run(lp_core::simd::arch(), FindCuts { original, cuts: &mut self.cuts });
+        FindCuts { original, cuts: &mut self.cuts }.dispatch();
         if self.cuts.is_empty() {
             return original;
         }
@@ -50,19 +50,19 @@ struct FindCuts<'a> {
     cuts: &'a mut Vec<Range<usize>>,
 }
 
-impl Scan for FindCuts<'_> {
+impl Kernel for FindCuts<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn scan(self, lanes: impl Lanes) {
+    fn run<S: Instructions>(self, simd: S) {
         let bytes = self.original.as_bytes();
         for start in (0..bytes.len()).step_by(BLOCK) {
-            let block = scan::block(&bytes[start..]);
-            let before_blank = lanes.matching(&block, |byte| byte <= b' ') >> 1 | 1 << 63;
-            let mut places = lanes.matching(&block, |byte| byte == b'-') & before_blank;
-            if lanes.top_bits(block) != 0 {
+            let block = *first_padded(&bytes[start..], &mut [0; BLOCK]);
+            let before_blank = simd.matching(&block, |byte| byte <= b' ') >> 1 | 1 << 63;
+            let mut places = simd.matching(&block, |byte| byte == b'-') & before_blank;
+            if simd.top_bits(block) != 0 {
                 // The first bytes of all the invisible characters and other hyphens.
-                places |= lanes.matching(&block, |byte| {
+                places |= simd.matching(&block, |byte| {
                     (byte == 0xc2)
                         | (byte == 0xcd)
                         | (byte == 0xd8)
@@ -70,12 +70,10 @@ impl Scan for FindCuts<'_> {
                         | (byte >= 0xef)
                 });
             }
-            while places != 0 {
-                let place = start + places.trailing_zeros() as usize;
+            for place in set_bits(places).map(|bit| start + bit) {
                 if self.cuts.last().is_none_or(|cut| cut.end <= place) {
                     self.cuts.extend(cut_at(self.original, place));
                 }
-                places &= places - 1;
             }
         }
     }

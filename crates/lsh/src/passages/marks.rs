@@ -122,7 +122,7 @@ fn family(mark: char) -> Option<usize> {
 
 /// The bytes from each heading of a bibliography to the next other heading.
 fn bibliographies(text: &str) -> Vec<Range<usize>> {
-    let (mut found, mut start, mut reader) = (Vec::new(), None, Reader::new());
+    let (mut found, mut start, mut reader) = (Vec::new(), None, Reader::default());
     let is_among = |headings: &str, words: &str| headings.split_whitespace().any(|heading| heading == words);
     let is_short = |line: &str| (1..=LONGEST_HEADING).contains(&line.trim().len());
     for (bytes, line) in lines(text).filter(|(_, line)| is_short(line)) {
@@ -156,7 +156,7 @@ mod tests {
     use super::*;
 
     fn quoted(text: &str) -> Vec<String> {
-        let document = Reader::new().prose(text);
+        let document = Reader::default().prose(text);
         Marks::of(&document).quoted.iter().map(|words| document.excerpt(words).into()).collect()
     }
 
@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn prose_under_such_a_heading_is_no_bibliography() {
         let text = format!("References\n{}", "plain words of a copied chapter ".repeat(20));
-        let document = Reader::new().prose(&text);
+        let document = Reader::default().prose(&text);
         assert_eq!(Marks::of(&document).of_passage(&document, &(1..121)), None);
     }
 }

@@ -1,7 +1,7 @@
 //! Passages that documents share with sources or with each other, verbatim or lightly reworded.
 //!
 //! ```
-//! use lp_core::Control;
+//! use lsh::Control;
 //! use lsh::passages::{Archive, Options, Sources, check};
 //!
 //! let source = "The keeper trimmed the wick at dusk, wound the clockwork that turned the lens, and wrote the \

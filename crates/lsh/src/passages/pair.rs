@@ -37,7 +37,7 @@ impl<'t> Document<'t> {
     pub fn counts(&self) -> &Counts {
         self.counts.get_or_init(|| match self.ignored[..] {
             [] => Counts::of(&self.prose.words),
-            _ => Counts::of(Reader::new().read(self.prose.text).hashes()),
+            _ => Counts::of(Reader::default().read(self.prose.text).hashes()),
         })
     }
 

@@ -1,8 +1,9 @@
 //! Where each fingerprint occurs: one sorted array, and a directory that leads into it.
 
+use lp_core::lists::counting_sort;
 use rayon::prelude::*;
 
-use crate::entries::{PARTS, deal, look_up, part_of, slot_of, sort_part};
+use crate::entries::{PARTS, fill_directory, look_up, part_of, slot_of, sort_part};
 use crate::store::{self, Builder, Section, Store, ensure};
 
 /// Postings for each slot of the directory: few while the directory is small, and at most a quarter of a block.
@@ -27,8 +28,9 @@ pub(super) struct Batch {
 impl Batch {
     /// `postings` must be in the order of their cells, at least among those of one key.
     pub fn new(postings: &[Posting]) -> Self {
-        let mut dealt = vec![0; postings.len()];
-        Self { starts: deal(postings, &mut dealt, part_of), postings: dealt }
+        let mut batch = Self { postings: vec![0; postings.len()], starts: [0; PARTS + 1] };
+        counting_sort(postings, &mut batch.postings, &mut batch.starts, part_of);
+        batch
     }
 
     pub fn len(&self) -> usize {
@@ -68,13 +70,8 @@ impl Postings {
                 rest.split_off_mut(..piece.len()).expect("the sizes add up").copy_from_slice(piece);
             }
             sort_part(sorted, spare);
-            for (end, &posting) in (start as u32 + 1..).zip(&*sorted) {
-                ends[slot_of(posting, slots_per_part * PARTS) - part * slots_per_part] = end;
-            }
-            ends.iter_mut().fold(start as u32, |earlier, end| {
-                *end = earlier.max(*end);
-                *end
-            });
+            let slot = |&posting: &Posting| slot_of(posting, slots_per_part * PARTS) - part * slots_per_part;
+            fill_directory(ends, start as u32, sorted.iter().map(slot).zip(start as u32 + 1..));
         });
         Self { sorted: sorted.into(), directory: directory.into() }
     }

@@ -8,16 +8,13 @@ use super::joining::Joined;
 pub(super) const IGNORED: u64 = 0;
 
 /// Splits one text after another into mended words. Keep one for each thread: it reuses its buffers.
+#[derive(Default)]
 pub(super) struct Reader {
     joined: Joined,
     words: text::Words,
 }
 
 impl Reader {
-    pub fn new() -> Self {
-        Self { joined: Joined::default(), words: text::Words::new(lp_core::simd::arch()) }
-    }
-
     pub fn read(&mut self, text: &str) -> &text::Words {
         self.words.read(self.joined.join(text))
     }
@@ -110,7 +107,7 @@ mod tests {
     #[test]
     fn mended_words_point_into_the_original() {
         let text = "\u{feff}An ofﬁ-\n ce\u{200b} é\u{ad}té ½";
-        let prose = Reader::new().prose(text);
+        let prose = Reader::default().prose(text);
         assert_eq!(prose.words, ["an", "office", "été", "1", "2"].map(text::hash_word));
         let spelt: Vec<_> = (0..5).map(|word| prose.excerpt(&(word..word + 1))).collect();
         assert_eq!(spelt, ["An", "ofﬁ-\n ce", "é\u{ad}té", "½", "½"]);

@@ -2,28 +2,26 @@
 
 use std::ops::Range;
 
-use lp_core::simd;
-
 use super::SURE_RUN;
 
 /// The words of the shortest run.
 const TRIGRAM: usize = 3;
 /// The places in the source that one trigram of the document is tried at. This bounds the work on tables of
 /// numbers; a run at a later place is still found through any rarer trigram in it.
-const MOST_PLACES: usize = 4;
+const MAX_PLACES: usize = 4;
 /// The entries of a slot that are looked at, since a rare trigram may share its slot with a frequent one.
-const MOST_STEPS: usize = 32;
+const MAX_STEPS: usize = 32;
 /// The inside of a run with more words than this still to come is not searched again.
 const LONG_RUN: usize = 20;
 /// The bits of the filter for each trigram; about one absent trigram in so many passes it.
 const FILTER_BITS: usize = 16;
 /// The trigrams of the document that are filtered at a time.
 const BATCH: usize = 512;
-/// How often a word occurs is judged from this many words on each side of a run, and is at least the second.
+/// A word's frequency is estimated from this many words on each side of a run, and is at least [`MIN_FREQUENCY`].
 const SURROUNDINGS: usize = 32;
-const LEAST_FREQUENCY: f64 = 0.005;
+const MIN_FREQUENCY: f64 = 0.005;
 /// A chain looks for its next run at about 2,000 pairs of places, so likelier runs would join up by chance.
-const GREATEST_CHANCE: f64 = 2.5e-5;
+const MAX_CHANCE: f64 = 2.5e-5;
 const NONE: u32 = u32::MAX;
 
 /// Words of a document, and the words of a source that are the same.
@@ -48,7 +46,7 @@ impl Run {
 
     /// Whether the run is too long, or its words too rare around it, to be chance. In a table of digits a short
     /// run is neither.
-    pub fn is_telling(&self, document: &[u64]) -> bool {
+    pub fn is_significant(&self, document: &[u64]) -> bool {
         let Range { start, end } = self.words;
         let around = [
             &document[start.saturating_sub(SURROUNDINGS)..start],
@@ -56,10 +54,9 @@ impl Run {
         ];
         let frequency = |word: &u64| {
             let count = around.iter().copied().flatten().filter(|&other| other == word).count();
-            (count as f64 / (2 * SURROUNDINGS) as f64).max(LEAST_FREQUENCY)
+            (count as f64 / (2 * SURROUNDINGS) as f64).max(MIN_FREQUENCY)
         };
-        end - start >= SURE_RUN
-            || document[start..end].iter().map(frequency).product::<f64>() <= GREATEST_CHANCE
+        end - start >= SURE_RUN || document[start..end].iter().map(frequency).product::<f64>() <= MAX_CHANCE
     }
 
     /// The same run with the texts exchanged.
@@ -82,7 +79,7 @@ pub(super) struct Trigrams {
 impl Trigrams {
     pub fn read(&mut self, source: &[u64]) {
         self.hashes.clear();
-        text::extend_with_shingles(simd::arch(), source, TRIGRAM, &mut self.hashes);
+        text::extend_with_shingles(source, TRIGRAM, &mut self.hashes);
         let slots = (2 * self.hashes.len()).next_power_of_two();
         self.filter.clear();
         self.filter.resize((slots * FILTER_BITS / 2).div_ceil(64), 0);
@@ -100,9 +97,9 @@ impl Trigrams {
         let known = |place: u32| (place != NONE).then_some(place as usize);
         let first = self.first[hash as usize & (self.first.len() - 1)];
         std::iter::successors(known(first), move |&place| known(self.next[place]))
-            .take(MOST_STEPS)
+            .take(MAX_STEPS)
             .filter(move |&place| self.hashes[place] == hash)
-            .take(MOST_PLACES)
+            .take(MAX_PLACES)
     }
 
     /// Calls `visit` with the first word and the hash of each trigram that passes the filter.
@@ -112,7 +109,7 @@ impl Trigrams {
         for start in within.clone().step_by(BATCH) {
             hashes.clear();
             let words = &document[start..within.end.min(start + BATCH + TRIGRAM - 1)];
-            text::extend_with_shingles(simd::arch(), words, TRIGRAM, &mut hashes);
+            text::extend_with_shingles(words, TRIGRAM, &mut hashes);
             let mut count = 0;
             for (offset, &hash) in (0..).zip(&hashes) {
                 let (word, bit) = filter_place(hash, &self.filter);

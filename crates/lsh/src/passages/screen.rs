@@ -37,13 +37,13 @@ pub(super) fn screen(
     let found: Vec<_> = seeds
         .par_iter()
         .with_min_len(SEEDS_PER_TASK)
-        .map_init(Aligner::new, align)
+        .map_init(Aligner::default, align)
         .collect::<store::Result<_>>()?;
     let chains: Vec<_> = found.into_iter().flatten().collect();
 
     let common = Common::new(&chains, options.many);
     for (source, chain) in &chains {
-        if sources.last() != Some(source) && common.lets_count(chain, &document.words, archive, &options)? {
+        if sources.last() != Some(source) && common.accepts(chain, &document.words, archive, &options)? {
             sources.push(*source);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use lp_core::top_k;
 use rayon::prelude::*;
 
 use super::archive::{Archive, CELL};
@@ -11,7 +12,7 @@ use crate::store;
 
 /// A fingerprint with more postings is followed only to the first so many, and to those near a rarer one's.
 /// This bounds the work on stock phrases, and on a passage that a whole class shares.
-pub(super) const MOST_POSTINGS: usize = 32;
+pub(super) const MAX_POSTINGS: usize = 32;
 /// Hits belong together within this many bytes of the source, which is many times what a sure run takes.
 pub(super) const NEAR_BYTES: usize = 768;
 const NEAR_CELLS: u32 = (NEAR_BYTES / CELL) as u32;
@@ -26,7 +27,7 @@ const EVIDENT_HITS: usize = 24;
 const WEAK_SEEDS: usize = 32;
 const WORDS_PER_WEAK_SEED: usize = 128;
 /// A lone fingerprint with more than four postings is a stock phrase, and no seed.
-const LEAST_WEIGHT: f32 = 0.25;
+const MIN_WEIGHT: f32 = 0.25;
 /// Looking up every phrase, not only the fingerprints, finds a little more rewording in four times the time.
 /// It is done while the archive has at most so many postings, or the document so many words.
 const THOROUGH_POSTINGS: usize = 1 << 20;
@@ -70,7 +71,7 @@ struct Hit {
 /// The seeds of a document in every source but `itself`: all that are evident or sure, and the best weak ones.
 ///
 /// A run of [`SURE_RUN`](super::SURE_RUN) words gives a sure or evident seed, unless two of its fingerprints
-/// each have more than [`MOST_POSTINGS`] postings.
+/// each have more than [`MAX_POSTINGS`] postings.
 pub(super) fn seeds(words: &[u64], archive: &Archive, itself: Option<usize>) -> store::Result<Vec<Seed>> {
     let mut hits = hits(&look_up(words, archive)?);
     let own_cells = itself.map_or(0..0, |source| archive.cells(source));
@@ -85,7 +86,7 @@ pub(super) fn seeds(words: &[u64], archive: &Archive, itself: Option<usize>) -> 
             for cluster in together.chunk_by_mut(are_near_in_archive) {
                 match strength(cluster) {
                     Strength::Weak(weight) => {
-                        weak.extend((weight >= LEAST_WEIGHT).then_some((weight, &*cluster)))
+                        weak.extend((weight >= MIN_WEIGHT).then_some((weight, &*cluster)))
                     }
                     _ => seeds.extend(by_source(cluster, archive)),
                 }
@@ -93,10 +94,7 @@ pub(super) fn seeds(words: &[u64], archive: &Archive, itself: Option<usize>) -> 
         }
     }
     let allowed = WEAK_SEEDS + words.len() / WORDS_PER_WEAK_SEED;
-    if weak.len() > allowed {
-        weak.select_nth_unstable_by(allowed, |a, b| b.0.total_cmp(&a.0));
-        weak.truncate(allowed);
-    }
+    top_k::keep_first(&mut weak, allowed, |a, b| b.0.total_cmp(&a.0));
     seeds.extend(weak.into_iter().flat_map(|(_, cluster)| by_source(cluster, archive)));
     Ok(seeds)
 }
@@ -128,10 +126,10 @@ fn look_up<'a>(words: &[u64], archive: &'a Archive) -> store::Result<Vec<Lookup<
 
 fn hits(lookups: &[Lookup]) -> Vec<Hit> {
     let mut hits =
-        Vec::with_capacity(lookups.iter().map(|lookup| lookup.postings.len().min(MOST_POSTINGS + 1)).sum());
+        Vec::with_capacity(lookups.iter().map(|lookup| lookup.postings.len().min(MAX_POSTINGS + 1)).sum());
     for (place, &Lookup { word, postings }) in lookups.iter().enumerate() {
         let hit = |&posting: &Posting| Hit { cell: cell_of(posting), word, frequency: postings.len() as u32 };
-        let (first, rest) = postings.split_at(postings.len().min(MOST_POSTINGS));
+        let (first, rest) = postings.split_at(postings.len().min(MAX_POSTINGS));
         // In a row of zeros every phrase is a fingerprint, and the same one. Those that do not overlap suffice.
         let mut recent = lookups[place.saturating_sub(GRAM)..place].iter();
         if !rest.is_empty()
@@ -146,7 +144,7 @@ fn hits(lookups: &[Lookup]) -> Vec<Hit> {
         }
         let reach = SURE_DISTANCE.end as usize;
         for other in &lookups[place.saturating_sub(reach)..lookups.len().min(place + reach)] {
-            if other.postings.len() <= MOST_POSTINGS && SURE_DISTANCE.contains(&other.word.abs_diff(word)) {
+            if other.postings.len() <= MAX_POSTINGS && SURE_DISTANCE.contains(&other.word.abs_diff(word)) {
                 hits.extend(other.postings.iter().filter_map(|&rare| nearest(rest, cell_of(rare))).map(hit));
             }
         }

@@ -14,7 +14,7 @@ pub(super) struct TemplateReader<'t> {
 
 impl<'t> TemplateReader<'t> {
     pub fn new(template: &'t str) -> Self {
-        let mut aligner = Aligner::new();
+        let mut aligner = Aligner::default();
         Self { template: aligner.source(template), aligner }
     }
 

@@ -148,7 +148,7 @@ fn passages_are_ordered_and_their_runs_are_in_the_source() {
         "1999 ",
     ];
     let mut random = stream(13, "passages", 0);
-    let words = |text: &str| prose::Reader::new().read(text).iter().map(String::from).collect::<Vec<_>>();
+    let words = |text: &str| prose::Reader::default().read(text).iter().map(String::from).collect::<Vec<_>>();
     for _ in 0..60 {
         let variety = random.random_range(2..=PIECES.len());
         let mut text =

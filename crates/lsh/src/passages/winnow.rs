@@ -2,8 +2,7 @@
 //! the one with the least hash is a fingerprint. The choice depends on the window alone, so two texts that
 //! share a window share its fingerprint. Saved archives depend on every detail here.
 
-use lp_core::simd;
-use text::scan::{self, BLOCK, Lanes, Roomy, Scan};
+use lp_core::simd::{BLOCK, Extension, Instructions, Kernel, OutputBuffer};
 
 /// The words in a fingerprint. Longer ones are rarer, and rewording leaves fewer of them whole.
 pub const GRAM: usize = 4;
@@ -19,14 +18,14 @@ pub(super) struct Winnower {
     phrases: Vec<u64>,
     ranks: Vec<u32>,
     least: Vec<u32>,
-    chosen: Roomy<u32>,
+    chosen: OutputBuffer<u32>,
 }
 
 impl Winnower {
     /// Takes the next text, and returns the number of its phrases.
     pub fn read(&mut self, words: &[u64]) -> usize {
         self.phrases.clear();
-        text::extend_with_shingles(simd::arch(), words, GRAM, &mut self.phrases);
+        text::extend_with_shingles(words, GRAM, &mut self.phrases);
         self.phrases.len()
     }
 
@@ -38,7 +37,7 @@ impl Winnower {
 
     /// Chooses the fingerprints.
     pub fn winnow(&mut self) {
-        scan::run(simd::arch(), self);
+        self.dispatch();
     }
 
     /// The first word of each fingerprint, in order. Phrases that tie are all chosen.
@@ -47,12 +46,13 @@ impl Winnower {
     }
 }
 
-impl Scan for &mut Winnower {
+impl Kernel for &mut Winnower {
     type Output = ();
+    const EXTENSION: Option<Extension> = Some(Extension::Vbmi2);
 
     /// A phrase is least in some window exactly if it equals the greatest of the minima of its windows.
     #[inline(always)]
-    fn scan(self, lanes: impl Lanes) {
+    fn run<S: Instructions>(self, simd: S) {
         const REACH: usize = WINDOW - 1;
         let Winnower { phrases, ranks, least, chosen } = self;
         let padded = phrases.len().next_multiple_of(BLOCK);
@@ -74,7 +74,9 @@ impl Scan for &mut Winnower {
             {
                 *flag = if (rank == greatest) & (rank != 0) { 0xff } else { 0 };
             }
-            chosen.push_positions(lanes, lanes.top_bits(flags), start);
+            let mask = simd.top_bits(flags);
+            simd.positions(mask, start as u32, chosen.spare_array());
+            chosen.keep(mask.count_ones() as usize);
         }
     }
 }

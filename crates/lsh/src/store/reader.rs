@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::Pod;
+use lp_core::simd::{prefetch_all, prefetch_slice};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::{
     ALIGNMENT, BLOCK, Error, Header, MAGIC, Preamble, Result, Section, VERSION, checksum, decode, ensure,
 };
-use crate::lanes::{prefetch, prefetch_whole};
 
 /// Blocks that one thread checks at a time when a long range is read.
 const BLOCKS_PER_TASK: usize = 512;
@@ -132,8 +132,8 @@ impl Blocks {
         let number = byte / BLOCK;
         if self.is_sound.get(number).is_some_and(|is_sound| !is_sound.load(Ordering::Relaxed)) {
             let (block, checksum) = self.block(number);
-            prefetch(checksum);
-            prefetch_whole(block);
+            prefetch_all(checksum);
+            prefetch_all(block);
         }
     }
 
@@ -150,7 +150,7 @@ impl Blocks {
         let fails = |&number: &usize| {
             // The hardware does not fetch ahead across pages.
             if number + 3 < end {
-                prefetch(self.block(number + 2).0);
+                prefetch_slice(self.block(number + 2).0);
             }
             !self.passes(number)
         };

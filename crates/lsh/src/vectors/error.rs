@@ -1,7 +1,7 @@
 //! Why vectors cannot be indexed or searched.
 
-use super::rows::MOST_EXPANDED;
-use super::{MOST_DIMENSIONS, MOST_ITEMS};
+use super::rows::MAX_EXPANDED;
+use super::{MAX_DIMENSIONS, MAX_ITEMS};
 use crate::{Unreachable, store};
 
 /// The result of work on a vector index.
@@ -34,12 +34,12 @@ pub enum Error {
     Empty,
     /// A limit of size is exceeded.
     #[error(
-        "an index holds at most {MOST_ITEMS} vectors, and dense ones have at most {MOST_DIMENSIONS} dimensions"
+        "an index holds at most {MAX_ITEMS} vectors, and dense ones have at most {MAX_DIMENSIONS} dimensions"
     )]
     TooLarge,
     /// Sparse vectors would have to be made dense, and are too many.
     #[error(
-        "only a cosine index keeps vectors sparse, and these have over {MOST_EXPANDED} entries with their zeros"
+        "only a cosine index keeps vectors sparse, and these have over {MAX_EXPANDED} entries with their zeros"
     )]
     TooSparse,
     /// An option is out of range, or does not go with the others.

@@ -8,10 +8,10 @@ use lp_core::{Control, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::best::rank;
 use super::error::stop_if_asked;
 use super::exact::Items;
 use super::points::{Point, Points};
+use super::ranking::rank;
 use super::sample::{Sample, quantile};
 use super::{Kind, Metric, Options, Result, cost};
 use crate::store::{self, Builder, Store, ensure};

@@ -2,9 +2,8 @@
 //! that it reports is exact; the methods differ in which items they measure.
 //!
 //! ```
-//! use lp_core::{Control, Dense};
-//! use lsh::Wanted;
 //! use lsh::vectors::{Index, Metric, Options};
+//! use lsh::{Control, Dense, Wanted};
 //!
 //! let items = Dense::from_fn(5000, 2, |row, column| [row / 100, row % 100][column] as f32);
 //! let index = Index::build(items.into(), &Options::new(Metric::L1), &Control::new())?;
@@ -15,7 +14,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod best;
 mod codes;
 mod cost;
 mod error;
@@ -23,6 +21,7 @@ mod exact;
 mod hashed;
 mod options;
 mod points;
+mod ranking;
 mod rows;
 mod sample;
 #[cfg(test)]
@@ -44,9 +43,9 @@ use rows::Rows;
 pub use rows::{Kind, Shape};
 
 /// The most vectors in an index.
-pub const MOST_ITEMS: usize = 1 << 31;
+pub const MAX_ITEMS: usize = 1 << 31;
 /// The most dimensions of a dense vector.
-pub const MOST_DIMENSIONS: usize = 1 << 20;
+pub const MAX_DIMENSIONS: usize = 1 << 20;
 
 /// Vectors, numbered from 0 in the order of their insertion, and a way to find the near ones.
 pub struct Index<'a> {

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use lp_core::distance::{Coordinate, dot, l1, squared_euclidean};
+use lp_core::simd::prefetch_slice;
 use lp_core::{Element, Matrix};
 use rayon::prelude::*;
 
@@ -125,12 +126,11 @@ impl Point<'_> {
     /// Starts to fetch the vector from memory.
     #[inline]
     pub fn prefetch(&self) {
-        let bytes: &[u8] = match self.vector {
-            Vector::U8(values) => values,
-            Vector::F32(values) => bytemuck::cast_slice(values),
-            Vector::F64(values) | Vector::Sparse(_, values) => bytemuck::cast_slice(values),
-        };
-        crate::lanes::prefetch(bytes);
+        match self.vector {
+            Vector::U8(values) => prefetch_slice(values),
+            Vector::F32(values) => prefetch_slice(values),
+            Vector::F64(values) | Vector::Sparse(_, values) => prefetch_slice(values),
+        }
     }
 }
 

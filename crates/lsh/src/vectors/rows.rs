@@ -3,12 +3,12 @@
 use lp_core::{Dense, Element, Matrix, Sparse, match_matrix};
 use serde::{Deserialize, Serialize};
 
-use super::{Error, MOST_DIMENSIONS, MOST_ITEMS, Result};
+use super::{Error, MAX_DIMENSIONS, MAX_ITEMS, Result};
 use crate::Vector;
 use crate::store::{self, Builder, Section, Store, ensure};
 
 /// The most entries that sparse vectors may have once their zeros are written out: 4 GB of them.
-pub const MOST_EXPANDED: usize = 1 << 29;
+pub const MAX_EXPANDED: usize = 1 << 29;
 
 /// How vectors are kept. Each kind holds all the values of those before it. The order is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -70,8 +70,8 @@ pub struct Shape {
 
 impl Shape {
     fn is_within_limits(&self) -> bool {
-        let most_dimensions = if self.kind == Kind::Sparse { u32::MAX as usize } else { MOST_DIMENSIONS };
-        self.count <= MOST_ITEMS && self.dimension <= most_dimensions
+        let max_dimensions = if self.kind == Kind::Sparse { u32::MAX as usize } else { MAX_DIMENSIONS };
+        self.count <= MAX_ITEMS && self.dimension <= max_dimensions
     }
 }
 
@@ -93,7 +93,7 @@ impl<'a> Rows<'a> {
     pub fn new(matrix: Matrix<'a>, kind: Kind) -> Result<Self> {
         let shape = Shape { kind, count: matrix.rows(), dimension: matrix.columns() };
         let is_expanded = Kind::of(&matrix) == Kind::Sparse && kind != Kind::Sparse;
-        if is_expanded && shape.count.saturating_mul(shape.dimension) > MOST_EXPANDED {
+        if is_expanded && shape.count.saturating_mul(shape.dimension) > MAX_EXPANDED {
             Err(Error::TooSparse)
         } else if !shape.is_within_limits() {
             Err(Error::TooLarge)

@@ -1,7 +1,6 @@
 //! How often each word is in each text.
 
 use foldhash::HashMap;
-use pulp::Arch;
 use rayon::prelude::*;
 
 use crate::Words;
@@ -21,10 +20,10 @@ pub struct Counts {
 
 impl Counts {
     /// Counts on all threads. Each text has at most [`LONGEST_TEXT`](crate::LONGEST_TEXT) bytes.
-    pub fn of(texts: &[&str], arch: Arch) -> Self {
+    pub fn of(texts: &[&str]) -> Self {
         // Each part has its own vocabulary, so there are just enough of them to share the work evenly.
         let length = texts.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-        let parts: Vec<Part> = texts.par_chunks(length).map(|texts| Part::of(texts, arch)).collect();
+        let parts: Vec<Part> = texts.par_chunks(length).map(Part::of).collect();
         let distinct: HashMap<u64, &str> =
             parts.iter().flat_map(|part| &part.words).map(|(hash, word)| (*hash, word.as_str())).collect();
         let mut sorted = Vec::from_iter(distinct);
@@ -50,8 +49,8 @@ struct Part {
 }
 
 impl Part {
-    fn of(texts: &[&str], arch: Arch) -> Self {
-        let (mut part, mut splitter, mut numbers) = (Self::default(), Words::new(arch), HashMap::default());
+    fn of(texts: &[&str]) -> Self {
+        let (mut part, mut splitter, mut numbers) = (Self::default(), Words::default(), HashMap::default());
         let (mut counts, mut met) = (Vec::<u32>::new(), Vec::new());
         for text in texts {
             let words = splitter.read(text);
@@ -86,7 +85,7 @@ fn counts_are_those_of_a_plain_tally() {
     let text =
         |number: usize| (0..number % 17).map(|word| format!("W{} ", word * word * number % 23)).collect();
     let texts: Vec<String> = (0..200).map(text).collect();
-    let counts = Counts::of(&Vec::from_iter(texts.iter().map(String::as_str)), Arch::new());
+    let counts = Counts::of(&Vec::from_iter(texts.iter().map(String::as_str)));
     assert!(counts.words.is_sorted_by(|a, b| a < b));
     for (text, span) in texts.iter().zip(counts.starts.windows(2)) {
         let mut tally = std::collections::BTreeMap::new();

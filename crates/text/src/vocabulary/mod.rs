@@ -3,7 +3,7 @@
 //! ```
 //! use text::vocabulary::{Counts, document_frequencies, inverse_frequencies, weigh};
 //!
-//! let counts = Counts::of(&["Sheep, sheep, goats", "goats"], pulp::Arch::new());
+//! let counts = Counts::of(&["Sheep, sheep, goats", "goats"]);
 //! assert_eq!(counts.words, ["goats", "sheep"]);
 //! assert_eq!((&counts.columns[..], &counts.values[..]), (&[0, 1, 0][..], &[1.0, 2.0, 1.0][..]));
 //!

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 
 /// Under this many documents, frequencies say too little to judge a word by.
-const FEWEST_DOCUMENTS: usize = 10;
+const MIN_DOCUMENTS: usize = 10;
 /// A word in more than this share of the documents is a stop word of its language or a part of a template.
-const MOST_COMMON: f64 = 0.85;
+const MAX_SHARE: f64 = 0.85;
 
 /// English function words, and what the splitter leaves of contractions.
 const ENGLISH: &str = "\
@@ -41,13 +41,13 @@ pub fn uninformative(word: Option<&str>, frequency: usize, documents: usize) -> 
     let is_stop_word = |word: &str| {
         word.len() == 1 || word.chars().all(char::is_numeric) || STOP_WORDS.contains(&*word.to_lowercase())
     };
-    let has_enough = documents >= FEWEST_DOCUMENTS;
+    let has_enough = documents >= MIN_DOCUMENTS;
     if word.is_some_and(is_stop_word) {
         Some(Uninformative::StopWord)
     } else if frequency <= usize::from(has_enough) {
         Some(Uninformative::Rare)
     } else {
-        (has_enough && frequency as f64 > MOST_COMMON * documents as f64).then_some(Uninformative::Common)
+        (has_enough && frequency as f64 > MAX_SHARE * documents as f64).then_some(Uninformative::Common)
     }
 }
 

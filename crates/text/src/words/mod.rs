@@ -6,10 +6,9 @@ mod tests;
 
 use std::ops::Range;
 
-use pulp::Arch;
+use lp_core::simd::{Extension, Instructions, Kernel, OutputBuffer};
 
 use crate::hash::{SHORT_WORD, hash_words};
-use crate::scan::{self, Lanes, Roomy, Scan};
 use splitter::Splitter;
 
 /// The most bytes in one text. Normalisation can make a text eleven times longer, and offsets have 32 bits.
@@ -19,32 +18,21 @@ pub const LONGEST_TEXT: usize = 256 << 20;
 const HASHED_TOGETHER: usize = 256;
 
 /// Splits one text after another into words. Keep one for each thread: it reuses its buffers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Words {
-    arch: Arch,
     splitter: Splitter,
     windows: Vec<[u64; 2]>,
-    hashes: Roomy<u64>,
+    hashes: OutputBuffer<u64>,
 }
 
 impl Words {
-    /// No words yet. The result does not depend on `arch`, only the speed.
-    pub fn new(arch: Arch) -> Self {
-        Self {
-            arch,
-            splitter: Splitter::default(),
-            windows: vec![[0; 2]; HASHED_TOGETHER],
-            hashes: Roomy::default(),
-        }
-    }
-
     /// Replaces the words by those of `text`.
     ///
     /// # Panics
     /// If `text` is longer than [`LONGEST_TEXT`].
     pub fn read(&mut self, text: &str) -> &Self {
         assert!(text.len() <= LONGEST_TEXT, "a text may have at most {LONGEST_TEXT} bytes");
-        scan::run(self.arch, Reading { words: self, text });
+        Reading { words: self, text }.dispatch();
         self
     }
 
@@ -105,13 +93,15 @@ struct Reading<'a> {
     text: &'a str,
 }
 
-impl Scan for Reading<'_> {
+impl Kernel for Reading<'_> {
     type Output = ();
+    const EXTENSION: Option<Extension> = Some(Extension::Vbmi2);
 
     #[inline(always)]
-    fn scan(self, lanes: impl Lanes) {
-        let Words { splitter, windows, hashes, .. } = self.words;
-        splitter.split(lanes, self.text);
+    fn run<S: Instructions>(self, simd: S) {
+        let Words { splitter, windows, hashes } = self.words;
+        windows.resize(HASHED_TOGETHER, [0; 2]);
+        splitter.split(simd, self.text);
         let normalised = splitter.normalised.padded::<SHORT_WORD>();
         let bounds = splitter.edges.as_slice().as_chunks().0;
         hashes.clear();

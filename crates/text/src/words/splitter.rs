@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use lp_core::simd::{BLOCK, Instructions, OutputBuffer, array_at, block_from_fn, first_padded};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use crate::character::{Facts, Role};
-use crate::scan::{self, BLOCK, Lanes, Roomy, array_at};
 
 /// A shorter run of ASCII between other characters is not worth a block.
 const SHORTEST_ASCII_RUN: usize = 4;
 
-/// The bytes for which room is made at once.
+/// The bytes of output that are reserved at once.
 const STRETCH: usize = 32 * BLOCK;
 
 /// A piece of the text whose normalised bytes do not correspond one to one to its own.
@@ -29,21 +29,21 @@ impl Rewrite {
 
 #[derive(Clone, Debug, Default)]
 pub struct Splitter {
-    pub normalised: Roomy<u8>,
+    pub normalised: OutputBuffer<u8>,
     /// The start and the end of each word in `normalised`. The count is odd while a word is open.
-    pub edges: Roomy<u32>,
+    pub edges: OutputBuffer<u32>,
     rewrites: Vec<Rewrite>,
 }
 
 impl Splitter {
     #[inline(always)]
-    pub fn split(&mut self, lanes: impl Lanes, text: &str) {
+    pub fn split(&mut self, simd: impl Instructions, text: &str) {
         self.normalised.clear();
         self.edges.clear();
         self.rewrites.clear();
         let mut at = 0;
         while at < text.len() {
-            let (taken, is_blocked) = self.take_ascii(lanes, &text.as_bytes()[at..]);
+            let (taken, is_blocked) = self.take_ascii(simd, &text.as_bytes()[at..]);
             at += taken;
             if is_blocked {
                 at = self.take_characters(text, at);
@@ -66,20 +66,20 @@ impl Splitter {
     /// Takes ASCII from the start of `bytes`, short of a last character that an accent might attach to. Returns how
     /// much, and whether another character stopped it.
     #[inline(always)]
-    fn take_ascii(&mut self, lanes: impl Lanes, bytes: &[u8]) -> (usize, bool) {
+    fn take_ascii(&mut self, simd: impl Instructions, bytes: &[u8]) -> (usize, bool) {
         let (base, mut was_letter) = (self.normalised.count(), u64::from(self.is_in_word()));
         let (lower, edges) = (self.normalised.spare(STRETCH), self.edges.spare(STRETCH));
         let (mut at, mut count, mut is_blocked) = (0, 0, false);
         let mut spare = [0; BLOCK];
         while at < STRETCH {
-            let block = scan::first(&bytes[at..], &mut spare);
-            let (others, next) = (lanes.top_bits(*block), bytes.get(at + BLOCK));
-            let letters = lanes.matching(block, |byte| {
+            let block = first_padded(&bytes[at..], &mut spare);
+            let (others, next) = (simd.top_bits(*block), bytes.get(at + BLOCK));
+            let letters = simd.matching(block, |byte| {
                 ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10)
             });
-            *array_at(lower, at) = scan::each(|place| block[place].to_ascii_lowercase());
+            *array_at(lower, at) = block_from_fn(|place| block[place].to_ascii_lowercase());
             let changes = letters ^ (letters << 1 | was_letter);
-            lanes.positions(changes, (base + at) as u32, array_at(edges, count));
+            simd.positions(changes, (base + at) as u32, array_at(edges, count));
             if others != 0 || !next.is_some_and(u8::is_ascii) {
                 is_blocked = others != 0 || next.is_some();
                 let taken =
@@ -168,9 +168,9 @@ impl Splitter {
 
     fn push(&mut self, character: char) {
         let (facts, mut is_in_word) = (Facts::of(character), self.is_in_word());
-        let count = put_edges(self.edges.room(), self.normalised.count(), facts, &mut is_in_word);
+        let count = put_edges(self.edges.spare_array(), self.normalised.count(), facts, &mut is_in_word);
         self.edges.keep(count);
-        *self.normalised.room() = facts.form().0;
+        *self.normalised.spare_array() = facts.form().0;
         self.normalised.keep(facts.form().1);
     }
 }

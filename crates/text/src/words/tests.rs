@@ -7,7 +7,7 @@ use crate::character::{Facts, Role};
 use crate::hash_word;
 
 fn words_of(text: &str) -> Vec<String> {
-    Words::new(Arch::new()).read(text).iter().map(String::from).collect()
+    Words::default().read(text).iter().map(String::from).collect()
 }
 
 /// The definition, on the whole text at once.
@@ -37,7 +37,7 @@ fn scripts_split_as_defined() {
 #[test]
 fn spans_point_into_the_original() {
     let text = "İki  oﬃce，Cafe\u{301} ½ 東京 end";
-    let mut words = Words::new(Arch::new());
+    let mut words = Words::default();
     let spans: Vec<_> = words.read(text).spans().map(|span| &text[span]).collect();
     assert_eq!(spans, ["İki", "oﬃce", "Cafe\u{301}", "½", "½", "東", "京", "end"]);
     assert!(words.starts([1, 7].into_iter()).eq([6, text.len() - 3]));
@@ -45,7 +45,7 @@ fn spans_point_into_the_original() {
 
 #[test]
 fn every_character_is_normalised_as_the_library_does_it() {
-    let mut words = Words::new(Arch::new());
+    let mut words = Words::default();
     let characters: Vec<char> = ('\0'..'\u{30000}').filter(|&c| !c.nfkc().any(|form| form == 'Σ')).collect();
     for chunk in characters.chunks(500) {
         let text: String = chunk.iter().flat_map(|&character| ['a', character, character]).collect();
@@ -69,10 +69,10 @@ proptest! {
         text in "([a-cX-Z0-9 .@`{/:]{0,90}[é\u{301}\u{323}ÉİﬁＡ，東ｶﾞ\u{1112}\u{1161}½\u{a0}Яّ😀]{0,3}[a-z]{0,20}[一-三龥]{0,9}){0,5}",
     ) {
         let expected = naive_words(&text);
-        for arch in scan::available() {
-            let mut words = Words::new(arch);
+        for arch in lp_core::simd::available() {
+            let mut words = Words::default();
             words.read("left over from an earlier text");
-            words.read(&text);
+            Reading { words: &mut words, text: &text }.dispatch_on(arch);
             prop_assert_eq!(words.iter().collect::<Vec<_>>(), &expected[..]);
             prop_assert_eq!(words.hashes(), expected.iter().map(|word| hash_word(word)).collect::<Vec<_>>());
             for (span, word) in words.spans().zip(&expected) {

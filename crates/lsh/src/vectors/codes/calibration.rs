@@ -71,7 +71,7 @@ pub struct Effort {
     /// The greatest remoteness of a visited cell.
     pub reach: f32,
     /// Further cells are visited until they hold this many items.
-    pub fewest_scanned: usize,
+    pub min_scanned: usize,
     /// The items that are ranked exactly.
     pub candidates: usize,
     /// Whether they come in the order of their estimates.
@@ -80,7 +80,7 @@ pub struct Effort {
 
 impl Effort {
     fn new(reach: f32, candidates: usize) -> Self {
-        Self { reach, fewest_scanned: candidates, candidates, in_order: false }
+        Self { reach, min_scanned: candidates, candidates, in_order: false }
     }
 }
 
@@ -123,13 +123,13 @@ impl Calibration {
         control.report(Progress::stage("calibrating"));
         let mut trial = Trial::new(codes, items, sample, recall)?;
         let widest = COUNTS.iter().map(|&count| trial.reach(count, CELL_LOSSES[0])).fold(0.0, f32::max);
-        let most = items.count() / ITEMS_PER_CANDIDATE;
-        let mut candidates = FIRST_CANDIDATES.min(most);
+        let max_candidates = items.count() / ITEMS_PER_CANDIDATE;
+        let mut candidates = FIRST_CANDIDATES.min(max_candidates);
         loop {
             trial.rank_neighbours(&Effort { in_order: true, ..Effort::new(widest, candidates) }, control)?;
             let levels: Option<Vec<Level>> =
                 COUNTS.par_iter().map(|&count| trial.level(count, candidates)).collect();
-            if levels.is_some() || candidates == most {
+            if levels.is_some() || candidates == max_candidates {
                 let levels = levels.unwrap_or_else(|| {
                     COUNTS.iter().filter_map(|&count| trial.level(count, candidates)).collect()
                 });
@@ -139,7 +139,7 @@ impl Calibration {
                     .collect();
                 return Ok(Self { sample: sample.items.len(), levels });
             }
-            candidates = most.min(4 * candidates);
+            candidates = max_candidates.min(4 * candidates);
         }
     }
 
@@ -155,9 +155,9 @@ impl Calibration {
         // The effort that is needed grows more slowly than the count, so growing in proportion is safe.
         let last = self.levels.last().filter(|last| last.k == COUNTS[COUNTS.len() - 1])?;
         let grown = |effort: usize| effort.saturating_mul(count).div_ceil(last.k);
-        let (candidates, fewest_scanned) = (grown(last.candidates), grown(last.scanned));
+        let (candidates, min_scanned) = (grown(last.candidates), grown(last.scanned));
         (candidates <= items / ITEMS_PER_CANDIDATE)
-            .then_some(Effort { fewest_scanned, ..Effort::new(last.reach, candidates) })
+            .then_some(Effort { min_scanned, ..Effort::new(last.reach, candidates) })
     }
 }
 
@@ -177,8 +177,8 @@ struct Trial<'a> {
 impl<'a> Trial<'a> {
     fn new(codes: &'a Codes, items: &'a Points<'a>, sample: &'a Sample, recall: f64) -> Result<Self> {
         let cells = codes.layout.encoded(items.count())?.cells;
-        let heads = codes.embedding.project(items, &sample.items, |_, _| ())?;
-        let distances = codes.cells.distances(&heads);
+        let projections = codes.embedding.project(items, &sample.items, |_, _| ())?;
+        let distances = codes.cells.distances(&projections);
         let needs_of = |(query, truth): (usize, &Vec<Neighbour>)| {
             let remoteness = remoteness(distances.row(query));
             let reaches = truth.iter().map(|neighbour| remoteness(cells[neighbour.item as usize] as usize));
@@ -187,10 +187,10 @@ impl<'a> Trial<'a> {
         let needs = sample.truth.par_iter().enumerate().map(needs_of).collect();
         let distances = distances.iter_rows().take(COSTED_QUERIES).map(<[f32]>::to_vec).collect();
         let copies: Vec<usize> = sample.truth.iter().map(|truth| copies(truth, items.metric)).collect();
-        let telling =
+        let informative =
             sample.truth.iter().zip(&copies).filter(|&(truth, &copies)| copies < truth.len()).count();
         let mut skipped = vec![vec![0; copies.len()]];
-        if copies != skipped[0] && is_enough(telling, recall) {
+        if copies != skipped[0] && is_enough(informative, recall) {
             skipped.push(copies);
         }
         Ok(Self { codes, items, sample, recall, needs, skipped, distances })
@@ -235,8 +235,8 @@ impl<'a> Trial<'a> {
     }
 
     /// The cheapest effort with at most so many candidates that reaches the recall for `count` neighbours.
-    fn level(&self, count: usize, most: usize) -> Option<Level> {
-        let choices: Vec<usize> = (count..=most).collect();
+    fn level(&self, count: usize, max_candidates: usize) -> Option<Level> {
+        let choices: Vec<usize> = (count..=max_candidates).collect();
         let with_loss = |&loss: &f64| {
             let reach = self.reach(count, loss);
             let recalls = |candidates: usize| {
@@ -250,10 +250,10 @@ impl<'a> Trial<'a> {
             };
             let candidates = *choices.get(choices.partition_point(falls_short))?;
             let (layout, effort) = (&self.codes.layout, Effort::new(reach, candidates));
-            let mut stops = Vec::new();
-            self.distances.iter().for_each(|distances| route(distances, &effort, layout, &mut stops));
+            let mut probes = Vec::new();
+            self.distances.iter().for_each(|distances| route(distances, &effort, layout, &mut probes));
             let scanned =
-                stops.iter().map(|stop| layout.size(stop.cell)).sum::<usize>() / self.distances.len();
+                probes.iter().map(|probe| layout.size(probe.cell)).sum::<usize>() / self.distances.len();
             Some(Level {
                 k: count,
                 recall: recalls(candidates).map(|(mean, _)| mean).fold(1.0, f64::min),
@@ -282,7 +282,7 @@ impl<'a> Trial<'a> {
 
     /// The time of a query, in products of two bytes.
     fn cost(&self, level: &Level) -> f64 {
-        /// What sifting the estimate adds to the directions of a code.
+        /// The cost of comparing a code's estimate with the limit, in directions.
         const PER_CODE: usize = 40;
         (level.scanned * (self.codes.embedding.width() + PER_CODE)) as f64
             + level.candidates as f64 * cost::ranking(self.items)

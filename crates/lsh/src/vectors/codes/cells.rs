@@ -6,13 +6,12 @@
 
 use lp_core::Dense;
 use lp_core::distance::dot;
-use lp_core::simd::vectorised;
+use lp_core::simd::{Instructions, Kernel, vectorised};
 
 use super::Effort;
 use super::estimates::{count_at_most, for_each_at_most, least};
 use super::layout::Layout;
 use super::product::multiply;
-use crate::lanes::{Kernel, Lanes};
 use crate::store::{self, Builder, Store, ensure};
 
 /// Halvings of the interval in which the farthest visited cell lies. Each leaves fewer needless visits.
@@ -51,11 +50,13 @@ impl Cells {
     }
 
     /// The squared distance from each query to every centre.
-    pub fn distances(&self, heads: &Dense<'_, f32>) -> Dense<'static, f32> {
-        let mut distances = Dense::zeros(heads.rows(), self.count());
-        multiply(distances.values_mut(), heads.values(), &self.doubled);
-        for (row, head) in distances.values_mut().chunks_exact_mut(self.count()).zip(heads.iter_rows()) {
-            let own = dot(head, head) as f32;
+    pub fn distances(&self, projections: &Dense<'_, f32>) -> Dense<'static, f32> {
+        let mut distances = Dense::zeros(projections.rows(), self.count());
+        multiply(distances.values_mut(), projections.values(), &self.doubled);
+        for (row, projection) in
+            distances.values_mut().chunks_exact_mut(self.count()).zip(projections.iter_rows())
+        {
+            let own = dot(projection, projection) as f32;
             // Rounding can leave a distance at or under zero, and the nearest one is a divisor.
             let smallest = (own * f32::EPSILON).max(f32::MIN_POSITIVE);
             vectorised(
@@ -83,54 +84,54 @@ pub fn remoteness(distances: &[f32]) -> impl Fn(usize) -> f32 {
 
 /// A cell that a query visits, and the squared distance to its centre.
 #[derive(Clone, Copy)]
-pub struct Stop {
+pub struct Probe {
     pub cell: u32,
     pub distance: f32,
 }
 
 /// Appends the cells that a query with these distances visits, the nearest first.
-pub fn route(distances: &[f32], effort: &Effort, layout: &Layout, stops: &mut Vec<Stop>) {
-    let start = stops.len();
-    WithinReach { distances, reach: effort.reach, stops }.dispatch();
-    if stops[start..].iter().map(|stop| layout.size(stop.cell)).sum::<usize>() < effort.fewest_scanned {
-        stops.truncate(start);
-        let mut all: Vec<Stop> =
-            distances.iter().zip(0..).map(|(&distance, cell)| Stop { cell, distance }).collect();
-        all.sort_unstable_by_key(|stop| (stop.distance.to_bits(), stop.cell));
+pub fn route(distances: &[f32], effort: &Effort, layout: &Layout, probes: &mut Vec<Probe>) {
+    let start = probes.len();
+    WithinReach { distances, reach: effort.reach, probes }.dispatch();
+    if probes[start..].iter().map(|probe| layout.size(probe.cell)).sum::<usize>() < effort.min_scanned {
+        probes.truncate(start);
+        let mut all: Vec<Probe> =
+            distances.iter().zip(0..).map(|(&distance, cell)| Probe { cell, distance }).collect();
+        all.sort_unstable_by_key(|probe| (probe.distance.to_bits(), probe.cell));
         let mut scanned = 0;
-        let is_needed = |stop: &Stop| {
-            let is_needed = scanned < effort.fewest_scanned;
-            scanned += layout.size(stop.cell);
+        let is_needed = |probe: &Probe| {
+            let is_needed = scanned < effort.min_scanned;
+            scanned += layout.size(probe.cell);
             is_needed
         };
-        stops.extend(all.into_iter().take_while(is_needed));
+        probes.extend(all.into_iter().take_while(is_needed));
     }
 }
 
 struct WithinReach<'a> {
     distances: &'a [f32],
     reach: f32,
-    stops: &'a mut Vec<Stop>,
+    probes: &'a mut Vec<Probe>,
 }
 
 impl Kernel for WithinReach<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes>(self, lanes: L) {
+    fn run<S: Instructions>(self, simd: S) {
         let nearest = least(self.distances);
         let (mut inside, mut outside) = (self.reach / (self.distances.len() as f32).sqrt(), self.reach);
         for _ in 0..HALVINGS {
             let excess = inside.sqrt() * outside.sqrt();
-            let count = count_at_most(lanes, self.distances, nearest * (1.0 + excess));
+            let count = count_at_most(simd, self.distances, nearest * (1.0 + excess));
             if excess * (count as f32).sqrt() <= self.reach { inside = excess } else { outside = excess }
         }
-        let start = self.stops.len();
-        for_each_at_most(lanes, self.distances, nearest * (1.0 + outside), |cell| {
-            self.stops.push(Stop { cell: cell as u32, distance: self.distances[cell] });
+        let start = self.probes.len();
+        for_each_at_most(simd, self.distances, nearest * (1.0 + outside), |cell| {
+            self.probes.push(Probe { cell: cell as u32, distance: self.distances[cell] });
         });
-        if let Some(place) = self.stops[start..].iter().position(|stop| stop.distance == nearest) {
-            self.stops.swap(start, start + place);
+        if let Some(place) = self.probes[start..].iter().position(|probe| probe.distance == nearest) {
+            self.probes.swap(start, start + place);
         }
     }
 }

@@ -94,18 +94,20 @@ impl Embedding {
         mut inspect: impl FnMut(&[f32], &[f32]),
     ) -> store::Result<Dense<'static, f32>> {
         let (dimension, width) = (points.dimension(), self.width());
-        let mut heads = Dense::zeros(numbers.len(), width);
+        let mut projections = Dense::zeros(numbers.len(), width);
         let mut rows = vec![0.0; numbers.len().min(BATCH) * dimension];
-        for (numbers, heads) in numbers.chunks(BATCH).zip(heads.values_mut().chunks_mut(BATCH * width)) {
+        for (numbers, projections) in
+            numbers.chunks(BATCH).zip(projections.values_mut().chunks_mut(BATCH * width))
+        {
             let rows = &mut rows[..numbers.len() * dimension];
             for (&number, row) in numbers.iter().zip(rows.chunks_exact_mut(dimension)) {
                 self.standardiser.write(&points.get(number)?, row);
             }
-            multiply(heads, rows, &self.directions);
+            multiply(projections, rows, &self.directions);
             rows.chunks_exact(dimension)
-                .zip(heads.chunks_exact(width))
-                .for_each(|(row, head)| inspect(row, head));
+                .zip(projections.chunks_exact(width))
+                .for_each(|(row, projection)| inspect(row, projection));
         }
-        Ok(heads)
+        Ok(projections)
     }
 }

@@ -1,16 +1,16 @@
-//! The inner loops: estimating a query's distance to every code in a cell, and sifting arrays of distances.
+//! The inner loops: estimating a query's distance to every code in a cell, and filtering arrays of distances.
 
 use bytemuck::cast;
+use lp_core::simd::{Instructions, LANES, Line, MAX_SIGNED, set_bits};
 
 use super::layout::{Cell, DIRECTIONS_PER_WORD, MIDDLE, Terms};
-use crate::lanes::{LANES, LARGEST_SIGNED, Lanes, Line, bits};
 
 /// Standard deviations of an offset's coordinates that its bytes span. More clip less and round more.
 const SPAN: f32 = 3.75;
 
 /// A query's offset from the centre of a cell, rounded to signed bytes.
 pub struct Offset {
-    /// The bytes, padded with zeros. Two words in turn meet the low and the high halves of a word of a code.
+    /// The bytes, padded with zeros. Even words multiply the low four bits of a code's bytes, and odd ones the high four.
     lines: Vec<Line>,
     words_each: usize,
     /// The length of a step of the bytes.
@@ -28,40 +28,40 @@ impl Offset {
 
     /// Takes the offset from `centre` to `query`, whose squared length is known and above zero.
     #[inline(always)]
-    pub fn set<L: Lanes>(&mut self, lanes: L, query: &[f32], centre: &[f32], square: f32) {
+    pub fn set<S: Instructions>(&mut self, simd: S, query: &[f32], centre: &[f32], square: f32) {
         self.square = square;
-        self.step = square.sqrt() * (SPAN / f32::from(LARGEST_SIGNED) / (query.len() as f32).sqrt());
+        self.step = square.sqrt() * (SPAN / f32::from(MAX_SIGNED) / (query.len() as f32).sqrt());
         let per_step = 1.0 / self.step;
         let pairs = query.as_chunks().0.iter().zip(centre.as_chunks().0);
         for (bytes, (query, centre)) in bytemuck::cast_slice_mut(&mut self.lines).iter_mut().zip(pairs) {
-            *bytes = lanes.scaled_differences(query, centre, per_step);
+            *bytes = simd.scaled_differences(query, centre, per_step);
         }
-        let mut sums = lanes.splat(0);
+        let mut sums = simd.splat(0);
         for &line in &self.lines {
-            sums = lanes.add_dots(sums, lanes.splat(0x0101_0101), cast(line));
+            sums = simd.add_dots(sums, simd.splat(0x0101_0101), cast(line));
         }
-        self.middle = MIDDLE * cast::<_, Line>(sums).iter().sum::<i32>() as f32;
+        self.middle = MIDDLE * simd.sum(sums) as f32;
     }
 
     /// Writes the estimated squared distance to each place of a cell.
     #[inline(always)]
-    pub fn estimate<L: Lanes>(&self, lanes: L, cell: &Cell<'_>, out: &mut [[f32; LANES]]) {
+    pub fn estimate<S: Instructions>(&self, simd: S, cell: &Cell<'_>, out: &mut [[f32; LANES]]) {
         let mut done = 0;
-        while L::IS_ROOMY && done + 4 <= out.len() {
-            done += self.estimate_blocks::<L, 4>(lanes, cell, done, out);
+        while S::REGISTERS >= 32 && done + 4 <= out.len() {
+            done += self.estimate_blocks::<S, 4>(simd, cell, done, out);
         }
         while done + 2 <= out.len() {
-            done += self.estimate_blocks::<L, 2>(lanes, cell, done, out);
+            done += self.estimate_blocks::<S, 2>(simd, cell, done, out);
         }
         if done < out.len() {
-            self.estimate_blocks::<L, 1>(lanes, cell, done, out);
+            self.estimate_blocks::<S, 1>(simd, cell, done, out);
         }
     }
 
     #[inline(always)]
-    fn estimate_blocks<L: Lanes, const BLOCKS: usize>(
+    fn estimate_blocks<S: Instructions, const BLOCKS: usize>(
         &self,
-        lanes: L,
+        simd: S,
         cell: &Cell<'_>,
         first: usize,
         out: &mut [[f32; LANES]],
@@ -70,15 +70,15 @@ impl Offset {
         let words = &self.lines.as_flattened().as_chunks().0[..length];
         let blocks: [&[Line]; BLOCKS] =
             std::array::from_fn(|block| &cell.lines[(first + block) * length..][..length]);
-        let (low_half, high_half) = (lanes.splat(0x0f0f_0f0f), lanes.splat(!0x0f0f_0f0f));
-        let mut sums = [[lanes.splat(0); 2]; BLOCKS];
+        let (low_half, high_half) = (simd.splat(0x0f0f_0f0f), simd.splat(!0x0f0f_0f0f));
+        let mut sums = [[simd.splat(0); 2]; BLOCKS];
         for (word, &[low, high]) in words.iter().enumerate() {
-            let (low, high) = (lanes.splat(low), lanes.splat(high));
+            let (low, high) = (simd.splat(low), simd.splat(high));
             for (sums, lines) in sums.iter_mut().zip(&blocks) {
                 let line = cast(lines[word]);
-                sums[0] = lanes.add_dots(sums[0], lanes.and(line, low_half), low);
+                sums[0] = simd.add_dots(sums[0], simd.and(line, low_half), low);
                 // The high halves stay where they are, sixteen times too large, which saves a shift for each line.
-                sums[1] = lanes.add_dots(sums[1], lanes.and(line, high_half), high);
+                sums[1] = simd.add_dots(sums[1], simd.and(line, high_half), high);
             }
         }
         for (block, &[low, high]) in sums.iter().enumerate() {
@@ -102,26 +102,26 @@ pub fn least(values: &[f32]) -> f32 {
 }
 
 #[inline(always)]
-pub fn count_at_most<L: Lanes>(lanes: L, values: &[f32], limit: f32) -> usize {
+pub fn count_at_most<S: Instructions>(simd: S, values: &[f32], limit: f32) -> usize {
     let (lines, rest) = values.as_chunks();
     let mut count = rest.iter().filter(|&&value| value <= limit).count();
     for line in lines {
-        count += lanes.at_most(line, limit).count_ones() as usize;
+        count += simd.at_most(line, limit).count_ones() as usize;
     }
     count
 }
 
 /// Calls `visit` with the place of each value that is at most `limit`.
 #[inline(always)]
-pub fn for_each_at_most<L: Lanes>(lanes: L, values: &[f32], limit: f32, mut visit: impl FnMut(usize)) {
+pub fn for_each_at_most<S: Instructions>(simd: S, values: &[f32], limit: f32, mut visit: impl FnMut(usize)) {
     let (lines, rest) = values.as_chunks();
     // Four lines to a mask, since each loop over a mask ends with a branch that is hard to predict.
     for (group, lines) in lines.chunks(4).enumerate() {
         let mut mask = 0;
         for (number, line) in lines.iter().enumerate() {
-            mask |= u64::from(lanes.at_most(line, limit)) << (number * LANES);
+            mask |= u64::from(simd.at_most(line, limit)) << (number * LANES);
         }
-        for place in bits(mask) {
+        for place in set_bits(mask) {
             visit(4 * LANES * group + place);
         }
     }

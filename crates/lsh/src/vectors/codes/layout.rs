@@ -3,10 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use lp_core::Dense;
 use lp_core::distance::dot;
-use lp_core::simd::vectorised;
+use lp_core::simd::{LANES, Line, vectorised};
 
 use super::cells::Cells;
-use crate::lanes::{LANES, Line};
 use crate::store::{self, Builder, Section, Store, ensure};
 
 /// The directions in one word of a code. Its bytes hold the first four in their low halves, and the rest above.
@@ -17,7 +16,7 @@ pub const MIDDLE: f32 = 7.5;
 const STEP: f32 = 0.335;
 /// The share of an item's squared length outside the directions that counts towards its distance. It would be 1
 /// for unrelated vectors, but near neighbours are alike there too.
-pub const TAIL_WEIGHT: f32 = 0.5;
+pub const RESIDUAL_WEIGHT: f32 = 0.5;
 /// Fills the last block of a cell.
 const NO_ITEM: u32 = u32::MAX;
 
@@ -44,16 +43,16 @@ impl Encoded {
     }
 
     /// Encodes projected items in the cells that they are assigned to.
-    pub fn new(heads: &Dense<'_, f32>, tails: &[f32], cells: &Cells, assigned: Vec<u32>) -> Self {
-        let mut encoded = Self::empty(heads.columns());
-        let (mut offset, mut levels) = (vec![0.0; heads.columns()], vec![0.0; heads.columns()]);
-        for ((head, tail), &cell) in heads.iter_rows().zip(tails).zip(&assigned) {
+    pub fn new(projections: &Dense<'_, f32>, residuals: &[f32], cells: &Cells, assigned: Vec<u32>) -> Self {
+        let mut encoded = Self::empty(projections.columns());
+        let (mut offset, mut levels) = (vec![0.0; projections.columns()], vec![0.0; projections.columns()]);
+        for ((projection, residual), &cell) in projections.iter_rows().zip(residuals).zip(&assigned) {
             let centre = cells.centres().row(cell as usize);
             offset
                 .iter_mut()
-                .zip(head)
+                .zip(projection)
                 .zip(centre)
-                .for_each(|((offset, head), centre)| *offset = head - centre);
+                .for_each(|((offset, projection), centre)| *offset = projection - centre);
             let square = dot(&offset, &offset);
             let per_step = 1.0 / (STEP * (square / offset.len() as f64).sqrt() as f32).max(f32::MIN_POSITIVE);
             vectorised(
@@ -66,7 +65,7 @@ impl Encoded {
             );
             // This factor makes the estimate exact for a query at the item itself, and so nearly exact near it.
             let factor = -2.0 * square / dot(&levels, &offset).max(f64::MIN_POSITIVE);
-            encoded.terms.push([square as f32 + TAIL_WEIGHT * tail, factor as f32]);
+            encoded.terms.push([square as f32 + RESIDUAL_WEIGHT * residual, factor as f32]);
             encoded.words.extend(levels.as_chunks().0.iter().map(|levels: &[f32; DIRECTIONS_PER_WORD]| {
                 let nibble = |direction: usize| (levels[direction] + MIDDLE) as u8;
                 i32::from_le_bytes(std::array::from_fn(|byte| nibble(byte) | nibble(byte + 4) << 4))

@@ -22,10 +22,10 @@ use lp_core::{Control, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::best::rank;
 use super::error::stop_if_asked;
 use super::exact::Items;
 use super::points::Points;
+use super::ranking::rank;
 use super::{Change, Kind, Options, Result};
 use crate::store::{self, Builder, Store, ensure};
 use crate::{Neighbour, Wanted};
@@ -36,7 +36,7 @@ use embedding::Embedding;
 use layout::{Encoded, Layout};
 
 /// Fewer items are scanned exactly about as fast, and are too few to calibrate on.
-const FEWEST_ITEMS: usize = 2000;
+const MIN_ITEMS: usize = 2000;
 /// Directions and cells are learnt again once this share of the items has changed. Until then they only cost
 /// speed, since the effort is calibrated again much sooner.
 const RETRAINED_SHARE: f64 = 0.25;
@@ -58,9 +58,9 @@ pub struct Coding {
     pub levels: Vec<Level>,
 }
 
-/// Additions and removals, which wear out what was learnt from the items.
+/// The items that were added or removed since each step was last done.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Wear {
+struct Staleness {
     since_training: usize,
     since_calibration: usize,
 }
@@ -70,13 +70,13 @@ pub struct Codes {
     cells: Cells,
     layout: Layout,
     calibration: Calibration,
-    wear: Wear,
+    staleness: Staleness,
 }
 
 impl Codes {
     pub fn are_useful(points: &Points<'_>, options: &Options) -> bool {
         points.kind() != Kind::Sparse
-            && points.count() >= FEWEST_ITEMS
+            && points.count() >= MIN_ITEMS
             && calibration::can_show(options.recall, points.count())
     }
 
@@ -87,15 +87,21 @@ impl Codes {
         let cells = training::cells(&items.points, &sample, &embedding, options.seed, control)?;
         control.report(Progress::stage("encoding"));
         let layout = Layout::new(&encode(&items.points, &embedding, &cells, control)?, cells.count());
-        let mut codes =
-            Self { embedding, cells, layout, calibration: Calibration::default(), wear: Wear::default() };
+        let mut codes = Self {
+            embedding,
+            cells,
+            layout,
+            calibration: Calibration::default(),
+            staleness: Staleness::default(),
+        };
         codes.calibration = Calibration::measure(&codes, &items.points, &sample, options.recall, control)?;
         Ok(codes)
     }
 
     pub fn open(store: &Store, points: &Points<'_>) -> store::Result<Self> {
-        let (width, calibration, wear): (usize, Calibration, Wear) = store.record("vectors.codes")?;
-        let is_sane = width > 0 && width.is_multiple_of(16) && width <= training::MOST_DIRECTIONS;
+        let (width, calibration, staleness): (usize, Calibration, Staleness) =
+            store.record("vectors.codes")?;
+        let is_sane = width > 0 && width.is_multiple_of(16) && width <= training::MAX_DIRECTIONS;
         ensure(is_sane && calibration.is_sane(points.count()) && points.kind() != Kind::Sparse, "codes")?;
         let cells = Cells::open(store, width)?;
         let layout = Layout::open(store, width, cells.count())?;
@@ -104,12 +110,12 @@ impl Codes {
             cells,
             layout,
             calibration,
-            wear,
+            staleness,
         })
     }
 
     pub fn store<'a>(&'a self, builder: &mut Builder<'a>) -> store::Result<()> {
-        builder.record("vectors.codes", &(self.embedding.width(), &self.calibration, self.wear));
+        builder.record("vectors.codes", &(self.embedding.width(), &self.calibration, self.staleness));
         self.embedding.store(builder);
         self.cells.store(builder);
         self.layout.store(builder)
@@ -122,8 +128,8 @@ impl Codes {
 
     /// Whether the directions and cells still suit, after these further changes leave so many items.
     pub fn suits(&self, items: usize, changes: usize) -> bool {
-        items >= FEWEST_ITEMS
-            && (self.wear.since_training.saturating_add(changes) as f64) < RETRAINED_SHARE * items as f64
+        items >= MIN_ITEMS
+            && (self.staleness.since_training.saturating_add(changes) as f64) < RETRAINED_SHARE * items as f64
     }
 
     /// Follows a change that has left these `items`.
@@ -145,14 +151,14 @@ impl Codes {
             Change::Kept(keep) => encoded.retain(keep),
         }
         self.layout = Layout::new(&encoded, self.cells.count());
-        self.wear.since_training += changes;
-        self.wear.since_calibration = self.wear.since_calibration.saturating_add(changes);
-        if self.wear.since_calibration as f64
+        self.staleness.since_training += changes;
+        self.staleness.since_calibration = self.staleness.since_calibration.saturating_add(changes);
+        if self.staleness.since_calibration as f64
             > calibration::drift(options.recall) * items.points.count() as f64
         {
             let sample = calibration::sample(items, options, control)?;
             self.calibration = Calibration::measure(self, &items.points, &sample, options.recall, control)?;
-            self.wear.since_calibration = 0;
+            self.staleness.since_calibration = 0;
         }
         Ok(())
     }
@@ -194,11 +200,12 @@ fn encode(points: &Points<'_>, embedding: &Embedding, cells: &Cells, control: &C
     let numbers: Vec<usize> = (0..points.count()).collect();
     let task = |numbers: &[usize]| {
         stop_if_asked(control)?;
-        let mut tails = Vec::with_capacity(numbers.len());
-        let keep_tail =
-            |row: &[f32], head: &[f32]| tails.push((dot(row, row) - dot(head, head)).max(0.0) as f32);
-        let heads = embedding.project(points, numbers, keep_tail)?;
-        Ok(Encoded::new(&heads, &tails, cells, kmeans::nearest(&heads, cells.centres())))
+        let mut residuals = Vec::with_capacity(numbers.len());
+        let keep_residual = |row: &[f32], projection: &[f32]| {
+            residuals.push((dot(row, row) - dot(projection, projection)).max(0.0) as f32)
+        };
+        let projections = embedding.project(points, numbers, keep_residual)?;
+        Ok(Encoded::new(&projections, &residuals, cells, kmeans::nearest(&projections, cells.centres())))
     };
     let mut encoded = Encoded::empty(embedding.width());
     numbers

@@ -2,9 +2,7 @@
 
 use lp_core::Dense;
 use lp_core::linalg::{View, set_product};
-use lp_core::simd::vectorised;
-
-use crate::lanes::LANES;
+use lp_core::simd::{LANES, vectorised};
 
 /// Up to so many rows are multiplied one by one, since a general product first rearranges its right factor.
 const FEW_ROWS: usize = 2;

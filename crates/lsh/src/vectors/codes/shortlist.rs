@@ -1,11 +1,12 @@
 //! The best candidates of one query, by estimate.
 
+use lp_core::simd::Instructions;
+
 use super::estimates::{count_at_most, for_each_at_most};
 use super::layout::Layout;
-use crate::lanes::Lanes;
 use crate::store;
 
-/// Halvings in the search for a limit that a list's first cell suggests.
+/// Bisection steps in the search for a first limit, among the estimates of a query's first cell.
 const HALVINGS: usize = 7;
 
 /// The places with the least estimates so far.
@@ -13,7 +14,7 @@ pub struct Shortlist {
     length: usize,
     /// No greater estimate can be among the best.
     limit: f32,
-    /// An estimate above a place, in a form that orders as they do.
+    /// The bits of an estimate in the high half and its place in the low half, so that keys sort by estimate.
     keys: Vec<u64>,
 }
 
@@ -23,11 +24,11 @@ impl Shortlist {
     }
 
     #[inline(always)]
-    pub fn offer<L: Lanes>(&mut self, lanes: L, first: usize, estimates: &[f32]) {
+    pub fn offer<S: Instructions>(&mut self, simd: S, first: usize, estimates: &[f32]) {
         if self.limit == f32::MAX && estimates.len() > 2 * self.length {
-            self.limit = self.first_limit(lanes, estimates);
+            self.limit = self.first_limit(simd, estimates);
         }
-        for_each_at_most(lanes, estimates, self.limit, |place| {
+        for_each_at_most(simd, estimates, self.limit, |place| {
             self.keys.push(u64::from(estimates[place].max(0.0).to_bits()) << 32 | (first + place) as u64);
         });
         if self.keys.len() >= 2 * self.length {
@@ -37,13 +38,13 @@ impl Shortlist {
 
     /// A limit that a few more than enough of these estimates meet, found without sorting them.
     #[inline(always)]
-    fn first_limit<L: Lanes>(&self, lanes: L, estimates: &[f32]) -> f32 {
+    fn first_limit<S: Instructions>(&self, simd: S, estimates: &[f32]) -> f32 {
         let bits = estimates.iter().map(|estimate| estimate.to_bits() as i32);
         let mut low = bits.clone().fold(i32::MAX, i32::min).max(0) as u32;
         let mut high = bits.take(self.length).fold(0, i32::max) as u32;
         for _ in 0..HALVINGS {
             let middle = low.midpoint(high);
-            if count_at_most(lanes, estimates, f32::from_bits(middle)) >= self.length {
+            if count_at_most(simd, estimates, f32::from_bits(middle)) >= self.length {
                 high = middle
             } else {
                 low = middle

@@ -1,15 +1,16 @@
 //! From queries to their best candidates by estimate. Queries that visit the same cell scan it one after
 //! another, so that its codes come from memory once.
 
+use lp_core::lists::counting_sort;
+use lp_core::simd::{Extension, Instructions, Kernel, LANES, prefetch_slice};
 use lp_core::{Control, Dense};
 use rayon::prelude::*;
 
-use super::cells::{Stop, route};
+use super::cells::{Probe, route};
 use super::estimates::Offset;
 use super::layout::Cell;
 use super::shortlist::Shortlist;
 use super::{Codes, Effort};
-use crate::lanes::{Kernel, LANES, Lanes, prefetch};
 use crate::store;
 use crate::vectors::Result;
 use crate::vectors::error::stop_if_asked;
@@ -27,24 +28,24 @@ const CELLS_PER_COMPARED: usize = 4;
 
 /// A few queries, projected, with the cells that they visit.
 struct Located {
-    heads: Dense<'static, f32>,
-    stops: Vec<Stop>,
-    /// Where each query's stops start, and the last one's end.
+    projections: Dense<'static, f32>,
+    probes: Vec<Probe>,
+    /// Where each query's probes start, and the last one's end.
     starts: Vec<usize>,
 }
 
 /// A query on its way through the cells.
 struct Routed<'a> {
     query: usize,
-    head: &'a [f32],
+    projection: &'a [f32],
     /// The nearest comes first.
-    stops: &'a [Stop],
+    probes: &'a [Probe],
 }
 
-/// A stop of one of the queries of a sweep.
+/// A probe of one of the queries of a sweep.
 #[derive(Clone, Copy)]
 struct Visit {
-    stop: Stop,
+    probe: Probe,
     member: u32,
 }
 
@@ -75,14 +76,16 @@ impl Codes {
                 numbers.par_chunks(ROUTED_TOGETHER).map(|numbers| self.locate(queries, numbers, effort));
             let located = located.collect::<store::Result<Vec<_>>>()?;
             let routes = located.iter().flat_map(|part| {
-                part.heads.iter_rows().zip(part.starts.windows(2).map(|span| &part.stops[span[0]..span[1]]))
+                part.projections
+                    .iter_rows()
+                    .zip(part.starts.windows(2).map(|span| &part.probes[span[0]..span[1]]))
             });
             let mut routed: Vec<_> = numbers
                 .iter()
                 .zip(routes)
-                .map(|(&query, (head, stops))| Routed { query, head, stops })
+                .map(|(&query, (projection, probes))| Routed { query, projection, probes })
                 .collect();
-            routed.sort_by_cached_key(|routed| routed.stops.first().map(|stop| stop.cell));
+            routed.sort_by_cached_key(|routed| routed.probes.first().map(|probe| probe.cell));
             // A shortlist is the best of all that was scanned, so it does not depend on how queries are grouped.
             let together = routed
                 .len()
@@ -96,13 +99,13 @@ impl Codes {
     }
 
     fn locate(&self, queries: &Points<'_>, numbers: &[usize], effort: &Effort) -> store::Result<Located> {
-        let heads = self.embedding.project(queries, numbers, |_, _| ())?;
-        let (mut stops, mut starts) = (Vec::new(), vec![0]);
-        for distances in self.cells.distances(&heads).iter_rows() {
-            route(distances, effort, &self.layout, &mut stops);
-            starts.push(stops.len());
+        let projections = self.embedding.project(queries, numbers, |_, _| ())?;
+        let (mut probes, mut starts) = (Vec::new(), vec![0]);
+        for distances in self.cells.distances(&projections).iter_rows() {
+            route(distances, effort, &self.layout, &mut probes);
+            starts.push(probes.len());
         }
-        Ok(Located { heads, stops, starts })
+        Ok(Located { projections, probes, starts })
     }
 
     /// Scans each query's nearest cell, which sets a tight limit, and then its other cells.
@@ -111,13 +114,18 @@ impl Codes {
         let (mut offset, mut estimates) = (Offset::new(self.embedding.width()), Vec::new());
         for stage in [0..1, 1..usize::MAX] {
             let visits = routed.iter().zip(0..).flat_map(|(routed, member)| {
-                routed.stops.iter().take(stage.end).skip(stage.start).map(move |&stop| Visit { stop, member })
+                routed
+                    .probes
+                    .iter()
+                    .take(stage.end)
+                    .skip(stage.start)
+                    .map(move |&probe| Visit { probe, member })
             });
             for visits in
-                by_cell(visits.collect(), self.cells.count()).chunk_by(|a, b| a.stop.cell == b.stop.cell)
+                by_cell(visits.collect(), self.cells.count()).chunk_by(|a, b| a.probe.cell == b.probe.cell)
             {
                 stop_if_asked(control)?;
-                let number = visits[0].stop.cell;
+                let number = visits[0].probe.cell;
                 let (cell, centre) = (self.layout.cell(number)?, self.cells.centres().row(number as usize));
                 estimates.resize(cell.terms.len(), [0.0; LANES]);
                 let (lists, offset, estimates) = (&mut lists, &mut offset, &mut estimates);
@@ -131,17 +139,11 @@ impl Codes {
 /// Sorts by counting, unless the visits are too few for a pass over the cells to pay.
 fn by_cell(mut visits: Vec<Visit>, cells: usize) -> Vec<Visit> {
     if visits.len() < cells / CELLS_PER_COMPARED {
-        visits.sort_unstable_by_key(|visit| visit.stop.cell);
+        visits.sort_unstable_by_key(|visit| visit.probe.cell);
         return visits;
     }
-    let mut places = vec![0; cells + 1];
-    visits.iter().for_each(|visit| places[visit.stop.cell as usize + 1] += 1);
-    (0..cells).for_each(|cell| places[cell + 1] += places[cell]);
     let mut sorted = visits.clone();
-    visits.into_iter().for_each(|visit| {
-        sorted[places[visit.stop.cell as usize]] = visit;
-        places[visit.stop.cell as usize] += 1;
-    });
+    counting_sort(&visits, &mut sorted, &mut vec![0; cells + 1], |visit| visit.probe.cell as usize);
     sorted
 }
 
@@ -158,16 +160,17 @@ struct Scan<'a> {
 
 impl Kernel for Scan<'_> {
     type Output = ();
+    const EXTENSION: Option<Extension> = Some(Extension::Vnni);
 
     #[inline(always)]
-    fn run<L: Lanes>(self, lanes: L) {
-        for (place, &Visit { stop, member }) in self.visits.iter().enumerate() {
-            self.offset.set(lanes, self.routed[member as usize].head, self.centre, stop.distance);
+    fn run<S: Instructions>(self, simd: S) {
+        for (place, &Visit { probe, member }) in self.visits.iter().enumerate() {
+            self.offset.set(simd, self.routed[member as usize].projection, self.centre, probe.distance);
             if let Some(next) = self.visits.get(place + 1) {
-                prefetch(bytemuck::cast_slice(self.routed[next.member as usize].head));
+                prefetch_slice(self.routed[next.member as usize].projection);
             }
-            self.offset.estimate(lanes, &self.cell, self.estimates);
-            self.lists[member as usize].offer(lanes, self.cell.first, self.estimates.as_flattened());
+            self.offset.estimate(simd, &self.cell, self.estimates);
+            self.lists[member as usize].offer(simd, self.cell.first, self.estimates.as_flattened());
         }
     }
 }

@@ -5,24 +5,24 @@ use lp_core::linalg::kmeans::{self, Start};
 use lp_core::linalg::product;
 use lp_core::linalg::subspace::{leading_directions, random_rotation};
 use lp_core::random::stream;
-use lp_core::{Control, Dense};
+use lp_core::{Control, Dense, top_k};
 use rayon::prelude::*;
 
 use super::ITEMS_PER_TASK;
 use super::cells::Cells;
 use super::embedding::{Embedding, Standardiser};
-use super::layout::TAIL_WEIGHT;
+use super::layout::RESIDUAL_WEIGHT;
 use crate::store;
 use crate::vectors::Metric;
 use crate::vectors::points::Points;
 use crate::vectors::sample::{Sample, quantile};
 
 /// The most directions in a code. Finding them takes time that grows with their square.
-pub const MOST_DIRECTIONS: usize = 1024;
+pub const MAX_DIRECTIONS: usize = 1024;
 /// The fewest. Turning data of low dimension into more directions lessens the rounding in each.
-const FEWEST_DIRECTIONS: usize = 32;
+const MIN_DIRECTIONS: usize = 32;
 /// How many principal directions are found at a time, until enough are.
-const SEARCHED_DIRECTIONS: [usize; 3] = [192, 512, MOST_DIRECTIONS];
+const SEARCHED_DIRECTIONS: [usize; 3] = [192, 512, MAX_DIRECTIONS];
 /// Items that the centre and scale come from.
 const CENTRED_ITEMS: usize = 255;
 /// Items that the directions come from.
@@ -51,11 +51,11 @@ pub fn embedding(points: &Points<'_>, sample: &Sample, seed: u64) -> store::Resu
     for searched in SEARCHED_DIRECTIONS {
         // Finding half of the directions takes as long as finding them all.
         let searched =
-            if 2 * searched >= points.dimension() { MOST_DIRECTIONS.min(2 * searched) } else { searched };
+            if 2 * searched >= points.dimension() { MAX_DIRECTIONS.min(2 * searched) } else { searched };
         let subspace = leading_directions(&rows, searched, seed);
         standardiser.mean = subspace.mean;
         let count = fewest_that_rank(points, sample, &standardiser, &subspace.directions)?;
-        let is_last = count.is_some() || searched >= points.dimension().min(MOST_DIRECTIONS);
+        let is_last = count.is_some() || searched >= points.dimension().min(MAX_DIRECTIONS);
         enough = Some((count.unwrap_or(subspace.directions.rows()), subspace.directions));
         if is_last {
             break;
@@ -64,7 +64,7 @@ pub fn embedding(points: &Points<'_>, sample: &Sample, seed: u64) -> store::Resu
     let (count, principal) = enough.expect("there was a search");
     // After a random turn every direction varies alike, so that one step size suits them all.
     let rotation =
-        random_rotation(count.next_multiple_of(16).max(FEWEST_DIRECTIONS), &mut stream(seed, "rotation", 0));
+        random_rotation(count.next_multiple_of(16).max(MIN_DIRECTIONS), &mut stream(seed, "rotation", 0));
     let directions =
         product(principal.factor().subrows(0, count).transpose(), rotation.factor().subrows(0, count));
     Ok(Embedding { standardiser, directions })
@@ -83,11 +83,12 @@ pub fn cells(
     let parts = numbers
         .par_chunks(ITEMS_PER_TASK)
         .map(|numbers| Ok(embedding.project(points, numbers, |_, _| ())?.into_values()));
-    let heads = parts.collect::<store::Result<Vec<_>>>()?.concat();
-    let heads = Dense::new(numbers.len(), embedding.width(), heads).expect("each item has its coordinates");
+    let projections = parts.collect::<store::Result<Vec<_>>>()?.concat();
+    let projections =
+        Dense::new(numbers.len(), embedding.width(), projections).expect("each item has its coordinates");
     let options =
         kmeans::Options { clusters, iterations: ITERATIONS, restarts: 1, start: Start::Random, seed };
-    Ok(Cells::new(kmeans::cluster(&without_outliers(&heads), &options, control).centres))
+    Ok(Cells::new(kmeans::cluster(&without_outliers(&projections), &options, control).centres))
 }
 
 /// Centres on the medians, and scales the median item to about unit size.
@@ -147,17 +148,14 @@ fn fewest_that_rank(
 }
 
 /// After each sixteen directions, the share of the last row's ten nearest that are among its best candidates.
-fn kept_by_step(rows: &Dense<'_, f32>, heads: &Dense<'_, f32>, steps: usize) -> Vec<f64> {
+fn kept_by_step(rows: &Dense<'_, f32>, projections: &Dense<'_, f32>, steps: usize) -> Vec<f64> {
     let query = rows.rows() - 1;
-    let distances: Vec<f64> =
-        (0..query).map(|row| squared_euclidean(rows.row(row), rows.row(query))).collect();
-    let mut nearest: Vec<usize> = (0..query).collect();
-    nearest.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
-    nearest.truncate(10);
-    let weight = f64::from(TAIL_WEIGHT);
+    let closeness = (0..query).map(|row| -squared_euclidean(rows.row(row), rows.row(query)));
+    let nearest = top_k::ranked(&Vec::from_iter(closeness), 10);
+    let weight = f64::from(RESIDUAL_WEIGHT);
     let mut estimates: Vec<f64> = (0..query).map(|row| weight * dot(rows.row(row), rows.row(row))).collect();
     let after_step = |step: usize| {
-        let piece = |row: usize| &heads.row(row)[16 * step..][..16];
+        let piece = |row: usize| &projections.row(row)[16 * step..][..16];
         for (row, estimate) in estimates.iter_mut().enumerate() {
             *estimate += squared_euclidean(piece(row), piece(query)) - weight * dot(piece(row), piece(row));
         }

@@ -1,13 +1,12 @@
 //! The scores of a tile of quantised items against many quantised queries, as a byte matrix product.
 
 use bytemuck::{Pod, Zeroable, cast};
-
-use crate::lanes::{Kernel, LANES, Lanes, Line};
+use lp_core::simd::{Extension, Instructions, Kernel, LANES, Line};
 
 /// The items of a tile: one for each bit of a mask.
 pub const TILE: usize = u64::BITS as usize;
 /// Queries that share each load of the tile. With the tile's four lines their sums fill the registers.
-pub const TEAM: usize = 6;
+pub const GROUP: usize = 6;
 
 /// One word for each item of a tile.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -18,64 +17,60 @@ pub struct Words(pub [i32; TILE]);
 pub struct Survivors<'a> {
     /// Whether a score sums the lesser of each pair of bytes, and not their product.
     pub takes_minima: bool,
-    /// Whether there is only one query, so that the rest of its team is skipped.
-    pub is_alone: bool,
+    /// Whether there is only one query, so that the rest of its group is skipped.
+    pub is_single: bool,
     /// The items' bytes, four dimensions at a time.
     pub tile: &'a [Words],
-    /// Where the items' scores start.
+    /// The items' initial scores.
     pub starts: &'a Words,
-    /// For each team, the queries' bytes, four dimensions at a time.
-    pub teams: &'a [[i32; TEAM]],
-    pub floors: &'a [[i32; TEAM]],
-    pub masks: &'a mut [[u64; TEAM]],
+    /// For each group, the queries' bytes, four dimensions at a time.
+    pub groups: &'a [[i32; GROUP]],
+    pub floors: &'a [[i32; GROUP]],
+    pub masks: &'a mut [[u64; GROUP]],
 }
 
 impl Kernel for Survivors<'_> {
     type Output = ();
+    const EXTENSION: Option<Extension> = Some(Extension::Vnni);
 
     #[inline(always)]
-    fn run<L: Lanes>(self, lanes: L) {
-        if self.takes_minima { self.score::<L, true>(lanes) } else { self.score::<L, false>(lanes) }
+    fn run<S: Instructions>(self, simd: S) {
+        if self.takes_minima { self.score::<S, true>(simd) } else { self.score::<S, false>(simd) }
     }
 }
 
 impl Survivors<'_> {
     #[inline(always)]
-    fn score<L: Lanes, const MINIMA: bool>(self, lanes: L) {
-        match (self.is_alone, L::IS_ROOMY) {
-            (true, _) => self.sweep::<L, 1, 4, MINIMA>(lanes),
-            (false, true) => self.sweep::<L, TEAM, 4, MINIMA>(lanes),
-            (false, false) => self.sweep::<L, TEAM, 1, MINIMA>(lanes),
+    fn score<S: Instructions, const MINIMA: bool>(self, simd: S) {
+        match (self.is_single, S::REGISTERS >= 32) {
+            (true, _) => self.sweep::<S, 1, 4, MINIMA>(simd),
+            (false, true) => self.sweep::<S, GROUP, 4, MINIMA>(simd),
+            (false, false) => self.sweep::<S, GROUP, 1, MINIMA>(simd),
         }
     }
 
     #[inline(always)]
-    fn sweep<L: Lanes, const MEMBERS: usize, const LINES: usize, const MINIMA: bool>(self, lanes: L) {
-        let teams = self.teams.chunks_exact(self.tile.len());
-        for ((team, floors), masks) in teams.zip(self.floors).zip(self.masks) {
-            *masks = [0; TEAM];
+    fn sweep<S: Instructions, const QUERIES: usize, const LINES: usize, const MINIMA: bool>(self, simd: S) {
+        let (groups, ones) = (self.groups.chunks_exact(self.tile.len()), simd.splat(0x0101_0101));
+        for ((group, floors), masks) in groups.zip(self.floors).zip(self.masks) {
+            *masks = [0; GROUP];
             for part in 0..TILE / LANES / LINES {
-                let mut sums = [lines::<L, LINES>(self.starts, part); MEMBERS];
-                for (words, queries) in self.tile.iter().zip(team) {
-                    let items = lines::<L, LINES>(words, part);
+                let mut sums = [lines::<S, LINES>(self.starts, part); QUERIES];
+                for (words, queries) in self.tile.iter().zip(group) {
+                    let items = lines::<S, LINES>(words, part);
                     for (sums, &query) in sums.iter_mut().zip(queries) {
-                        let query = lanes.splat(query);
+                        let query = simd.splat(query);
                         for (sum, &items) in sums.iter_mut().zip(&items) {
-                            *sum = match MINIMA {
-                                true => lanes.add_dots(
-                                    *sum,
-                                    lanes.min_bytes(items, query),
-                                    lanes.splat(0x0101_0101),
-                                ),
-                                false => lanes.add_dots(*sum, items, query),
-                            };
+                            let (items, factors) =
+                                if MINIMA { (simd.min_bytes(items, query), ones) } else { (items, query) };
+                            *sum = simd.add_dots(*sum, items, factors);
                         }
                     }
                 }
-                for member in 0..MEMBERS {
+                for member in 0..QUERIES {
                     for (line, &sums) in sums[member].iter().enumerate() {
-                        masks[member] |=
-                            u64::from(lanes.above(sums, floors[member])) << ((part * LINES + line) * LANES);
+                        masks[member] |= simd.greater::<i32>(sums, simd.splat(floors[member]))
+                            << ((part * LINES + line) * LANES);
                     }
                 }
             }
@@ -84,7 +79,7 @@ impl Survivors<'_> {
 }
 
 #[inline(always)]
-fn lines<L: Lanes, const LINES: usize>(words: &Words, part: usize) -> [L::Vector; LINES] {
+fn lines<S: Instructions, const LINES: usize>(words: &Words, part: usize) -> [S::Vector; LINES] {
     let lines: &[Line] = &words.0.as_chunks().0[part * LINES..];
     std::array::from_fn(|line| cast(lines[line]))
 }

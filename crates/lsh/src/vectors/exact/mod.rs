@@ -13,25 +13,25 @@ use super::{Kind, Result, cost};
 use crate::store::{self, Builder, Store};
 use crate::{Neighbour, Wanted};
 use postings::Postings;
-use tiles::Keeper;
+use tiles::TileCache;
 
 /// The vectors of an index, with what exact search needs beside them.
 pub struct Items<'a> {
     pub points: Points<'a>,
     postings: Option<Postings>,
-    keeper: Keeper,
+    tile_cache: TileCache,
 }
 
 impl<'a> Items<'a> {
     pub fn new(points: Points<'a>) -> store::Result<Self> {
         let postings = (points.kind() == Kind::Sparse).then(|| Postings::new(&points)).transpose()?;
-        Ok(Self { points, postings, keeper: Keeper::default() })
+        Ok(Self { points, postings, tile_cache: TileCache::default() })
     }
 
     pub fn open(store: &Store, metric: super::Metric) -> store::Result<Self> {
         let points = Points::open(store, metric)?;
         let postings = (points.kind() == Kind::Sparse).then(|| Postings::open(store)).transpose()?;
-        Ok(Self { points, postings, keeper: Keeper::default() })
+        Ok(Self { points, postings, tile_cache: TileCache::default() })
     }
 
     pub fn store<'b>(&'b self, builder: &mut Builder<'b>) -> store::Result<()> {
@@ -57,7 +57,7 @@ impl<'a> Items<'a> {
     ) -> Result<Vec<Vec<Neighbour>>> {
         match &self.postings {
             Some(postings) => postings.search(&self.points, queries, wanted, control),
-            None => scan::search(&self.points, &self.keeper, queries, wanted, control),
+            None => scan::search(&self.points, &self.tile_cache, queries, wanted, control),
         }
     }
 }

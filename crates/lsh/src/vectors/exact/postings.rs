@@ -8,14 +8,15 @@ use bytemuck::{Pod, Zeroable};
 use lp_core::Control;
 use rayon::prelude::*;
 
+use crate::neighbours::Best;
 use crate::store::{self, Builder, Ragged, Section, Store, ensure};
-use crate::vectors::best::{Best, rank};
 use crate::vectors::error::stop_if_asked;
 use crate::vectors::points::{Point, Points};
+use crate::vectors::ranking::rank;
 use crate::vectors::{Metric, Result};
 use crate::{Neighbour, Wanted};
 
-/// Measuring one item takes about as long as summing this many postings.
+/// Computing the exact distance to one item takes about as long as summing this many postings.
 const POSTINGS_PER_MEASURE: usize = 150;
 /// A column is common if more than one item in so many has it. With more common columns, more lists can be
 /// skipped and the bound on them is looser. Stored lengths depend on this.
@@ -226,8 +227,6 @@ impl Search<'_> {
                 best.offer(item, Metric::Cosine.distance(&self.items.get(item)?, &self.query));
             }
         }
-        let mut found = best.into_neighbours().collect();
-        self.wanted.select(&mut found);
-        Ok(found)
+        Ok(best.into_sorted())
     }
 }

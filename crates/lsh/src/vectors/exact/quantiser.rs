@@ -4,9 +4,8 @@
 //! distance between bytes, less both roundings, is a lower bound on the true one. Cosine is Euclidean
 //! distance between unit vectors.
 
-use lp_core::simd::vectorised;
+use lp_core::simd::{MAX_SIGNED, vectorised};
 
-use crate::lanes::LARGEST_SIGNED;
 use crate::store;
 use crate::vectors::Metric;
 use crate::vectors::points::{Point, Points};
@@ -54,7 +53,7 @@ impl Quantiser {
         Ok(Self { metric: items.metric, lows, levels_per_unit: TOP / side })
     }
 
-    /// Writes an item's bytes, and returns where its scores start.
+    /// Writes an item's bytes, and returns its initial score.
     pub fn item(&self, point: &Point<'_>, bytes: &mut [u8]) -> i32 {
         /// Adding this rounds a small number, and leaves it in the lowest bits.
         const ROUNDER: f64 = (1_u64 << 52) as f64;
@@ -86,7 +85,7 @@ impl Quantiser {
                 bytes[column] = byte;
                 (error, constant) = (error + (level - rounded).abs(), constant + rounded);
             } else {
-                bytes[column] = byte.wrapping_sub(LARGEST_SIGNED as u8);
+                bytes[column] = byte.wrapping_sub(MAX_SIGNED as u8);
                 (error, constant) =
                     (error + (level - rounded).powi(2), constant + rounded * rounded - 128.0 * 128.0);
             }

@@ -5,22 +5,22 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use lp_core::Control;
+use lp_core::simd::{Kernel, set_bits};
 use rayon::prelude::*;
 
-use super::filter::{Survivors, TEAM, TILE, Words};
+use super::filter::{GROUP, Survivors, TILE, Words};
 use super::quantiser::{Quantiser, Terms};
-use super::tiles::{Keeper, Tiler, Tiles, items_of, tile_length, turns};
-use crate::lanes::{Kernel, bits};
-use crate::vectors::best::Best;
+use super::tiles::{TileCache, Tiler, Tiles, items_of, tile_length, turns};
+use crate::neighbours::Best;
 use crate::vectors::error::stop_if_asked;
 use crate::vectors::points::{Point, Points};
 use crate::vectors::{Metric, Result};
 use crate::{Neighbour, Wanted, store};
 
 /// With fewer queries, quantising an item costs more than measuring it against each.
-const FEWEST_FILTERED: usize = 4;
+const MIN_FILTERED_QUERIES: usize = 4;
 /// With more dimensions the filter's sums could overflow.
-const MOST_FILTERED_DIMENSIONS: usize = 1 << 15;
+const MAX_FILTERED_DIMENSIONS: usize = 1 << 15;
 /// Queries that share one pass over the items. More share the quantising; fewer stay in cache.
 const QUERIES_PER_PASS: usize = 2048;
 /// Pairs of a query's and an item's coordinates that are worth waking another thread for.
@@ -28,14 +28,14 @@ const PAIRS_PER_STRIPE: usize = 1 << 21;
 
 pub fn search(
     items: &Points<'_>,
-    keeper: &Keeper,
+    tile_cache: &TileCache,
     queries: &Points<'_>,
     wanted: &Wanted,
     control: &Control,
 ) -> Result<Vec<Vec<Neighbour>>> {
-    let can_filter = items.count() > 2 * TILE && items.dimension() <= MOST_FILTERED_DIMENSIONS;
-    let kept = if can_filter { keeper.for_scan(items)? } else { None };
-    let needs_fit = can_filter && kept.is_none() && queries.count() >= FEWEST_FILTERED;
+    let can_filter = items.count() > 2 * TILE && items.dimension() <= MAX_FILTERED_DIMENSIONS;
+    let kept = if can_filter { tile_cache.for_scan(items)? } else { None };
+    let needs_fit = can_filter && kept.is_none() && queries.count() >= MIN_FILTERED_QUERIES;
     let fitted = needs_fit.then(|| Quantiser::fit(items)).transpose()?;
     let quantiser = kept.map(|kept| &kept.quantiser).or(fitted.as_ref());
 
@@ -83,10 +83,10 @@ impl Scan<'_> {
             for item in numbers.clone() {
                 points.push(self.items.get(item)?);
             }
-            for (lane, point) in points.iter().enumerate() {
-                points.get(lane + 2).inspect(|later| later.prefetch());
+            for (place, point) in points.iter().enumerate() {
+                points.get(place + 2).inspect(|later| later.prefetch());
                 for (query, best) in self.queries.iter().zip(&mut self.best) {
-                    best.offer(numbers.start + lane, self.items.metric.distance(point, query));
+                    best.offer(numbers.start + place, self.items.metric.distance(point, query));
                 }
             }
         }
@@ -100,13 +100,13 @@ impl Scan<'_> {
         kept: Option<&Tiles>,
     ) -> Result<()> {
         let (mut filter, mut tiler) = (Filter::new(quantiser, self), Tiler::new(self.items, quantiser));
-        let mut room = vec![Words::zeroed(); if kept.is_some() { 0 } else { tile_length(self.items) }];
+        let mut buffer = vec![Words::zeroed(); if kept.is_some() { 0 } else { tile_length(self.items) }];
         let turns = turns.clone().zip(items_of(turns, self.items.count()));
         for (turn, numbers) in turns.filter(|(_, numbers)| !numbers.is_empty()) {
             stop_if_asked(self.control)?;
             let tile = match kept {
                 Some(kept) => kept.get(turn),
-                None => tiler.fill(numbers.clone(), &mut room).map(|()| &room[..])?,
+                None => tiler.fill(numbers.clone(), &mut buffer).map(|()| &buffer[..])?,
             };
             filter.offer_survivors(self, numbers, tile)?;
         }
@@ -118,28 +118,28 @@ impl Scan<'_> {
 struct Filter<'a> {
     quantiser: &'a Quantiser,
     terms: Vec<Terms>,
-    teams: Vec<[i32; TEAM]>,
-    floors: Vec<[i32; TEAM]>,
-    masks: Vec<[u64; TEAM]>,
-    /// The items of a tile that survive for any query, by lane.
+    groups: Vec<[i32; GROUP]>,
+    floors: Vec<[i32; GROUP]>,
+    masks: Vec<[u64; GROUP]>,
+    /// The items of a tile that survive for any query, by place.
     points: [Option<Point<'a>>; TILE],
 }
 
 impl<'a> Filter<'a> {
     fn new(quantiser: &'a Quantiser, scan: &Scan<'_>) -> Self {
-        let (dimension, team_count) = (scan.items.dimension(), scan.queries.len().div_ceil(TEAM));
+        let (dimension, group_count) = (scan.items.dimension(), scan.queries.len().div_ceil(GROUP));
         let mut words = vec![0; dimension.div_ceil(4)];
-        let mut teams = vec![[0; TEAM]; team_count * words.len()];
-        let mut floors = vec![[i32::MAX; TEAM]; team_count];
+        let mut groups = vec![[0; GROUP]; group_count * words.len()];
+        let mut floors = vec![[i32::MAX; GROUP]; group_count];
         let mut terms = Vec::new();
         for (number, query) in scan.queries.iter().enumerate() {
             terms.push(quantiser.query(query, &mut bytemuck::cast_slice_mut(&mut words)[..dimension]));
             floors.as_flattened_mut()[number] = quantiser.floor(&terms[number], scan.best[number].bound());
-            for (team, &word) in teams[number / TEAM * words.len()..].iter_mut().zip(&words) {
-                team[number % TEAM] = word;
+            for (group, &word) in groups[number / GROUP * words.len()..].iter_mut().zip(&words) {
+                group[number % GROUP] = word;
             }
         }
-        Self { quantiser, terms, teams, floors, masks: vec![[0; TEAM]; team_count], points: [None; TILE] }
+        Self { quantiser, terms, groups, floors, masks: vec![[0; GROUP]; group_count], points: [None; TILE] }
     }
 
     #[inline]
@@ -149,24 +149,24 @@ impl<'a> Filter<'a> {
         numbers: Range<usize>,
         tile: &[Words],
     ) -> store::Result<()> {
-        let (Self { quantiser, terms, teams, floors, masks, points }, metric) = (self, scan.items.metric);
-        let (takes_minima, is_alone) = (metric == Metric::L1, scan.queries.len() == 1);
-        Survivors { takes_minima, is_alone, tile: &tile[1..], starts: &tile[0], teams, floors, masks }
+        let (Self { quantiser, terms, groups, floors, masks, points }, metric) = (self, scan.items.metric);
+        let (takes_minima, is_single) = (metric == Metric::L1, scan.queries.len() == 1);
+        Survivors { takes_minima, is_single, tile: &tile[1..], starts: &tile[0], groups, floors, masks }
             .dispatch();
-        let (masks, lanes) =
+        let (masks, occupied) =
             (&masks.as_flattened()[..scan.queries.len()], u64::MAX >> (TILE - numbers.len()));
-        let survivors = masks.iter().fold(0, |all, mask| all | mask) & lanes;
+        let survivors = masks.iter().fold(0, |all, mask| all | mask) & occupied;
         if survivors == 0 {
             return Ok(());
         }
-        for lane in bits(survivors) {
-            points[lane].insert(scan.items.get(numbers.start + lane)?).prefetch();
+        for place in set_bits(survivors) {
+            points[place].insert(scan.items.get(numbers.start + place)?).prefetch();
         }
         for (number, &mask) in masks.iter().enumerate().filter(|(_, mask)| **mask != 0) {
             let (query, best) = (&scan.queries[number], &mut scan.best[number]);
-            for lane in bits(mask & lanes) {
-                let point = points[lane].as_ref().expect("every survivor was fetched");
-                best.offer(numbers.start + lane, metric.distance(point, query));
+            for place in set_bits(mask & occupied) {
+                let point = points[place].as_ref().expect("every survivor was fetched");
+                best.offer(numbers.start + place, metric.distance(point, query));
             }
             floors.as_flattened_mut()[number] = quantiser.floor(&terms[number], best.bound());
         }

@@ -14,12 +14,12 @@ use crate::vectors::points::Points;
 
 /// Tiles are taken in this many interleaved rounds, so that bounds tighten early on sorted data too.
 const ROUNDS: usize = 16;
-/// The scan from which on the tiles are kept. Making them costs about as much as the scans before it.
-const KEPT_FROM_SCAN: usize = 3;
+/// The tiles are kept from this scan on. Making them costs about as much as the scans before it.
+const FIRST_CACHED_SCAN: usize = 3;
 /// The most bytes of tiles that are kept. The vectors themselves may be in a file, and need no memory.
-const MOST_KEPT: usize = 1 << 30;
+const MAX_CACHED_BYTES: usize = 1 << 30;
 
-/// The number of turns in a scan of so many items.
+/// The number of turns in a scan of so many items. Each turn takes one tile.
 pub fn turns(items: usize) -> usize {
     items.div_ceil(TILE).next_multiple_of(ROUNDS)
 }
@@ -33,7 +33,7 @@ pub fn items_of(turns: Range<usize>, items: usize) -> impl Iterator<Item = Range
     })
 }
 
-/// Makes tiles. One is where its items' scores start, and then their bytes, four dimensions at a time.
+/// Makes tiles. A tile holds its items' initial scores, and then their bytes, four dimensions at a time.
 pub struct Tiler<'a> {
     items: &'a Points<'a>,
     quantiser: &'a Quantiser,
@@ -48,11 +48,11 @@ impl<'a> Tiler<'a> {
 
     pub fn fill(&mut self, numbers: Range<usize>, tile: &mut [Words]) -> store::Result<()> {
         let points = numbers.map(|item| self.items.get(item)).collect::<store::Result<Vec<_>>>()?;
-        for (lane, point) in points.iter().enumerate() {
-            points.get(lane + 2).inspect(|later| later.prefetch());
+        for (place, point) in points.iter().enumerate() {
+            points.get(place + 2).inspect(|later| later.prefetch());
             let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..self.items.dimension()];
-            tile[0].0[lane] = self.quantiser.item(point, bytes);
-            tile[1..].iter_mut().zip(&self.words).for_each(|(words, &word)| words.0[lane] = word);
+            tile[0].0[place] = self.quantiser.item(point, bytes);
+            tile[1..].iter_mut().zip(&self.words).for_each(|(words, &word)| words.0[place] = word);
         }
         Ok(())
     }
@@ -89,17 +89,17 @@ impl Tiles {
 
 /// Keeps the tiles of items that are scanned again and again, as by a loop over single queries.
 #[derive(Default)]
-pub struct Keeper {
+pub struct TileCache {
     scans: AtomicUsize,
     tiles: OnceLock<Tiles>,
 }
 
-impl Keeper {
+impl TileCache {
     /// Counts a scan of `items`, and returns their tiles once they are kept.
     pub fn for_scan(&self, items: &Points<'_>) -> store::Result<Option<&Tiles>> {
         // No scan waits for the one that makes them: it may run inside that one, on the same pool of threads.
-        if self.scans.fetch_add(1, Ordering::Relaxed) + 1 == KEPT_FROM_SCAN
-            && turns(items.count()) * tile_length(items) * size_of::<Words>() <= MOST_KEPT
+        if self.scans.fetch_add(1, Ordering::Relaxed) + 1 == FIRST_CACHED_SCAN
+            && turns(items.count()) * tile_length(items) * size_of::<Words>() <= MAX_CACHED_BYTES
         {
             let tiles = Tiles::new(items)?;
             self.tiles.get_or_init(|| tiles);

@@ -5,7 +5,6 @@ use std::ops::Range;
 use lp_core::Control;
 use rayon::prelude::*;
 
-use super::lanes::Lane;
 use crate::cut::couplings::{Couplings, for_each_until_stopped};
 
 /// Steps in the median weight when weights must be rounded. More are truer; fewer fit narrower lanes.
@@ -32,23 +31,24 @@ impl Width {
         }
     }
 
+    /// `number` repeated to fill 32 bits, which a load can broadcast with no shuffle.
     fn pattern(self, number: i32) -> i32 {
         match self {
-            Self::Bits8 => i8::pattern(number),
-            Self::Bits16 => i16::pattern(number),
-            Self::Bits32 => i32::pattern(number),
+            Self::Bits8 => (number & 0xff).wrapping_mul(0x0101_0101),
+            Self::Bits16 => (number & 0xffff).wrapping_mul(0x0001_0001),
+            Self::Bits32 => number,
         }
     }
 }
 
-/// A neighbour, and the pattern of what its being in S adds to the gain of joining S.
+/// A neighbour, and what it adds to a vertex's gain from joining S if it is in S, as a [`Width::pattern`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Link {
     pub neighbour: u32,
     pub term: i32,
 }
 
-/// A vertex's number of pairs of links, and the pattern of its gain from joining an empty S.
+/// A vertex's number of pairs of links, and its gain from joining an empty S, as a [`Width::pattern`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Row {
     pub pairs: u32,

@@ -3,7 +3,6 @@
 //! With selection, the worst replicas are now and then replaced by copies of the best, as in population annealing
 //! (Hukushima and Iba, 2003).
 
-mod lanes;
 mod layout;
 mod sweep;
 #[cfg(test)]
@@ -11,7 +10,7 @@ mod tests;
 
 use lp_core::Control;
 use lp_core::random::Stream;
-use pulp::Arch;
+use lp_core::simd::Arch;
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -21,8 +20,8 @@ use sweep::{Task, Thresholds};
 
 /// The bits of a word.
 const REPLICAS: usize = 64;
-/// Pairs of links in a colour from which threads share it.
-const FEWEST_SHARED: usize = 1 << 17;
+/// A colour with at least so many pairs of links is swept by all threads.
+const MIN_PARALLEL_PAIRS: usize = 1 << 17;
 /// Links swept between two looks at the clock.
 const LINKS_PER_CHECK: usize = 1 << 20;
 /// Temperatures in a run, with a selection after each. More would only cost more tables and selections.
@@ -130,7 +129,7 @@ impl<'a> Replicas<'a> {
                 Some((batch, Task::Update { thresholds, salt: rng.next_u64(), moved }))
             });
             let run = |(batch, task)| sweep::run(self.arch, self.layout, batch, &self.words, task);
-            if last.pairs.end - first.pairs.start < FEWEST_SHARED {
+            if last.pairs.end - first.pairs.start < MIN_PARALLEL_PAIRS {
                 tasks.for_each(run);
             } else {
                 tasks.collect::<Vec<_>>().into_par_iter().for_each(run);
@@ -145,7 +144,7 @@ impl<'a> Replicas<'a> {
             totals
         };
         let colours = &self.layout.colours;
-        if self.layout.pairs.len() < FEWEST_SHARED {
+        if self.layout.pairs.len() < MIN_PARALLEL_PAIRS {
             *totals = colours.iter().flatten().fold(*totals, add);
             return;
         }

@@ -6,12 +6,12 @@
 
 use std::sync::LazyLock;
 
+use bytemuck::{cast_slice, pod_read_unaligned};
 use lp_core::random::stream;
-use pulp::Arch;
+use lp_core::simd::{Arch, BLOCK, Instructions, Kernel, Lane};
 use rand::seq::SliceRandom;
 
 use super::REPLICAS;
-use super::lanes::{Lane, Portable, Registers};
 use super::layout::{Batch, Layout, Link, Row, Width};
 
 /// A table has 2¹² thresholds: few enough for the first cache, enough for moves with a chance of 10⁻⁴.
@@ -33,15 +33,15 @@ pub(super) struct Thresholds(Vec<i8>, Vec<i16>, Vec<i32>);
 impl Thresholds {
     /// A move that loses d is then taken with probability exp(−d / `temperature`).
     pub fn at(temperature: f64, layout: &Layout) -> Self {
-        fn table<T: Lane>(temperature: f64, is_used: bool) -> Vec<T> {
-            let threshold = |logarithm: &f32| T::truncated(temperature as f32 * logarithm - 1.0);
+        fn table<T>(temperature: f64, is_used: bool, convert: impl Fn(f32) -> T) -> Vec<T> {
+            let threshold = |logarithm: &f32| convert(temperature as f32 * logarithm - 1.0);
             if is_used { LOGARITHMS.iter().map(threshold).collect() } else { Vec::new() }
         }
         let has = |width| layout.colours.iter().flatten().any(|batch| batch.width == width);
         Self(
-            table(temperature, has(Width::Bits8)),
-            table(temperature, has(Width::Bits16)),
-            table(temperature, has(Width::Bits32)),
+            table(temperature, has(Width::Bits8), |threshold| threshold as i8),
+            table(temperature, has(Width::Bits16), |threshold| threshold as i16),
+            table(temperature, has(Width::Bits32), |threshold| threshold as i32),
         )
     }
 }
@@ -62,28 +62,26 @@ pub(super) fn run(arch: Arch, layout: &Layout, batch: &Batch, words: &[u64], tas
         own: &words[batch.rows.clone()],
         words,
     };
-    // The numbers are the registers that 64 lanes of each width take.
-    macro_rules! by_width {
-        ($simd:expr, $narrow:literal, $middle:literal, $wide:literal) => {
-            match batch.width {
-                Width::Bits8 => part.run::<i8, _, $narrow>($simd, task, |tables| &tables.0),
-                Width::Bits16 => part.run::<i16, _, $middle>($simd, task, |tables| &tables.1),
-                Width::Bits32 => part.run::<i32, _, $wide>($simd, task, |tables| &tables.2),
-            }
-        };
-    }
-    match arch {
-        #[cfg(target_arch = "x86_64")]
-        Arch::V4(simd) => simd.vectorize(
-            #[inline(always)]
-            || by_width!(simd, 1, 2, 4),
-        ),
-        #[cfg(target_arch = "x86_64")]
-        Arch::V3(simd) => simd.vectorize(
-            #[inline(always)]
-            || by_width!(simd, 2, 4, 8),
-        ),
-        _ => by_width!(Portable, 8, 8, 8),
+    Sweep { part, width: batch.width, task }.dispatch_on(arch);
+}
+
+struct Sweep<'a, 'b> {
+    part: Part<'a>,
+    width: Width,
+    task: Task<'b>,
+}
+
+impl Kernel for Sweep<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Instructions>(self, simd: S) {
+        // The numbers are the vectors that 64 lanes of each width take.
+        match self.width {
+            Width::Bits8 => self.part.run::<i8, S, 1>(simd, self.task, |tables| &tables.0),
+            Width::Bits16 => self.part.run::<i16, S, 2>(simd, self.task, |tables| &tables.1),
+            Width::Bits32 => self.part.run::<i32, S, 4>(simd, self.task, |tables| &tables.2),
+        }
     }
 }
 
@@ -97,7 +95,7 @@ struct Part<'a> {
 
 impl Part<'_> {
     #[inline(always)]
-    fn run<T: Lane, S: Registers<T>, const N: usize>(
+    fn run<T: Lane, S: Instructions, const N: usize>(
         mut self,
         simd: S,
         task: Task<'_>,
@@ -114,7 +112,8 @@ impl Part<'_> {
                     let limits = &table[(place >> (32 - TABLE_BITS)) as usize..][..REPLICAS];
                     let mut moves = 0;
                     for (number, gains) in gains.into_iter().enumerate() {
-                        moves |= simd.exceeding(gains, &limits[number * S::LANES..]) << (number * S::LANES);
+                        let limits = pod_read_unaligned(&cast_slice(limits)[number * BLOCK..][..BLOCK]);
+                        moves |= simd.greater::<T>(gains, limits) << (number * REPLICAS / N);
                     }
                     *moved = word ^ moves;
                 }
@@ -122,9 +121,9 @@ impl Part<'_> {
             Task::Total(totals) => {
                 let mut sums = *totals;
                 for (row, &word) in rows {
-                    for (number, gains) in self.next_gains::<T, S, N>(simd, row, word).into_iter().enumerate()
-                    {
-                        simd.add_to(&mut sums[number * S::LANES..], gains);
+                    let gains = self.next_gains::<T, S, N>(simd, row, word);
+                    for (sum, &gain) in sums.iter_mut().zip(cast_slice::<_, T>(&gains)) {
+                        *sum += i64::from(gain.into());
                     }
                 }
                 *totals = sums;
@@ -134,12 +133,12 @@ impl Part<'_> {
 
     /// What each replica gains if the next vertex changes sides.
     #[inline(always)]
-    fn next_gains<T: Lane, S: Registers<T>, const N: usize>(
+    fn next_gains<T: Lane, S: Instructions, const N: usize>(
         &mut self,
         simd: S,
         row: &Row,
         word: u64,
-    ) -> [S::Register; N] {
+    ) -> [S::Vector; N] {
         let pairs;
         (pairs, self.pairs) = self.pairs.split_at(row.pairs as usize);
         let mut halves = [[simd.splat(row.base); N], [simd.splat(0); N]];
@@ -147,13 +146,13 @@ impl Part<'_> {
             for (link, sums) in pair.iter().zip(&mut halves) {
                 let (sides, terms) = (self.words[link.neighbour as usize], simd.splat(link.term));
                 for (number, sums) in sums.iter_mut().enumerate() {
-                    *sums = simd.add_where(sides >> (number * S::LANES), *sums, terms);
+                    *sums = simd.add_where::<T>(sides >> (number * REPLICAS / N), *sums, terms);
                 }
             }
         }
         let [mut gains, others] = halves;
         for (number, (gains, others)) in gains.iter_mut().zip(others).enumerate() {
-            *gains = simd.negate_where(word >> (number * S::LANES), simd.add_where(u64::MAX, *gains, others));
+            *gains = simd.negate_where::<T>(word >> (number * REPLICAS / N), simd.add::<T>(*gains, others));
         }
         gains
     }

@@ -7,7 +7,7 @@ use std::io;
 
 use memmap2::MmapMut;
 
-use super::space::{Space, TALLY, pages};
+use super::space::{COUNTERS, Space, pages};
 
 /// Up to here a count is never too low. Past it, each [`DOUBLING`] more stand for twice as many (Morris 1978).
 const EXACT: u8 = 128;
@@ -15,16 +15,16 @@ const DOUBLING: u8 = 6;
 /// A key's two counters lie in one cache line.
 const LINE: usize = 64;
 
-pub struct Tally {
+pub struct CountMin {
     counters: MmapMut,
-    dice: u64,
+    random: u64,
 }
 
-impl Tally {
-    /// One with about so many counters, if the memory allows, for well-mixed keys.
+impl CountMin {
+    /// One with about so many counters, if the memory allows. Keys must be well mixed.
     pub fn new(space: &Space, counters: usize) -> io::Result<Self> {
-        let size = counters.min(space.share(TALLY));
-        Ok(Self { counters: pages((size / LINE + 1) * LINE)?, dice: 0 })
+        let size = counters.min(space.share(COUNTERS));
+        Ok(Self { counters: pages((size / LINE + 1) * LINE)?, random: 0 })
     }
 
     #[inline]
@@ -35,8 +35,8 @@ impl Tally {
             let line = &mut lines[line];
             let count = line[first].min(line[second]);
             if count >= EXACT {
-                self.dice = self.dice.wrapping_add(0x9e37_79b9_7f4a_7c15);
-                if (self.dice ^ key).leading_zeros() < u32::from((count - EXACT) / DOUBLING) {
+                self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
+                if (self.random ^ key).leading_zeros() < u32::from((count - EXACT) / DOUBLING) {
                     continue;
                 }
             }
@@ -52,7 +52,7 @@ impl Tally {
         lines[line][first].min(lines[line][second])
     }
 
-    /// The count to expect at most of a key that came so many `times`, given how full the counters are.
+    /// The highest count to expect for a key that was added so many `times`, once collisions are allowed for.
     pub fn allowing_for_noise(&self, times: u8) -> u8 {
         let mut sample = self.counters[..self.counters.len().min(16 * LINE)].to_vec();
         let middle = sample.len() / 2;

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::Work;
-use super::shelf::{ListWindow, Window};
+use super::spill::{ListWindow, Window};
 use crate::minhash::Comparer;
 
 /// An earlier document that matches, with the similarity.
@@ -11,7 +11,7 @@ pub(super) type Found = (u32, f64);
 
 /// The buffers of one thread.
 #[derive(Default)]
-pub(super) struct Judge {
+pub(super) struct Verifier {
     sketches: [Window<u16>; 2],
     shingles: [ListWindow<u64>; 2],
     comparer: Comparer,
@@ -19,7 +19,7 @@ pub(super) struct Judge {
     prepared: Option<u32>,
 }
 
-impl Judge {
+impl Verifier {
     /// Adds to `found` those of the `candidates`, which are in order, that match `second`. Unless all pairs are
     /// wanted, it goes no further than the first match that is known to be kept, as all before `settled` are.
     pub fn add_matches(

@@ -15,12 +15,12 @@ const SEGMENTS: (usize, usize) = (1 << 12, 1 << 22);
 /// The bytes that are written at once, and read at once by a reader that moves forward.
 const TRANSFER: usize = 1 << 15;
 
-pub struct Shelf<T> {
+pub struct SpillVec<T> {
     space: Space,
     /// The number of values.
     len: usize,
     segments: Vec<MmapMut>,
-    /// A power of two. Like the fields below, it counts bytes.
+    /// The bytes in a segment, a power of two. The fields below count bytes too.
     segment: usize,
     in_memory: usize,
     file: Option<Mutex<Box<dyn Spill>>>,
@@ -29,14 +29,14 @@ pub struct Shelf<T> {
     values: PhantomData<T>,
 }
 
-/// One reader's copy of a part of one shelf.
+/// One reader's copy of a part of one [`SpillVec`].
 #[derive(Default)]
 pub struct Window<T> {
     start: usize,
     values: Vec<T>,
 }
 
-impl<T: Pod> Shelf<T> {
+impl<T: Pod> SpillVec<T> {
     pub fn new(space: &Space, memory: usize) -> Self {
         let segment = 1 << (memory / 4).clamp(SEGMENTS.0, SEGMENTS.1).ilog2();
         Self {
@@ -135,14 +135,14 @@ impl<T: Pod> Shelf<T> {
 }
 
 /// Numbered lists of different lengths.
-pub struct Lists<T> {
-    ends: Shelf<u64>,
-    values: Shelf<T>,
+pub struct SpillLists<T> {
+    ends: SpillVec<u64>,
+    values: SpillVec<T>,
 }
 
-/// Lists on their way to [`Lists`].
+/// Lists that one thread has made, to be appended to [`SpillLists`].
 #[derive(Clone, Debug, Default)]
-pub struct Pending<T> {
+pub struct ListBuffer<T> {
     ends: Vec<u64>,
     values: Vec<T>,
 }
@@ -150,7 +150,7 @@ pub struct Pending<T> {
 #[derive(Default)]
 pub struct ListWindow<T>(Window<u64>, Window<T>);
 
-impl<T: Pod> Pending<T> {
+impl<T: Pod> ListBuffer<T> {
     pub fn push(&mut self, list: &[T]) {
         // Moving a large buffer halts the other threads, so it is done seldom.
         if self.values.capacity() - self.values.len() < list.len() {
@@ -165,9 +165,9 @@ impl<T: Pod> Pending<T> {
     }
 }
 
-impl<T: Pod> Lists<T> {
+impl<T: Pod> SpillLists<T> {
     pub fn new(space: &Space, memory: usize) -> Self {
-        Self { ends: Shelf::new(space, memory / 8), values: Shelf::new(space, memory / 8 * 7) }
+        Self { ends: SpillVec::new(space, memory / 8), values: SpillVec::new(space, memory / 8 * 7) }
     }
 
     pub fn len(&self) -> usize {
@@ -180,7 +180,7 @@ impl<T: Pod> Lists<T> {
     }
 
     /// Takes over the lists of `pending`.
-    pub fn append(&mut self, pending: &mut Pending<T>) -> io::Result<()> {
+    pub fn append(&mut self, pending: &mut ListBuffer<T>) -> io::Result<()> {
         pending.ends.iter_mut().for_each(|end| *end += self.values.len() as u64);
         self.ends.extend(&pending.ends)?;
         self.values.extend(&pending.values)?;
@@ -204,13 +204,13 @@ impl<T: Pod> Lists<T> {
 #[test]
 fn any_range_comes_back_wherever_it_lies() {
     for memory in [0, 10_000, 100_000, usize::MAX] {
-        let (mut shelf, mut window) = (Shelf::new(&Space::unlimited(), memory), Window::default());
+        let (mut array, mut window) = (SpillVec::new(&Space::unlimited(), memory), Window::default());
         let values: Vec<u32> = (0..60_000).collect();
         for piece in values.chunks(9001).flat_map(|piece| [&piece[..7], &piece[7..100], &piece[100..]]) {
-            shelf.extend(piece).unwrap();
-            let end = shelf.len();
+            array.extend(piece).unwrap();
+            let end = array.len();
             for range in [0..end, end - 5..end, end / 2..end / 2 + 3, end / 3..end, end..end] {
-                assert_eq!(shelf.get(range.clone(), &mut window).unwrap(), &values[range]);
+                assert_eq!(array.get(range.clone(), &mut window).unwrap(), &values[range]);
             }
         }
     }
