@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// More threads than any machine has cores; a typing mistake should not exhaust the process table.
-const MOST_THREADS: i64 = 4096;
+const MAX_THREADS: i64 = 4096;
 
 /// The options of every command.
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Common {
     #[arg(long, global = true, default_value_t = 0, value_name = "N")]
     pub seed: u64,
     /// Number of threads [default: all]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
     pub threads: Option<u16>,
     /// Show no progress and no notices
     #[arg(short, long, global = true)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lp_core::{OPTIMAL_GAP, Sense, Status, Stopped};
+use lp_core::{OPTIMAL_GAP, Outcome, Sense, Status, Stopped};
 use serde::{Deserialize, Serialize};
 
 use crate::phrase::{number, percent};
@@ -54,6 +54,12 @@ pub struct Claims {
 }
 
 impl Claims {
+    /// The claims of a solver's outcome.
+    pub fn of<A, C>(outcome: &Outcome<A, C>) -> Self {
+        let &Outcome { sense, value, bound, certified_bound, margin, stopped, .. } = outcome;
+        Self::new(Evidence { sense, value, certified_bound, margin }, bound, stopped)
+    }
+
     /// The claims of a run that proved `bound` and wrote down `evidence`.
     pub fn new(evidence: Evidence, bound: f64, stopped: Stopped) -> Self {
         let Evidence { sense, value, certified_bound, .. } = evidence;
@@ -68,7 +74,7 @@ impl Claims {
     }
 
     /// Whether the certificate alone shows that the answer is optimal.
-    pub fn is_certified_optimal(&self) -> bool {
+    pub(crate) fn is_certified_optimal(&self) -> bool {
         self.status == Status::Optimal
             && (self.certified_bound == self.bound
                 || Status::from_gap(lp_core::gap(self.value, self.certified_bound)) == Status::Optimal)

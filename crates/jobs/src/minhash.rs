@@ -19,7 +19,7 @@ use crate::index::jaccard::{require_usable, shingling};
 use crate::{Error, Result};
 
 /// With this many hashes the standard error is 0.0005; more would only be a mistake.
-const MOST_HASHES: usize = 1 << 20;
+const MAX_HASHES: usize = 1 << 20;
 
 /// The element that a string or bytes stand for. Stored sketches depend on it, so it must never change.
 #[inline]
@@ -33,8 +33,8 @@ pub struct Sketcher(Permutations);
 impl Sketcher {
     /// For sketches of this many hashes.
     pub fn new(hashes: usize, seed: u64) -> Result<Self> {
-        if !(1..=MOST_HASHES).contains(&hashes) {
-            return Err(Error::invalid(format!("hashes must be from 1 to {MOST_HASHES}, not {hashes}")));
+        if !(1..=MAX_HASHES).contains(&hashes) {
+            return Err(Error::invalid(format!("hashes must be from 1 to {MAX_HASHES}, not {hashes}")));
         }
         Ok(Self(Permutations::new(hashes, seed)))
     }

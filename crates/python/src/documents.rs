@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use formats::documents::{Corpus, Document, Options};
-use jobs::plagiarism::Held;
+use jobs::plagiarism::TextList;
 use jobs::{Error, Result};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -56,7 +56,7 @@ impl Named {
     }
 }
 
-impl Held for Named {
+impl TextList for Named {
     fn count(&self) -> usize {
         self.texts.count()
     }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use text::{Shingling, Unit};
 
 use super::Options;
-use crate::index::{DocumentIndex, IndexFile, Metric, jaccard};
+use crate::index::{IndexFile, Metric, jaccard};
 use crate::{Error, Result};
 
 /// The documents that one thread sketches at a time.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use text::{Shingler, Shingling};
 
 use super::archive::Archive;
-use super::options::LEAST_MEMORY;
+use super::options::MIN_MEMORY;
 use super::{Answer, Options, Pair, Summary};
 use crate::index::jaccard::{require_usable, shingling};
 use crate::phrase::count;
@@ -88,41 +88,14 @@ impl Job {
         Ok(job)
     }
 
-    /// Takes ids with texts.
-    pub(super) fn of_documents(
-        documents: &[(&str, &str)],
-        options: &Options,
-        control: &Control,
-    ) -> Result<Self> {
-        let document = |place: usize, id: &mut String| {
-            id.push_str(documents[place].0);
-            Some(documents[place].1)
-        };
-        Self::in_memory(documents.len(), document, options, control)
-    }
-
     /// Takes texts whose ids are their places from 0. One that is missing is an invalid record.
     pub fn of_texts(texts: &[Option<&str>], options: &Options, control: &Control) -> Result<Self> {
         if let Some(place) = texts.iter().position(Option::is_none).filter(|_| !options.keep_invalid) {
             return Err(Error::invalid(with_advice(message!("document {} has no text", place))));
         }
-        let document = |place: usize, id: &mut String| {
-            write!(id, "{place}").expect("a string takes any text");
-            texts[place]
-        };
-        Self::in_memory(texts.len(), document, options, control)
-    }
-
-    /// `document` writes the id of the one at a place, and gives its text.
-    fn in_memory<'t>(
-        count: usize,
-        document: impl Fn(usize, &mut String) -> Option<&'t str> + Sync,
-        options: &Options,
-        control: &Control,
-    ) -> Result<Self> {
         /// Enough to outweigh a task's overhead, and few enough that the results of all threads stay in cache.
         const TASK: usize = 64;
-        let mut job = Self::new(options)?;
+        let (mut job, count) = (Self::new(options)?, texts.len());
         let mut workers: Vec<_> =
             (0..4 * rayon::current_num_threads()).map(|_| (job.shingler(), Prepared::default())).collect();
         for wave in (0..count).step_by(TASK * workers.len()) {
@@ -131,7 +104,8 @@ impl Job {
                 let mut id = String::new();
                 for place in (wave + task * TASK..count).take(TASK) {
                     id.clear();
-                    match document(place, &mut id) {
+                    write!(id, "{place}").expect("a string takes any text");
+                    match texts[place] {
                         Some(text) => {
                             require_usable(text, control)?;
                             prepared.add_text(plan, shingler, &id, text);
@@ -254,9 +228,8 @@ impl Job {
                 excerpt(repeats.first)
             ));
         }
-        if self.options.memory.is_some_and(|memory| memory < LEAST_MEMORY) {
-            self.notices
-                .push(message!("the program needs up to {}M, more than <memory>", LEAST_MEMORY >> 20));
+        if self.options.memory.is_some_and(|memory| memory < MIN_MEMORY) {
+            self.notices.push(message!("the program needs up to {}M, more than <memory>", MIN_MEMORY >> 20));
         }
         Ok(())
     }

@@ -1,17 +1,17 @@
 //! `dedup`: removes each document that is a near-duplicate of an earlier kept one.
 //!
-//! [`run`] takes documents that are in memory. [`open`] and [`execute`] stream files of any size.
+//! [`Job::of_texts`] takes documents that are in memory. [`open`] and [`execute`] stream files of any size.
 //!
 //! ```
-//! use jobs::dedup::{Options, run};
+//! use jobs::dedup::{Job, Options};
 //!
-//! let documents = [("a", "Fish and chips"), ("b", "Fish and rice"), ("c", "FISH  and chips")];
-//! let mut removals = Vec::new();
-//! let answer = run(&documents, &Options::default(), &Default::default(), |pair| {
+//! let texts = ["Fish and chips", "Fish and rice", "FISH  and chips"].map(Some);
+//! let (control, mut removals) = (lp_core::Control::new(), Vec::new());
+//! let answer = Job::of_texts(&texts, &Options::default(), &control)?.solve(&control, |pair| {
 //!     removals.push(format!("{} for {}", pair.second, pair.first));
 //!     Ok(())
 //! })?;
-//! assert_eq!((answer.summary.kept, &removals[..]), (2, &["c for a".to_owned()][..]));
+//! assert_eq!((answer.summary.kept, &removals[..]), (2, &["2 for 0".to_owned()][..]));
 //! # Ok::<(), jobs::Error>(())
 //! ```
 
@@ -60,16 +60,6 @@ pub struct Answer {
     write_buffer: usize,
 }
 
-/// Deduplicates ids with texts. `found` gets each removal or, with [`Options::all_pairs`], each pair.
-pub fn run(
-    documents: &[(&str, &str)],
-    options: &Options,
-    control: &Control,
-    found: impl FnMut(Pair<'_>) -> Result<()> + Send,
-) -> Result<Answer> {
-    Job::of_documents(documents, options, control)?.solve(control, found)
-}
-
 /// The documents in files and folders. Fails if one of the `outputs` would overwrite an input.
 pub fn open(
     paths: &[PathBuf],
@@ -85,7 +75,7 @@ pub fn open(
     Ok(corpus)
 }
 
-/// As [`run`] for a corpus, whose kept records go to `output`. Also returns the time before they were written.
+/// Reads, [solves](Job::solve) and writes the kept records to `output`. Also returns the time before the writing.
 pub fn execute(
     mut corpus: Corpus,
     options: &Options,

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// The memory that a run keeps to unless it is told otherwise.
 const DEFAULT_MEMORY: usize = 2 << 30;
 /// A lower cap gives the same result, but the process outgrows it.
-pub(super) const LEAST_MEMORY: usize = 32 << 20;
+pub(super) const MIN_MEMORY: usize = 32 << 20;
 
 /// What the code of the program and its libraries takes.
 const PROGRAM: usize = 16 << 20;
@@ -23,7 +23,7 @@ const FILE_PART: usize = 8;
 /// A thread has up to three blocks in hand, and a block of very short records grows some 16 times.
 const GROWTH: usize = 48;
 /// Smaller blocks would cost more in turns than they save.
-const SMALLEST_BLOCK: usize = 1 << 13;
+const MIN_BLOCK: usize = 1 << 13;
 
 /// What counts as a duplicate, and what the run may use.
 #[derive(Clone, Debug, PartialEq, Deserialize, clap::Args)]
@@ -104,7 +104,7 @@ impl Options {
     pub(super) fn pace(&self) -> Pace {
         let (usual, threads) = (Pace::default(), self.threads());
         let block_size = self.memory_for_files() / GROWTH / threads;
-        Pace { threads, block_size: block_size.clamp(SMALLEST_BLOCK, usual.block_size) }
+        Pace { threads, block_size: block_size.clamp(MIN_BLOCK, usual.block_size) }
     }
 
     /// Runs `work` on as many threads as the memory allows.

@@ -11,7 +11,7 @@ pub use submodular::select::Tally;
 
 use crate::phrase::{count, number};
 use crate::select::{Metric, Objective, Question};
-use crate::{Body, Claims, Error, Evidence, Result};
+use crate::{Body, Claims, Error, Result};
 
 /// The options that a distributed run has. They mean what they do in a [`Question`].
 #[derive(Clone, Debug, Deserialize)]
@@ -84,7 +84,6 @@ impl Steps {
     /// The report on picks with these names, once `evaluator` has seen all rows.
     pub fn finish(&self, evaluator: Evaluator, names: Vec<String>) -> Result<Selection> {
         let ((rows, columns), solution) = (evaluator.shape(), evaluator.finish()?);
-        let submodular::Solution { sense, value, bound, certified_bound, margin, stopped, .. } = solution;
         let picks =
             crate::select::Pick::list(&solution.picks, &solution.trace, self.question.objective, |_| {});
         let picks = picks.into_iter().zip(&names).map(|(pick, name)| Pick {
@@ -99,11 +98,11 @@ impl Steps {
             rows,
             columns,
             parts: self.nodes(rows)?[0],
-            claims: Claims::new(Evidence { sense, value, certified_bound, margin }, bound, stopped),
+            claims: Claims::of(&solution),
             picks: picks.collect(),
             selected: names,
             // That of facility location shows only that no cost is negative.
-            certificate: (sense == Sense::Max).then_some(solution.certificate),
+            certificate: (solution.sense == Sense::Max).then_some(solution.certificate),
         })
     }
 

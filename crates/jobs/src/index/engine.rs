@@ -1,17 +1,18 @@
 //! The kinds of index behind one type. Items have numbers here; ids are the caller's concern.
 
-use lp_core::Control;
+use lp_core::{Control, Progress};
 use lsh::Wanted;
+use lsh::passages::Archive;
 use lsh::store::{Builder, Store};
 use lsh::vectors::Answers;
 use serde_json::{Map, Value};
 
-use super::{Data, DocumentIndex, Fault, Metric, Options, jaccard, passages, vectors};
+use super::{Data, Fault, Metric, Options, jaccard, passages, vectors};
 
 pub enum Engine<'a> {
     Vectors(Box<vectors::Index<'a>>),
     Jaccard(Box<jaccard::Index>),
-    Passages(Box<passages::Index<'a>>),
+    Passages(Box<Archive<'a>>),
 }
 
 impl<'a> Engine<'a> {
@@ -23,9 +24,9 @@ impl<'a> Engine<'a> {
             Metric::Jaccard => Self::Jaccard(
                 jaccard::Index::build(&data.texts()?, options.for_documents()?, control)?.into(),
             ),
-            Metric::Passages => Self::Passages(
-                passages::Index::build(&data.texts()?, options.for_documents()?, control)?.into(),
-            ),
+            Metric::Passages => {
+                Self::Passages(passages::build(&data.texts()?, options.for_documents()?, control)?.into())
+            }
         })
     }
 
@@ -33,7 +34,7 @@ impl<'a> Engine<'a> {
         Ok(match metric {
             Metric::Cosine | Metric::L1 | Metric::L2 => Self::Vectors(vectors::Index::open(store)?.into()),
             Metric::Jaccard => Self::Jaccard(jaccard::Index::open(store)?.into()),
-            Metric::Passages => Self::Passages(passages::Index::open(store)?.into()),
+            Metric::Passages => Self::Passages(Archive::open(store)?.into()),
         })
     }
 
@@ -41,7 +42,7 @@ impl<'a> Engine<'a> {
         match self {
             Self::Vectors(index) => index.store(builder),
             Self::Jaccard(index) => index.store(builder),
-            Self::Passages(index) => index.store(builder),
+            Self::Passages(archive) => Ok(archive.store(builder)?),
         }
     }
 
@@ -49,7 +50,7 @@ impl<'a> Engine<'a> {
         match self {
             Self::Vectors(index) => index.count(),
             Self::Jaccard(index) => index.sets().len(),
-            Self::Passages(index) => index.count(),
+            Self::Passages(archive) => archive.len(),
         }
     }
 
@@ -65,7 +66,11 @@ impl<'a> Engine<'a> {
         match self {
             Self::Vectors(index) => Ok(Self::Vectors(index.add(data.table()?, control)?.into())),
             Self::Jaccard(mut index) => index.add(&data.texts()?, control).map(|()| Self::Jaccard(index)),
-            Self::Passages(mut index) => index.add(&data.texts()?, control).map(|()| Self::Passages(index)),
+            Self::Passages(mut archive) => {
+                control.report(Progress::stage("fingerprinting"));
+                archive.add(&data.texts()?)?;
+                Ok(Self::Passages(archive))
+            }
         }
     }
 
@@ -73,24 +78,27 @@ impl<'a> Engine<'a> {
         match self {
             Self::Vectors(index) => Ok(Self::Vectors(index.retain(keep, control)?.into())),
             Self::Jaccard(mut index) => index.retain(keep).map(|()| Self::Jaccard(index)),
-            Self::Passages(mut index) => index.retain(keep).map(|()| Self::Passages(index)),
+            Self::Passages(mut archive) => Ok(archive.retain(keep).map(|()| Self::Passages(archive))?),
         }
     }
 
     pub fn query(&self, data: Data<'_>, wanted: &Wanted, control: &Control) -> Result<Answers, Fault> {
-        let neighbours = match self {
-            Self::Vectors(index) => return index.query(data.table()?, wanted, control),
-            Self::Jaccard(index) => index.query(&data.texts()?, wanted, control)?,
-            Self::Passages(index) => index.query(&data.texts()?, wanted, control)?,
-        };
-        Ok(Answers { neighbours, exact: 0 })
+        match self {
+            Self::Vectors(index) => index.query(data.table()?, wanted, control),
+            Self::Jaccard(index) => {
+                Ok(Answers { neighbours: index.query(&data.texts()?, wanted, control)?, exact: 0 })
+            }
+            Self::Passages(_) => Err(crate::Error::invalid(
+                "an index of passages is searched with `nearopt plagiarism DOCUMENT --sources INDEX`",
+            ))?,
+        }
     }
 
     pub fn details(&self) -> Map<String, Value> {
         match self {
             Self::Vectors(index) => index.details(),
             Self::Jaccard(index) => index.details(),
-            Self::Passages(index) => index.details(),
+            Self::Passages(archive) => passages::details(archive),
         }
     }
 }

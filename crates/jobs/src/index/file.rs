@@ -33,7 +33,7 @@ impl AsRef<[u8]> for Bytes {
 
 impl IndexFile {
     /// Whether `path` is a file that starts as an index does.
-    pub fn is_index(path: &Path) -> bool {
+    pub(crate) fn is_index(path: &Path) -> bool {
         let mut start = [0; MAGIC.len()];
         path.is_file()
             && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
@@ -84,14 +84,14 @@ impl IndexFile {
     }
 
     /// Fails unless it was built with this metric.
-    pub fn expect_metric(&self, metric: Metric) -> Result<()> {
+    pub(crate) fn expect_metric(&self, metric: Metric) -> Result<()> {
         let cause =
             || message!("the index was built with <metric> {}, and this needs {}", self.metric, metric);
         if self.metric == metric { Ok(()) } else { Err(self.content.error(cause()).into()) }
     }
 
     /// Its records and sections.
-    pub fn store(&self) -> &Store {
+    pub(crate) fn store(&self) -> &Store {
         &self.store
     }
 
@@ -116,7 +116,7 @@ impl IndexFile {
     }
 
     /// A fault as the user should see it: one of the store names this file.
-    pub fn error(&self, fault: impl Into<Fault>) -> Error {
+    pub(crate) fn error(&self, fault: impl Into<Fault>) -> Error {
         fault.into().in_index(self.name())
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use text::{Shingler, Shingling, Unit};
 
-use super::{DocumentIndex, Fault, Method, Options};
+use super::{Fault, Method, Options};
 use crate::Error;
 
 const DEFAULT_THRESHOLD: f64 = 0.8;
@@ -87,8 +87,8 @@ fn slices(sets: &[Vec<u64>]) -> Vec<&[u64]> {
     sets.iter().map(Vec::as_slice).collect()
 }
 
-impl DocumentIndex<'_> for Index {
-    fn build(texts: &[&str], options: &Options, control: &Control) -> Result<Self, Fault> {
+impl Index {
+    pub fn build(texts: &[&str], options: &Options, control: &Control) -> Result<Self, Fault> {
         let threshold = options.threshold.unwrap_or(DEFAULT_THRESHOLD);
         if !(threshold > 0.0 && threshold <= 1.0) {
             Err(Error::invalid(message!("<threshold> must be above 0 and at most 1, not {}", threshold)))?;
@@ -104,29 +104,29 @@ impl DocumentIndex<'_> for Index {
         Ok(index)
     }
 
-    fn open(store: &Store) -> Result<Self, Fault> {
+    pub fn open(store: &Store) -> Result<Self, Fault> {
         let Settings { ngram, characters, threshold } = store.record("jaccard")?;
         let shingling = shingling(Some(ngram), characters).map_err(store::Error::damaged)?;
         Ok(Self { shingling, threshold, sets: SetIndex::open(store)? })
     }
 
-    fn store<'a>(&'a self, builder: &mut Builder<'a>) -> Result<(), Fault> {
+    pub fn store<'a>(&'a self, builder: &mut Builder<'a>) -> Result<(), Fault> {
         let (ngram, characters) = (self.shingling.length(), self.shingling.unit() == Unit::Characters);
         builder.record("jaccard", &Settings { ngram, characters, threshold: self.threshold });
         Ok(self.sets.store(builder)?)
     }
 
-    fn add(&mut self, texts: &[&str], control: &Control) -> Result<(), Fault> {
+    pub fn add(&mut self, texts: &[&str], control: &Control) -> Result<(), Fault> {
         let sets = self.shingles(texts, control)?;
         control.report(Progress::stage("indexing"));
         Ok(self.sets.insert(&slices(&sets))?)
     }
 
-    fn retain(&mut self, keep: &[bool]) -> Result<(), Fault> {
+    pub fn retain(&mut self, keep: &[bool]) -> Result<(), Fault> {
         Ok(self.sets.retain(keep)?)
     }
 
-    fn query(
+    pub fn query(
         &self,
         texts: &[&str],
         wanted: &Wanted,
@@ -135,7 +135,7 @@ impl DocumentIndex<'_> for Index {
         Ok(self.sets.query(&slices(&self.shingles(texts, control)?), wanted)?)
     }
 
-    fn details(&self) -> Map<String, Value> {
+    pub fn details(&self) -> Map<String, Value> {
         let unit = self.shingling.unit().name();
         let mut details = vec![("ngram", json!(self.shingling.length())), ("shingles_of", json!(unit))];
         details.push(("shingles", json!(self.sets().total())));

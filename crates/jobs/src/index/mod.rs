@@ -12,8 +12,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod documents;
 mod engine;
+mod fault;
 mod file;
 mod ids;
 pub(crate) mod jaccard;
@@ -26,7 +26,7 @@ mod vectors;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use documents::{DocumentIndex, Fault};
+use fault::Fault;
 pub use file::IndexFile;
 pub use ids::Id;
 use ids::Ids;

@@ -12,7 +12,7 @@ use crate::Body;
 use crate::phrase::{count, list, number};
 
 /// Queries and neighbours that a summary shows.
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 /// What was done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -159,13 +159,13 @@ impl Body for Found {
 impl fmt::Display for Found {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Neighbours among {}, with their {} distances:", count(self.items, "item"), self.metric)?;
-        for (query, hits) in self.neighbours.iter().enumerate().take(MOST_SHOWN) {
+        for (query, hits) in self.neighbours.iter().enumerate().take(MAX_SHOWN) {
             let shown =
-                list(hits.iter().map(|hit| format!("{} ({})", hit.id, number(hit.distance))), MOST_SHOWN);
+                list(hits.iter().map(|hit| format!("{} ({})", hit.id, number(hit.distance))), MAX_SHOWN);
             writeln!(f, "  {}: {}", self.query(query), if hits.is_empty() { "none" } else { &shown })?;
         }
-        if self.neighbours.len() > MOST_SHOWN {
-            writeln!(f, "  and {} more; -o or --json gives them all", self.neighbours.len() - MOST_SHOWN)?;
+        if self.neighbours.len() > MAX_SHOWN {
+            writeln!(f, "  and {} more; -o or --json gives them all", self.neighbours.len() - MAX_SHOWN)?;
         }
         Ok(())
     }

@@ -50,7 +50,7 @@ impl Body for Pca {
 
 impl Pca {
     /// The proof of the component with this number from 0.
-    pub fn proof_of(&self, number: usize) -> Option<&Proof> {
+    pub(super) fn proof_of(&self, number: usize) -> Option<&Proof> {
         if number == 0 { self.proof.as_ref() } else { self.components.get(number)?.proof.as_ref() }
     }
 }

@@ -8,8 +8,8 @@ use super::{Deflation, Input, Pca};
 use crate::phrase::{count, number, percent};
 
 /// The most loadings that the summary lists for a sparse component, and for a plain one.
-const MOST_SPARSE: usize = 30;
-const MOST_PLAIN: usize = 8;
+const MAX_SPARSE: usize = 30;
+const MAX_PLAIN: usize = 8;
 
 impl Pca {
     /// An SVG image of the variance explained and the loadings.
@@ -32,7 +32,7 @@ impl Pca {
         if let Some(proof) = proof {
             write!(f, "; with at most {}, {}", count(proof.k, "non-zero"), proof.claims)?;
         }
-        let shown = component.largest(if proof.is_some() { MOST_SPARSE } else { MOST_PLAIN });
+        let shown = component.largest(if proof.is_some() { MAX_SPARSE } else { MAX_PLAIN });
         shown
             .iter()
             .try_for_each(|(name, loading)| write!(f, "\n  {loading:7.4}  {}", name.replace('\n', " ")))?;

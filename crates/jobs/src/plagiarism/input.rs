@@ -33,11 +33,11 @@ pub enum Sources {
     /// A saved index of passages.
     Index(Box<IndexFile>),
     /// Texts that stay where the caller has them. A copy would take half as long as the check.
-    Held(Box<dyn Held>),
+    Borrowed(Box<dyn TextList>),
 }
 
 /// Texts with ids, in the caller's own form.
-pub trait Held: Send + Sync {
+pub trait TextList: Send + Sync {
     /// Their number.
     fn count(&self) -> usize;
 
@@ -175,7 +175,7 @@ impl Input {
             Sources::EachOther => self.submissions[source].id.clone(),
             Sources::Documents(documents) => documents[source].id.clone(),
             Sources::Index(index) => index.id(source as u32)?.to_string(),
-            Sources::Held(held) => held.id(source),
+            Sources::Borrowed(list) => list.id(source),
         })
     }
 }
@@ -186,7 +186,7 @@ impl Sources {
             Self::EachOther => None,
             Self::Documents(documents) => Some(documents.len()),
             Self::Index(index) => Some(index.items()),
-            Self::Held(held) => Some(held.count()),
+            Self::Borrowed(list) => Some(list.count()),
         }
     }
 
@@ -194,7 +194,7 @@ impl Sources {
         Ok(Some(match self {
             Self::EachOther => return Ok(None),
             Self::Documents(documents) => Archive::of(&texts(documents))?,
-            Self::Held(held) => Archive::of(&held.texts()?)?,
+            Self::Borrowed(list) => Archive::of(&list.texts()?)?,
             Self::Index(index) => {
                 index.expect_metric(Metric::Passages)?;
                 let archive = Archive::open(index.store()).map_err(|error| index.error(error))?;

@@ -30,7 +30,7 @@ use lp_core::Control;
 use lsh::passages::{self, Archive, Findings, angle};
 use serde::{Deserialize, Serialize};
 
-pub use input::{Held, Input, NotChecked, Role, Sources};
+pub use input::{Input, NotChecked, Role, Sources, TextList};
 pub use lsh::passages::Mark;
 pub use report::{Checked, Group, Guarantee, Match, Member, Overlap, Passage};
 

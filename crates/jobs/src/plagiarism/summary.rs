@@ -8,7 +8,7 @@ use super::{Checked, Guarantee, Overlap};
 use crate::phrase::{count, list, number, percent};
 
 /// The submissions and groups that the summary lists. Files that were not checked are all listed.
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// What was compared with what, and what is sure to be found.
 pub(super) fn scope(submissions: usize, sources: Option<usize>, guarantee: &Guarantee) -> Vec<String> {
@@ -45,16 +45,16 @@ impl fmt::Display for Overlap {
         if !self.documents.is_empty() {
             writeln!(f, "\nWith overlap: {overlapping} of {}", self.documents.len())?;
         }
-        for document in &self.documents[..overlapping.min(MOST_LISTED)] {
+        for document in &self.documents[..overlapping.min(MAX_LISTED)] {
             self.write_document(f, document)?;
         }
-        if overlapping > MOST_LISTED {
-            writeln!(f, "  and {} more; see --html or --json", overlapping - MOST_LISTED)?;
+        if overlapping > MAX_LISTED {
+            writeln!(f, "  and {} more; see --html or --json", overlapping - MAX_LISTED)?;
         }
         if !self.groups.is_empty() {
             writeln!(f, "\nPassages that many share: {}", self.groups.len())?;
         }
-        for (number, group) in (1..=MOST_LISTED).zip(&self.groups) {
+        for (number, group) in (1..=MAX_LISTED).zip(&self.groups) {
             let opening = group.text.split_whitespace().take(8).collect::<Vec<_>>().join(" ");
             let opening = &opening[..opening.floor_char_boundary(90)];
             let members = list(group.members.iter().map(|member| &member.document), 3);

@@ -107,7 +107,7 @@ pub fn run(data: &Data, question: &Question, options: &Options, control: &Contro
         None => submodular::solve(&problem, &options.for_solver()?, control)?,
         Some(value) => submodular::fewest(&problem, value, &options.for_solver()?, control)?,
     };
-    let (claims, certificate) = (claims_of(&solution), solution.certificate);
+    let (claims, certificate) = (Claims::of(&solution), solution.certificate);
     let submodular::select::Answer { picks, trace } = solution.answer;
     let (rows, columns) = (data.table.matrix.rows(), data.table.matrix.columns());
     let details = Pick::list(&picks, &trace, question.objective, |pick| pick.describe(data));
@@ -124,11 +124,6 @@ pub fn run(data: &Data, question: &Question, options: &Options, control: &Contro
         picks: details,
         certificate,
     })
-}
-
-fn claims_of(solution: &submodular::Solution) -> Claims {
-    let &submodular::Solution { sense, value, bound, certified_bound, margin, stopped, .. } = solution;
-    Claims::new(Evidence { sense, value, certified_bound, margin }, bound, stopped)
 }
 
 /// When a value is to be reached, the objective is the number of picks.

@@ -18,7 +18,7 @@ const REDUNDANCY: f64 = 0.5;
 /// The saturation when there is no k to derive it from.
 const SATURATION: f64 = 0.1;
 /// Saturated coverage holds 8n² bytes, which is 7.2 GB for this many rows.
-const MOST_SATURATED_ROWS: usize = 30_000;
+const MAX_SATURATED_ROWS: usize = 30_000;
 
 /// What a set of rows is worth. `docs/submodular.md` defines each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,8 +121,7 @@ impl Question {
         let (limits, mut filled) = (self.limits(data)?, self.clone());
         let rows = data.table.matrix.rows();
         if self.objective == Objective::SaturatedCoverage && self.metric != Some(Metric::Precomputed) {
-            let most =
-                memory.map_or(MOST_SATURATED_ROWS, |bytes| (bytes / 8).isqrt().min(MOST_SATURATED_ROWS));
+            let most = memory.map_or(MAX_SATURATED_ROWS, |bytes| (bytes / 8).isqrt().min(MAX_SATURATED_ROWS));
             require(rows <= most, || {
                 message!(
                     "saturated coverage holds all n² similarities, and has room for {} rows, not {}; give it a sparse matrix of similarities with <metric=precomputed>",

@@ -13,8 +13,8 @@ use crate::phrase::{count, number};
 use crate::{Body, Claims};
 
 /// The picks that a summary lists.
-const MOST_SHOWN: usize = 20;
-const LONGEST_CELL: usize = 40;
+const MAX_SHOWN: usize = 20;
+const MAX_CELL_CHARS: usize = 40;
 
 /// The picks, and how good they are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -154,9 +154,9 @@ impl Selection {
             ("gain", false, |pick| pick.gain.map(number)),
             ("stands for", false, |pick| pick.represents.map(|rows| rows.to_string())),
         ];
-        let shown = &self.picks[..self.picks.len().min(MOST_SHOWN)];
+        let shown = &self.picks[..self.picks.len().min(MAX_SHOWN)];
         let one_line = |cell: String| {
-            cell.chars().take(LONGEST_CELL).map(|c| if c.is_whitespace() { ' ' } else { c }).collect()
+            cell.chars().take(MAX_CELL_CHARS).map(|c| if c.is_whitespace() { ' ' } else { c }).collect()
         };
         let filled = columns.into_iter().filter(|(.., cell)| shown.iter().any(|pick| cell(pick).is_some()));
         let cells = |heading: &str, cell: Cell| {
@@ -184,7 +184,7 @@ impl fmt::Display for Selection {
                 if *is_text { write!(f, "  {cell:<width$}") } else { write!(f, "  {cell:>width$}") }?;
             }
         }
-        match self.picks.len().saturating_sub(MOST_SHOWN) {
+        match self.picks.len().saturating_sub(MAX_SHOWN) {
             0 => Ok(()),
             more => write!(f, "\n  and {more} more; --json lists them all, and -o writes their rows"),
         }

@@ -10,8 +10,8 @@ use submodular::stream::Picker;
 use tempfile::NamedTempFile;
 
 use super::question::require;
-use super::{Files, Method, Metric, Objective, Options, Pick, Question, Selection, claims_of};
-use crate::{Error, Result, Stopwatch};
+use super::{Files, Method, Metric, Objective, Options, Pick, Question, Selection};
+use crate::{Claims, Error, Result, Stopwatch};
 
 /// The default bandwidth comes from this many rows at the start, at most.
 const BANDWIDTH_ROWS: usize = 4096;
@@ -70,7 +70,7 @@ pub(super) fn run_stream(
         format,
         rows,
         columns,
-        claims: claims_of(&solution),
+        claims: Claims::of(&solution),
         picks: Pick::list(&solution.picks, &solution.trace, question.objective, |pick| {
             pick.name.clone_from(&names[&pick.row])
         }),

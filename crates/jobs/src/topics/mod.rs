@@ -20,7 +20,7 @@ use crate::{Body, Error, Host, Report, Result};
 pub use library::{Library, Reading};
 
 /// The most groups. Each has a component, with a loading for every word.
-const MOST_GROUPS: usize = 1000;
+const MAX_GROUPS: usize = 1000;
 /// Components beyond one for each group. Some of the first go to style or to parts of a subject.
 const SPARE_COMPONENTS: usize = 10;
 /// Each spare component needs this many documents, or it is noise.
@@ -138,10 +138,10 @@ pub fn execute(
 /// Weighs the words by tf-idf, finds components, and clusters the documents' scores. Also returns notices.
 pub fn run(library: &Library<'_>, options: &Options, control: &Control) -> Result<(Topics, Vec<Message>)> {
     let ids = library.ids();
-    if !(1..=MOST_GROUPS.min(ids.len())).contains(&options.groups) || options.words == 0 {
+    if !(1..=MAX_GROUPS.min(ids.len())).contains(&options.groups) || options.words == 0 {
         let (documents, groups) = (count(ids.len(), "document"), count(options.groups, "group"));
         return Err(Error::invalid(format!(
-            "cannot make {groups} of {documents}; a group needs a document and a word, and there are at most {MOST_GROUPS}"
+            "cannot make {groups} of {documents}; a group needs a document and a word, and there are at most {MAX_GROUPS}"
         )));
     }
     control.report(Progress::stage("counting words"));

@@ -6,7 +6,7 @@ use sparse_pca::Component;
 use super::{Library, Topics};
 
 /// The most documents that are plotted. More would hide each other, and slow the browser.
-const MOST_POINTS: usize = 3000;
+const MAX_POINTS: usize = 3000;
 /// Each group has at least this many of its documents plotted.
 const FEWEST_POINTS: usize = 10;
 /// The characters of a typical document that are shown.
@@ -21,7 +21,7 @@ impl Topics {
     pub fn page(&self, library: &Library<'_>) -> String {
         let mut members = vec![Vec::new(); self.groups.len()];
         self.assignments.iter().enumerate().for_each(|(document, &group)| members[group].push(document));
-        let stride = self.documents.div_ceil(MOST_POINTS);
+        let stride = self.documents.div_ceil(MAX_POINTS);
         let point =
             |&document: &usize| Point { id: &self.ids[document], scores: self.space.scores.row(document) };
         let typical =

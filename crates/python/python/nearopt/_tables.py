@@ -29,7 +29,7 @@ Matrix: TypeAlias = Any
 _CHOICES = ("columns", "exclude")
 #: By identity, since an equal type may spell out its byte order, which the native module refuses.
 _FLOATS = id(np.dtype(np.float32)), id(np.dtype(np.float64))
-_MOST_ENTRIES = 2**32 - 1
+_MAX_ENTRIES = 2**32 - 1
 
 
 @dataclass
@@ -139,8 +139,8 @@ def compressed(matrix: Any, form: str, *, is_tidy: bool = True) -> Any:
     """A SciPy matrix as `csr` or `csc`; if tidy, sorted and with repeats added up. The caller's is unchanged."""
     if len(matrix.shape) != 2:
         raise InputError(f"a sparse matrix must have two dimensions, not {len(matrix.shape)}")
-    if max(*matrix.shape, matrix.nnz) > _MOST_ENTRIES:
-        raise InputError(f"a sparse matrix may have {_MOST_ENTRIES} rows, columns and entries at most")
+    if max(*matrix.shape, matrix.nnz) > _MAX_ENTRIES:
+        raise InputError(f"a sparse matrix may have {_MAX_ENTRIES} rows, columns and entries at most")
     result = matrix.asformat(form)
     if is_tidy and not result.has_canonical_format:
         result = result.copy() if result is matrix else result

@@ -46,7 +46,7 @@ pub fn plagiarism(
             (_, Some(file)) => input.sources = Sources::Index(Box::new(file?)),
             (Some(Documents::Files(paths, layout)), _) => input.read_sources(&paths, &layout)?,
             (Some(Documents::Memory(texts, ids)), _) => {
-                input.sources = Sources::Held(Box::new(Named::new(texts, ids, Some("sources"))?))
+                input.sources = Sources::Borrowed(Box::new(Named::new(texts, ids, Some("sources"))?))
             }
             (None, None) => {}
         }

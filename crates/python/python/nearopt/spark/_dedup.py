@@ -19,7 +19,7 @@ from ._frames import column, first_key, join_on_key, survey
 from ._groups import Grouping, Limits, valid_text
 
 #: With less, a task's own code and buffers would take most of it.
-LEAST_MEMORY = 32 << 20
+MIN_MEMORY = 32 << 20
 
 
 class Deduplication(Result):
@@ -76,8 +76,8 @@ def dedup(
     settings = {"threshold": threshold, "ngram": ngram, "characters": characters}
     settings |= {"miss_probability": miss_probability, "memory": memory, "seed": seed}
     steps, keys = _native.DedupSteps(settings), column(df, key, "key")
-    if memory < LEAST_MEMORY:
-        raise InputError(f"memory is a number of bytes, and must be at least {LEAST_MEMORY} on a cluster")
+    if memory < MIN_MEMORY:
+        raise InputError(f"memory is a number of bytes, and must be at least {MIN_MEMORY} on a cluster")
     documents = df.select(keys.alias("key"), column(df, text, "text").alias("text"))
     key_type, text_type = (field.dataType for field in documents.schema)
     if not isinstance(text_type, StringType):
