@@ -61,7 +61,7 @@ impl Claims {
     }
 
     /// The claims of a run that proved `bound` and wrote down `evidence`.
-    pub fn new(evidence: Evidence, bound: f64, stopped: Stopped) -> Self {
+    fn new(evidence: Evidence, bound: f64, stopped: Stopped) -> Self {
         let Evidence { sense, value, certified_bound, .. } = evidence;
         let gap = evidence.gap(value, bound);
         let status = Status::from_gap(gap);

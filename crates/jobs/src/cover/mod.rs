@@ -110,7 +110,6 @@ pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Ans
         notices
             .push("the run was stopped before the LP was solved, so there is no fractional solution".into());
     }
-    let evidence = evidence(solution.value, solution.certified_bound);
     let body = Body {
         problem: named.kind,
         origin,
@@ -119,7 +118,7 @@ pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Ans
         seed,
         rows: named.rows.count(),
         columns: named.columns.count(),
-        claims: Claims::new(evidence, solution.bound, solution.stopped),
+        claims: Claims::of(&solution),
         guarantee: solution.guarantee,
         selected: solution.selected.iter().map(|&column| named.columns.get(column).into_owned()).collect(),
         uncovered: named.uncovered(&solution.selected),
@@ -127,11 +126,6 @@ pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Ans
         has_unit_costs: named.problem.costs().iter().all(|&cost| cost == 1.0),
     };
     Ok(Answer { body, fractional: solution.answer.fractional.map(|values| (named.columns, values)), notices })
-}
-
-/// The checker rounds towards the safe side at every step, so its bound needs no margin.
-fn evidence(value: f64, certified_bound: f64) -> Evidence {
-    Evidence { sense: Sense::Min, value, certified_bound, margin: 0.0 }
 }
 
 /// What `verify` reads of a report, beyond the problem's definition.
@@ -166,5 +160,7 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
     let bound = set_cover::certified_bound(&named.problem, &saved.certificate).map_err(Error::refuted)?;
     let not_checked =
         saved.guarantee.map(|_| "the method's guarantee and its cost before pruning".to_owned());
-    Ok(Findings { evidence: evidence(value, bound), not_checked: not_checked.into_iter().collect() })
+    // The checker rounds towards the safe side at every step, so its bound needs no margin.
+    let evidence = Evidence { sense: Sense::Min, value, certified_bound: bound, margin: 0.0 };
+    Ok(Findings { evidence, not_checked: not_checked.into_iter().collect() })
 }

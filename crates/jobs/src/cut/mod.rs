@@ -91,12 +91,6 @@ pub fn run(graph: &Graph, options: &Options, control: &Control) -> Result<(Answe
     if let Some(share) = guarantee.take_if(|_| problem.has_negative_weight()) {
         notices.push(void_guarantee(share, "non-negative weights, and this graph has negative ones"));
     }
-    let evidence = Evidence {
-        sense: Sense::Max,
-        value: solution.value,
-        certified_bound: solution.certified_bound,
-        margin: 0.0,
-    };
     let members = (0..problem.vertices()).filter(|&vertex| solution.sides[vertex]);
     let answer = Answer {
         options: *options,
@@ -104,7 +98,7 @@ pub fn run(graph: &Graph, options: &Options, control: &Control) -> Result<(Answe
         vertices: problem.vertices(),
         edges: graph.edges.len(),
         guarantee,
-        claims: Claims::new(evidence, solution.bound, solution.stopped),
+        claims: Claims::of(&solution),
         selected: members.map(|vertex| graph.vertices.get(vertex).into_owned()).collect(),
         certificate: solution.certificate,
     };

@@ -129,9 +129,7 @@ impl Optimum {
         settings: Settings,
         found: Outcome<Vec<usize>, Certificate>,
     ) -> Self {
-        let Outcome { sense, value, certified_bound, margin, .. } = found;
-        let claims =
-            Claims::new(Evidence { sense, value, certified_bound, margin }, found.bound, found.stopped);
+        let claims = Claims::of(&found);
         let (items, selected) = (function.items().count(), function.items().names(&found.answer));
         Self { action, settings, items, claims, selected, certificate: found.certificate }
     }

@@ -9,12 +9,12 @@ pub(crate) mod weighting;
 use formats::matrix::{self, Table};
 use formats::options::{choice, positive};
 use formats::{Message, message};
-use lp_core::{Control, Matrix, Sense};
+use lp_core::{Control, Matrix};
 use serde::{Deserialize, Serialize};
 use sparse_pca::{Preprocessing, Problem, Solution};
 
 use crate::phrase::{count, list};
-use crate::{Claims, Error, Evidence, Result};
+use crate::{Claims, Error, Result};
 pub(crate) use check::verify;
 pub use projection::{Model, Projected, Projection};
 pub use report::{Component, Names, Pca, Proof};
@@ -225,11 +225,8 @@ impl Prepared {
     fn sparse(&self, solutions: Vec<Solution>) -> Vec<Component> {
         let adjusted = sparse_pca::adjusted_variances(&self.problem, solutions.iter().map(|s| &s.component));
         let describe = |(solution, adjusted): (Solution, f64)| {
-            let Solution { answer, value, bound, certified_bound, margin, certificate, stopped, .. } =
-                solution;
-            let sparse_pca::Answer { nonzeros, component } = answer;
-            let claims =
-                Claims::new(Evidence { sense: Sense::Max, value, certified_bound, margin }, bound, stopped);
+            let claims = Claims::of(&solution);
+            let Solution { answer: sparse_pca::Answer { nonzeros, component }, certificate, .. } = solution;
             let variance = self.problem.variance_along(&component);
             let proof = Some(Proof { k: nonzeros, claims, certificate });
             Component { proof, ..self.component(component, variance, adjusted) }
