@@ -151,8 +151,8 @@ fn options_that_do_not_fit_are_refused() {
     for (arguments, cause) in [
         ("pca sensors.csv -k 0", "at least 1"),
         ("pca sensors.csv -k 2,3 --components 3", "k is given for 2 components"),
-        ("pca sensors.csv --scale --tfidf", "cannot be used with"),
-        ("pca sensors.csv --method heuristic", "required"),
+        ("pca sensors.csv --scale --tfidf", "exclude each other"),
+        ("pca sensors.csv --method heuristic", "need -k"),
         ("pca sensors.csv --scores sensors.csv", "sensors.csv"),
         ("pca signed.csv --tfidf", "row 2, column 1 is -3"),
         ("verify plain.json sensors.csv", "with -k"),
