@@ -184,3 +184,13 @@ fn running_out_of_memory_is_a_message_and_leaves_nothing() {
     assert!(run.code == Some(2) && run.stderr.contains("out of memory"), "{:?} {}", run.code, run.stderr);
     assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 2);
 }
+
+#[test]
+fn a_panic_of_a_parser_is_one_line_of_error() {
+    // `pdf-extract` panics on an encoding that it does not know.
+    let mut pdf = std::fs::read(fixture("plagiarism/class/essays/essay-03.pdf")).unwrap();
+    let name = pdf.windows(7).position(|word| word == b"WinAnsi").unwrap();
+    pdf[name..name + 7].copy_from_slice(b"Unknown");
+    let error = Scratch::new().write("input", pdf).failure("dedup input", 2);
+    assert!(error.lines().count() == 1 && error.contains("a font that cannot be decoded"), "{error}");
+}
