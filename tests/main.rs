@@ -17,3 +17,4 @@ mod select;
 mod submodular;
 mod support;
 mod topics;
+mod verify;

@@ -54,7 +54,6 @@ fn is_true(report: &Value, verdict: &Verdict, truths: Option<Vec<Truth>>) -> boo
     let (Some(truths), Shown::Answer { value, certified_bound }) = (truths, &verdict.shown) else {
         return false;
     };
-    let has_search = verdict.not_checked.iter().any(|claim| claim.contains("search"));
     let holds = |(place, truth): (usize, &Truth)| {
         let claims = if place == 0 { report } else { &report["components"][place]["proof"] };
         let figure = |name: &str| claims[name].as_f64().unwrap();
@@ -62,7 +61,7 @@ fn is_true(report: &Value, verdict: &Verdict, truths: Option<Vec<Truth>>) -> boo
         claims["sense"] == if truth.is_maximum { "max" } else { "min" }
             && truth.is_value(figure("value"))
             && truth.is_bound(figure("certified_bound"))
-            && (has_search
+            && (!verdict.verified
                 || (truth.is_bound(figure("bound")) && (is_optimal || claims["status"] != "optimal")))
     };
     truths[0].is_value(*value) && truths[0].is_bound(*certified_bound) && truths.iter().enumerate().all(holds)

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use jobs::{Error, Host};
+use jobs::Error;
 
 use arguments::Common;
 use commands::Command;
@@ -32,7 +32,8 @@ const EXAMPLE: &str = "Example:
   nearopt cover tests.txt --json > report.json
   nearopt verify report.json tests.txt
 
-Exit codes: 0 answered; 1 infeasible, or verify said no; 2 bad input or usage; 130 interrupted";
+Exit codes: 0 answered; 1 infeasible, or verify said no; 2 bad input or usage; 3 verify could not show the
+bound; 130 interrupted";
 
 /// Lets a negative number reach the check that can say what is wrong with it, and not pass for an unknown flag.
 fn with_negative_numbers(command: clap::Command) -> clap::Command {
@@ -50,7 +51,7 @@ fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
     let outcome = Session::open(common, start).and_then(|mut session| {
         command.run(&mut session)?;
-        Ok(if session.control().is_cancelled() { INTERRUPTED } else { 0 })
+        Ok(session.exit_code())
     });
     ExitCode::from(outcome.unwrap_or_else(|error| {
         terminal::tell(format_args!("nearopt: {error}"));

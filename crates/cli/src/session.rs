@@ -15,6 +15,8 @@ use crate::terminal;
 
 /// The exit code after Ctrl-C or SIGTERM.
 pub const INTERRUPTED: u8 = 130;
+/// The exit code of `verify` when nothing is refuted, and not everything is shown.
+const UNPROVED: u8 = 3;
 
 /// What a command needs from the process around it.
 pub struct Session {
@@ -26,6 +28,8 @@ pub struct Session {
     /// While this is set there is no answer to save, so an interruption ends the process at once.
     has_no_answer: Arc<AtomicBool>,
     data_takes_stdout: bool,
+    /// Whether `verify` left a claim open.
+    pub is_unproved: bool,
 }
 
 impl Session {
@@ -43,8 +47,16 @@ impl Session {
         };
         let has_no_answer = Arc::default();
         let stopwatch = Stopwatch::start();
-        let session =
-            Self { common, start, stopwatch, control, bar, has_no_answer, data_takes_stdout: false };
+        let session = Self {
+            common,
+            start,
+            stopwatch,
+            control,
+            bar,
+            has_no_answer,
+            data_takes_stdout: false,
+            is_unproved: false,
+        };
         session.catch_interruptions()?;
         Ok(session)
     }
@@ -72,6 +84,15 @@ impl Session {
     pub fn limit(&mut self, limit: &TimeLimit) {
         if let Some(deadline) = limit.time_limit.and_then(|limit| self.start.checked_add(limit)) {
             self.control = self.control().with_deadline(deadline);
+        }
+    }
+
+    /// The exit code of a command that has answered.
+    pub fn exit_code(&self) -> u8 {
+        match (self.control.is_cancelled(), self.is_unproved) {
+            (true, _) => INTERRUPTED,
+            (false, true) => UNPROVED,
+            (false, false) => 0,
         }
     }
 

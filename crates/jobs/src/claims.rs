@@ -63,6 +63,11 @@ impl Claims {
     /// The claims of a run that proved `bound` and wrote down `evidence`.
     fn new(evidence: Evidence, bound: f64, stopped: Stopped) -> Self {
         let Evidence { sense, value, certified_bound, .. } = evidence;
+        let status_at = |bound| Status::from_gap(evidence.gap(value, bound));
+        // An unwritten gain that changes nothing is not worth a report that `verify` cannot pass.
+        let adds_nothing = lp_core::gap(bound, certified_bound) <= OPTIMAL_GAP
+            && status_at(bound) == status_at(certified_bound);
+        let bound = if adds_nothing { certified_bound } else { bound };
         let gap = evidence.gap(value, bound);
         let status = Status::from_gap(gap);
         let stopped = match (status, stopped) {
@@ -75,13 +80,11 @@ impl Claims {
 
     /// Whether the certificate alone shows that the answer is optimal.
     pub(crate) fn is_certified_optimal(&self) -> bool {
-        self.status == Status::Optimal
-            && (self.certified_bound == self.bound
-                || Status::from_gap(lp_core::gap(self.value, self.certified_bound)) == Status::Optimal)
+        self.status == Status::Optimal && self.certified_bound == self.bound
     }
 
     /// Refutes any claim that the evidence contradicts, and lists those that it leaves open.
-    pub(crate) fn check(&self, evidence: &Evidence) -> Result<Vec<String>> {
+    pub(crate) fn check(&self, evidence: &Evidence) -> Result<Open> {
         let &Self { sense, value, bound, certified_bound, gap, status, stopped } = self;
         let require = |holds: bool, fault: String| if holds { Ok(()) } else { Err(Error::refuted(fault)) };
         // A bound is tighter than another when it is the worse objective.
@@ -110,14 +113,19 @@ impl Claims {
             stopped != Stopped::Proved || status == Status::Optimal,
             "a proof is claimed, with a gap".into(),
         )?;
-        Ok(self.left_open(evidence))
+        let mut open = Open::default();
+        if !is_no_tighter(bound, evidence.certified_bound) {
+            let rest = if status == Status::Optimal { "the claim of optimality" } else { "the gap" };
+            let bound = number(bound);
+            open.not_shown.push(format!(
+                "the bound {bound} and {rest}, which rest on a search that was not written down"
+            ));
+        }
+        open.not_checked.extend(self.hidden_by_margin(evidence));
+        Ok(open)
     }
 
-    fn left_open(&self, evidence: &Evidence) -> Vec<String> {
-        let mut open = Vec::new();
-        if self.bound != self.certified_bound {
-            open.push(format!("the tighter bound {}, which comes from a search", number(self.bound)));
-        }
+    fn hidden_by_margin(&self, evidence: &Evidence) -> Option<String> {
         // Where large terms cancel, the margin can hide a difference that would otherwise be a gap.
         let is_hidden =
             |&(a, b): &(f64, f64)| (a - b).abs() <= evidence.margin && lp_core::gap(a, b) > OPTIMAL_GAP;
@@ -126,13 +134,26 @@ impl Claims {
             (self.certified_bound, evidence.certified_bound),
             (self.value, self.bound),
         ];
-        if pairs.iter().any(is_hidden) {
-            open.push(format!(
-                "differences under {}, which are put down to rounding",
-                number(evidence.margin)
-            ));
-        }
-        open
+        let remark =
+            || format!("differences under {}, which are put down to rounding", number(evidence.margin));
+        pairs.iter().any(is_hidden).then(remark)
+    }
+}
+
+/// What a check neither showed nor refuted.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Open {
+    /// Claims about `bound`, `gap` or `status`. A report with any is not verified.
+    pub not_shown: Vec<String>,
+    /// Remarks and assumptions, which leave the report verified.
+    pub not_checked: Vec<String>,
+}
+
+impl Open {
+    /// Adds what is open in one part of the report, with each entry after `prefix`.
+    pub(crate) fn add(&mut self, prefix: &str, part: Self) {
+        self.not_shown.extend(part.not_shown.iter().map(|claim| format!("{prefix}{claim}")));
+        self.not_checked.extend(part.not_checked.iter().map(|claim| format!("{prefix}{claim}")));
     }
 }
 
@@ -162,7 +183,7 @@ mod tests {
     #[test]
     fn each_false_claim_is_refuted() {
         let honest = Claims::new(EVIDENCE, 8.0, Stopped::Finished);
-        assert!(honest.check(&EVIDENCE).is_ok());
+        assert!(honest.check(&EVIDENCE).unwrap().not_shown.is_empty());
         for false_claims in [
             Claims { sense: Sense::Max, ..honest },
             Claims { value: 9.0, gap: 1.0 / 9.0, ..honest },
@@ -180,7 +201,7 @@ mod tests {
     #[test]
     fn only_a_certificate_earns_the_word_proved() {
         let searched = Claims::new(EVIDENCE, 10.0, Stopped::Proved);
-        assert!(searched.check(&EVIDENCE).is_ok());
+        assert_eq!(searched.check(&EVIDENCE).unwrap().not_shown.len(), 1);
         assert_eq!(searched.to_string(), "optimal by search (certified bound 8)");
         let certified = Claims::new(Evidence { certified_bound: 10.0, ..EVIDENCE }, 10.0, Stopped::Proved);
         assert_eq!(certified.to_string(), "proved optimal");

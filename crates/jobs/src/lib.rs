@@ -26,7 +26,7 @@ pub mod select;
 pub mod topics;
 pub mod verify;
 
-pub use claims::{Claims, Evidence};
+pub use claims::{Claims, Evidence, Open};
 pub use error::{Error, Result};
 pub use host::Host;
 pub use report::{Body, FurtherInput, Report, SCHEMA, Seconds, Stopwatch};

@@ -1,6 +1,7 @@
 //! What every report has.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use formats::{Content, Message, Source};
@@ -98,15 +99,25 @@ impl FurtherInput {
         Self { path: content.name().into(), hash: content.hash() }
     }
 
-    /// Reads the file again, and refuses it if it has changed.
-    pub fn read(&self) -> Result<Content> {
-        let content = Source::new(&self.path).read()?;
-        if content.hash() != self.hash {
-            return Err(Error::refuted(format!(
-                "{} is not the file that the report was made from",
-                self.path
-            )));
+    /// Reads the file again, and refuses it if it has changed. It is looked for at its path, and then in the folder
+    /// of each file in `beside`, by its path and by its name alone.
+    pub fn read(&self, beside: &[&Content]) -> Result<Content> {
+        let path = Path::new(&self.path);
+        let folders = beside.iter().filter_map(|file| Path::new(file.name()).parent());
+        let nearby =
+            folders.flat_map(|folder| [folder.join(path), folder.join(path.file_name().unwrap_or_default())]);
+        let is_same = |content: &Content| content.hash() == self.hash;
+        let named = Source::new(path).read();
+        if named.as_ref().is_ok_and(is_same) {
+            return Ok(named?);
         }
-        Ok(content)
+        let mut others =
+            nearby.filter(|path| path.is_file()).filter_map(|path| Source::new(path).read().ok()).peekable();
+        let has_namesake = others.peek().is_some();
+        match (others.find(is_same), named) {
+            (Some(content), _) => Ok(content),
+            (None, Err(error)) if !has_namesake => Err(error.into()),
+            _ => Err(Error::refuted(format!("{} is not the file that the report was made from", self.path))),
+        }
     }
 }

@@ -1,10 +1,12 @@
 //! Reading a saved report, and what a command's check of one takes and gives.
 
 use formats::{Content, message};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Error, Evidence, Result, SCHEMA};
+use crate::phrase::{list, number};
+use crate::{Error, Evidence, Open, Result, SCHEMA};
 
 /// What a report was made from.
 pub(crate) enum Given<'a, T> {
@@ -14,17 +16,47 @@ pub(crate) enum Given<'a, T> {
     Memory(&'a T),
 }
 
-/// What a command's own `verify` found: the evidence, and any claims of its own that it had to leave open.
+/// What a command's own `verify` found.
 #[derive(Clone, Debug)]
 pub(crate) struct Findings {
+    /// The problem that was checked, in words, with every option that changes it.
+    pub problem: String,
     pub evidence: Evidence,
-    pub not_checked: Vec<String>,
+    /// The command's own claims that it had to leave open.
+    pub open: Open,
 }
 
-impl From<Evidence> for Findings {
-    fn from(evidence: Evidence) -> Self {
-        Self { evidence, not_checked: Vec::new() }
+impl Findings {
+    pub fn new(problem: String, evidence: Evidence) -> Self {
+        Self { problem, evidence, open: Open::default() }
     }
+}
+
+/// The options that differ from their defaults, for the statement of a problem: `, k 3, columns a, b`. An option
+/// that is added to the struct is stated with no further code.
+pub(crate) fn settings<T: Serialize + Default>(options: &T) -> String {
+    /// The entries of a list that are named.
+    const SHOWN: usize = 10;
+    fn words(value: &Value) -> String {
+        match value {
+            Value::String(text) => text.clone(),
+            Value::Number(figure) if figure.is_f64() => number(figure.as_f64().unwrap_or_default()),
+            Value::Array(entries) => format!("({})", list(entries.iter().map(words), SHOWN)),
+            // A further input.
+            Value::Object(fields) if fields.contains_key("hash") => format!("from {}", words(&value["path"])),
+            Value::Object(fields) => {
+                format!(
+                    "({})",
+                    list(fields.iter().map(|(name, value)| format!("{name} {}", words(value))), SHOWN)
+                )
+            }
+            other => other.to_string(),
+        }
+    }
+    let [given, usual] =
+        [options, &T::default()].map(|options| serde_json::to_value(options).unwrap_or_default());
+    let changed = given.as_object().into_iter().flatten().filter(|&(name, value)| *value != usual[name]);
+    changed.map(|(name, value)| format!(", {} {}", name.replace('_', " "), words(value))).collect()
 }
 
 #[derive(Deserialize)]

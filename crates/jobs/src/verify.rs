@@ -9,18 +9,23 @@ use serde::Serialize;
 
 use crate::phrase::number;
 use crate::saved::{Findings, Given, command_of, parse};
-use crate::{Body, Claims, Error, Result, cover, cut, function, pca, select};
+use crate::{Body, Claims, Error, Open, Result, cover, cut, function, pca, select};
 
-/// What was checked in a report that holds.
+/// What was checked in a report of which nothing is refuted.
 #[derive(Clone, Debug, Serialize)]
 pub struct Verdict {
     /// The command that made the report.
     pub checked: String,
+    /// The problem that was checked, with every option that changes it.
+    pub problem: String,
+    /// Whether `value`, `bound`, `gap` and `status` are all shown.
+    pub verified: bool,
     /// What was recomputed.
     #[serde(flatten)]
     pub shown: Shown,
     /// The claims that the certificate neither shows nor contradicts.
-    pub not_checked: Vec<String>,
+    #[serde(flatten)]
+    pub open: Open,
 }
 
 /// What a report that holds has shown.
@@ -69,7 +74,7 @@ impl<'a> Input<'a> {
 }
 
 /// Checks that the answer is feasible, that it has the value claimed, and that the certificate gives the bound.
-/// A false claim is [`Error::Refuted`].
+/// A false claim is [`Error::Refuted`]; one that is neither false nor shown leaves [`Verdict::verified`] false.
 pub fn run(report: &Content, input: &Content) -> Result<Verdict> {
     run_on(report, Input::File(input))
 }
@@ -82,19 +87,16 @@ pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
             if let $kind(data) = input { Given::Memory(data) } else { input.file()? }
         };
     }
-    let Findings { evidence, mut not_checked } = match command.as_str() {
+    let Findings { problem, evidence, open: own } = match command.as_str() {
         "cover" => cover::verify(report, given!(Input::Cover))?,
         "pca" => pca::verify(report, given!(Input::Table))?,
         "select" => select::verify(report, given!(Input::Rows))?,
         "cut" => cut::verify(report, given!(Input::Graph))?,
         "submodular" => match function::verify(report, given!(Input::Function))? {
             function::Verified::Optimum(findings) => findings,
-            function::Verified::Statement(statement) => {
-                return Ok(Verdict {
-                    checked: command,
-                    shown: Shown::Statement { statement },
-                    not_checked: Vec::new(),
-                });
+            function::Verified::Statement { problem, statement } => {
+                let (shown, open) = (Shown::Statement { statement }, Open::default());
+                return Ok(Verdict { checked: command, problem, verified: true, shown, open });
             }
         },
         other => {
@@ -103,9 +105,10 @@ pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
         }
     };
     let claims: Claims = parse(report)?;
-    not_checked.splice(..0, claims.check(&evidence)?);
+    let mut open = claims.check(&evidence)?;
+    open.add("", own);
     let shown = Shown::Answer { value: evidence.value, certified_bound: evidence.certified_bound };
-    Ok(Verdict { checked: command, shown, not_checked })
+    Ok(Verdict { checked: command, problem, verified: open.not_shown.is_empty(), shown, open })
 }
 
 impl Body for Verdict {
@@ -114,13 +117,16 @@ impl Body for Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Problem: {}.", self.problem)?;
         match &self.shown {
             Shown::Answer { value, certified_bound } => {
-                write!(f, "Verified: the answer is feasible, its value is {}, ", number(*value))?;
+                let verdict = if self.verified { "Verified" } else { "Shown only in part" };
+                write!(f, "{verdict}: the answer is feasible, its value is {}, ", number(*value))?;
                 write!(f, "and no answer is better than {}.", number(*certified_bound))?;
             }
             Shown::Statement { statement } => write!(f, "Verified: {statement}.")?,
         }
-        self.not_checked.iter().try_for_each(|claim| write!(f, "\nNot checked: {claim}."))
+        self.open.not_shown.iter().try_for_each(|claim| write!(f, "\nNot shown: {claim}."))?;
+        self.open.not_checked.iter().try_for_each(|claim| write!(f, "\nNot checked: {claim}."))
     }
 }

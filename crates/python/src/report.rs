@@ -21,6 +21,8 @@ use crate::error::{invalid, raise, spelt};
 #[pyclass(frozen, module = "nearopt._native")]
 pub struct Report {
     whole: Box<dyn Whole>,
+    /// The file that it was read from, beside which `verify` looks for further inputs.
+    file: Option<String>,
     /// What was set aside or assumed on the way.
     #[pyo3(get)]
     notices: Vec<String>,
@@ -70,14 +72,17 @@ impl Whole for Saved {
 
 impl<B: Body + Send + Sync + 'static> From<jobs::Report<B>> for Report {
     fn from(report: jobs::Report<B>) -> Self {
-        Self { notices: report.notices.iter().map(spelt).collect(), whole: Box::new(report) }
+        Self { notices: report.notices.iter().map(spelt).collect(), whole: Box::new(report), file: None }
     }
 }
 
 impl Report {
     /// The JSON, as `jobs` reads a saved report.
     pub fn content(&self) -> jobs::Result<Content> {
-        Ok(Content::from_bytes("the report", self.whole.json().map_err(jobs::Error::invalid)?)?)
+        Ok(Content::from_bytes(
+            self.file.as_deref().unwrap_or("the report"),
+            self.whole.json().map_err(jobs::Error::invalid)?,
+        )?)
     }
 
     /// The body of a command that reads its own reports.
@@ -97,7 +102,7 @@ impl Report {
     fn new(json: &[u8], summary: String, notices: Vec<String>) -> PyResult<Self> {
         let fields =
             serde_json::from_slice(json).map_err(|error| invalid(format!("not a report: {error}")))?;
-        Ok(Self { whole: Box::new(Saved { json: json.into(), fields, summary }), notices })
+        Ok(Self { whole: Box::new(Saved { json: json.into(), fields, summary }), file: None, notices })
     }
 
     /// The report in a file that `--json` wrote.
@@ -105,7 +110,8 @@ impl Report {
     fn read(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         py.detach(|| {
             let content = Source::new(path).read().map_err(raise)?;
-            Self::new(content.text().map_err(raise)?.as_bytes(), String::new(), Vec::new())
+            let report = Self::new(content.text().map_err(raise)?.as_bytes(), String::new(), Vec::new())?;
+            Ok(Self { file: Some(content.name().into()), ..report })
         })
     }
 

@@ -12,7 +12,8 @@ use crate::session::Session;
   nearopt select images.npy -k 100 --json > report.json
   nearopt verify report.json images.npy
 
-Exits with 0 if the report holds, and with 1 if it makes a false claim.")]
+Exits with 0 if every claim is shown, with 1 if one is false, and with 3 if the bound rests on a search that was not
+written down.")]
 pub struct Args {
     /// What an optimiser printed with --json, or - for standard input
     report: PathBuf,
@@ -24,5 +25,6 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let report = session.read(|| Source::new(args.report).read())?;
     let input = session.read(|| Source::new(args.input).read())?;
     let verdict = session.without_partial_answer(|| jobs::verify::run(&report, &input))?;
+    session.is_unproved = !verdict.verified;
     session.print(&session.report(verdict, None))
 }

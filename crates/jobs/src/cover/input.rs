@@ -57,8 +57,9 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub(super) fn read_again(&self, content: &Content) -> Result<Input> {
-        let [costs, demands] = [&self.costs, &self.demands].map(|file| file.as_ref().map(FurtherInput::read));
+    pub(super) fn read_again(&self, report: &Content, content: &Content) -> Result<Input> {
+        let [costs, demands] =
+            [&self.costs, &self.demands].map(|file| file.as_ref().map(|file| file.read(&[report, content])));
         Input::read(content, &self.layout, costs.transpose()?.as_ref(), demands.transpose()?.as_ref())
     }
 }

@@ -145,9 +145,10 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
     let saved: Saved = parse(report)?;
     let input = match input {
         Given::Memory(input) => input.clone(),
-        Given::File(file) => parse::<Origin>(report)?.read_again(file)?,
+        Given::File(file) => parse::<Origin>(report)?.read_again(report, file)?,
     };
-    let named = Named::new(input, &parse(report)?).map_err(Error::refuted)?;
+    let (constraints, origin): (Constraints, _) = (parse(report)?, input.origin.clone());
+    let named = Named::new(input, &constraints).map_err(Error::refuted)?;
     if (saved.problem, saved.rows, saved.columns) != (named.kind, named.rows.count(), named.columns.count()) {
         return Err(Error::refuted("the report is of a problem of another kind or size"));
     }
@@ -158,9 +159,10 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
         return Err(Error::refuted("the list of what is left uncovered is not that of the answer"));
     }
     let bound = set_cover::certified_bound(&named.problem, &saved.certificate).map_err(Error::refuted)?;
-    let not_checked =
-        saved.guarantee.map(|_| "the method's guarantee and its cost before pruning".to_owned());
     // The checker rounds towards the safe side at every step, so its bound needs no margin.
     let evidence = Evidence { sense: Sense::Min, value, certified_bound: bound, margin: 0.0 };
-    Ok(Findings { evidence, not_checked: not_checked.into_iter().collect() })
+    let mut findings = Findings::new(named.statement(&constraints, &origin), evidence);
+    let guarantee = saved.guarantee.map(|_| "the method's guarantee and its cost before pruning".into());
+    findings.open.not_checked.extend(guarantee);
+    Ok(findings)
 }

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use formats::cover::Kind;
+use formats::cover::{Kind, Options};
 use lp_core::Status;
 use set_cover::Guarantee;
 
-use super::Body;
+use super::input::Named;
+use super::{Body, Constraints, Origin};
 use crate::phrase::{list, number};
+use crate::saved::settings;
 
 /// The names that the summary lists before it counts the rest.
 const NAMES_SHOWN: usize = 30;
@@ -44,6 +46,27 @@ impl Words {
             Kind::DominatingSet => (vertex, vertex, "dominated", "dominating set"),
         };
         Self { column, row, covered, cover }
+    }
+}
+
+impl Named {
+    /// The problem in words, for `verify`.
+    pub(super) fn statement(&self, constraints: &Constraints, origin: &Origin) -> String {
+        let Words { column, row, cover, .. } = Words::of(self.kind);
+        let Constraints { require, forbid, share, .. } = constraints;
+        let part = share.map_or("all".into(), |share| format!("{}% of", number(100.0 * share)));
+        let (rows, columns) = (row.count(self.rows.count()), column.count(self.columns.count()));
+        let mut statement = format!("the cheapest {cover} of {part} {rows}, from {columns}");
+        for (names, verb) in [(require, "required"), (forbid, "forbidden")] {
+            if !names.is_empty() {
+                statement += &format!(", {} {verb}", column.count(names.len()));
+            }
+        }
+        let others =
+            Constraints { require: Vec::new(), forbid: Vec::new(), share: None, ..constraints.clone() };
+        // The kind of problem has said this already.
+        let layout = Options { hitting_set: false, ..origin.layout.clone() };
+        statement + &settings(&others) + &settings(&Origin { layout, ..origin.clone() })
     }
 }
 

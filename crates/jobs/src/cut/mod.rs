@@ -23,7 +23,7 @@ use submodular::cut::{self, Problem};
 pub use submodular::cut::{Certificate, Method};
 
 use crate::phrase::{count, list, number, percent};
-use crate::saved::{Findings, Given, parse};
+use crate::saved::{Findings, Given, parse, settings};
 use crate::{Body, Claims, Error, Evidence, Result};
 
 /// Names that a summary shows.
@@ -164,7 +164,14 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Graph>) -> Result<Findin
     let value = problem.value(&sides_of(&vertices, &selected)?);
     drop((vertices, selected));
     let certified_bound = cut::certified_bound(&problem, &certificate).map_err(Error::refuted)?;
-    Ok(Evidence { sense: Sense::Max, value, certified_bound, margin: 0.0 }.into())
+    let (kind, link) = if directed { ("directed cut", "arc") } else { ("cut", "edge") };
+    let statement = format!(
+        "the heaviest {kind} of {} vertices and {}{}",
+        size.0,
+        count(size.1, link),
+        settings(&layout)
+    );
+    Ok(Findings::new(statement, Evidence { sense: Sense::Max, value, certified_bound, margin: 0.0 }))
 }
 
 impl Body for Answer {

@@ -22,6 +22,7 @@ pub use submodular::function::{Description, Function, LARGEST_VALUE, Point};
 pub use submodular::maximize::Method;
 pub use submodular::minimize::Method as Minimizer;
 
+use crate::phrase::count;
 use crate::saved::{Findings, Given, parse};
 use crate::{Error, Result};
 pub use examine::{Check, Extension, Outcome, check, lovasz, spot_check};
@@ -60,7 +61,7 @@ pub(crate) enum Verified {
     /// The evidence on an optimiser's claims.
     Optimum(Findings),
     /// A report with no bound has been checked in full; this says what it showed.
-    Statement(String),
+    Statement { problem: String, statement: String },
 }
 
 pub(crate) fn verify(report: &Content, input: Given<'_, Function>) -> Result<Verified> {
@@ -68,8 +69,9 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Function>) -> Result<Ver
     struct Saved {
         action: Action,
         guarantee: Option<f64>,
+        k: Option<usize>,
     }
-    let Saved { action, guarantee } = parse(report)?;
+    let Saved { action, guarantee, k } = parse(report)?;
     let from_file;
     let function = match input {
         Given::Memory(function) => function,
@@ -78,19 +80,25 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Function>) -> Result<Ver
             &from_file
         }
     };
-    Ok(match action {
-        Action::Maximize | Action::Minimize => Verified::Optimum(Findings {
-            evidence: optimise::verify(function, action, report)?,
+    let subject = format!("a function of {}", count(function.items().count(), "item"));
+    let problem = match (action, k) {
+        (Action::Maximize, Some(k)) => format!("the highest value of {subject}, with at most {k} of them"),
+        (Action::Maximize, None) => format!("the highest value of {subject}"),
+        (Action::Minimize, _) => format!("the lowest value of {subject}"),
+        (Action::Lovasz | Action::Check, _) => subject,
+    };
+    let statement = match action {
+        Action::Maximize | Action::Minimize => {
+            let mut findings = Findings::new(problem, optimise::verify(function, action, report)?);
             // It rests on the function being nowhere negative, which no certificate shows.
-            not_checked: (guarantee.map(|_| "the method's guarantee".to_owned()).into_iter())
-                .chain(
-                    function
-                        .is_opaque()
-                        .then(|| "that the function is submodular, as the bound needs".into()),
-                )
-                .collect(),
-        }),
-        Action::Lovasz => Verified::Statement(examine::verify_extension(function, parse(report)?)?),
-        Action::Check => Verified::Statement(examine::verify_check(function, &parse(report)?)?),
-    })
+            let guarantee = guarantee.map(|_| "the method's guarantee");
+            let premise =
+                function.is_opaque().then_some("that the function is submodular, as the bound needs");
+            findings.open.not_checked.extend(guarantee.into_iter().chain(premise).map(String::from));
+            return Ok(Verified::Optimum(findings));
+        }
+        Action::Lovasz => examine::verify_extension(function, parse(report)?)?,
+        Action::Check => examine::verify_check(function, &parse(report)?)?,
+    };
+    Ok(Verified::Statement { problem, statement })
 }

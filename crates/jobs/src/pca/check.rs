@@ -4,10 +4,12 @@ use formats::{Content, matrix, message};
 use lp_core::Sense;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value, to_value};
 use sparse_pca::{Checked, Solution};
 
 use super::{Component, Pca, Prepared, Projection, Proof};
-use crate::saved::{Findings, Given, parse};
+use crate::phrase::{count, list};
+use crate::saved::{Findings, Given, parse, settings};
 use crate::{Error, Evidence, Result};
 
 /// How far a figure that describes a component may lie from the recomputed one, as a share of its scale.
@@ -46,12 +48,30 @@ pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Resul
         sparse_pca::verify_several(&prepared.problem, &solutions, claimed.deflation.unwrap_or_default())?;
     check_descriptions(&claimed, &prepared, solutions)?;
 
-    let mut findings = Findings::from(evidence(checked[0]));
+    let mut findings = Findings::new(statement(&claimed, &proofs), evidence(checked[0]));
     for (place, (proof, &checked)) in proofs.iter().zip(&checked).enumerate().skip(1) {
         let open = proof.claims.check(&evidence(checked))?;
-        findings.not_checked.extend(open.iter().map(|claim| format!("for component {}, {claim}", place + 1)));
+        findings.open.add(&format!("for component {}, ", place + 1), open);
     }
     Ok(findings)
+}
+
+/// The problem in words.
+fn statement(claimed: &Pca, proofs: &[&Proof]) -> String {
+    let name =
+        |value: serde_json::Result<Value>| value.ok().and_then(|value| value.as_str().map(String::from));
+    let counts = list(proofs.iter().map(|proof| proof.k), proofs.len());
+    let records =
+        claimed.records.map(|records| format!(" in {}", count(records, "record"))).unwrap_or_default();
+    let input = name(to_value(claimed.input)).unwrap_or_default();
+    let centred = if claimed.center { "" } else { ", not centred" };
+    let deflation =
+        name(to_value(claimed.deflation)).map(|name| format!(", deflation {name}")).unwrap_or_default();
+    format!(
+        "the most variance with {counts} of {}{records}, input {input}{centred}{deflation}{}",
+        count(claimed.variables, "variable"),
+        settings(&claimed.reading)
+    )
 }
 
 fn require(holds: bool, fault: &str) -> Result<()> {

@@ -53,8 +53,8 @@ impl Files {
     }
 
     /// Reads the recorded files again.
-    pub(super) fn reread(&self) -> Result<Contents> {
-        let read = |file: &Option<FurtherInput>| file.as_ref().map(FurtherInput::read).transpose();
+    pub(super) fn reread(&self, beside: &[&Content]) -> Result<Contents> {
+        let read = |file: &Option<FurtherInput>| file.as_ref().map(|file| file.read(beside)).transpose();
         Ok(Contents { costs: read(&self.costs)?, groups: read(&self.groups)?, target: read(&self.target)? })
     }
 

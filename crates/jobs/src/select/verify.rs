@@ -3,20 +3,20 @@
 use formats::Content;
 use submodular::verify::{Recomputed, recompute, recompute_fewest};
 
-use super::{Data, Pick, Selection, count_evidence};
-use crate::saved::{Findings, Given, parse};
+use super::{Data, Objective, Pick, Question, Selection, count_evidence};
+use crate::saved::{Findings, Given, parse, settings};
 use crate::{Error, Evidence, Result};
 
 /// A pick's figures may differ from the recomputed ones by this share of the value at that pick.
 const TOLERANCE: f64 = 1e-9;
 
-pub(crate) fn verify(report: &Content, input: Given<'_, Data>) -> Result<Findings> {
-    let report: Selection = parse(report)?;
+pub(crate) fn verify(saved: &Content, input: Given<'_, Data>) -> Result<Findings> {
+    let report: Selection = parse(saved)?;
     let (contents, read);
     let data = match input {
         Given::Memory(data) => data,
         Given::File(file) => {
-            contents = report.files.reread()?;
+            contents = report.files.reread(&[saved, file])?;
             read = report.files.data(file, &contents)?;
             &read
         }
@@ -53,7 +53,11 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Data>) -> Result<Finding
         &Pick::list(picks, &trace, question.objective, |pick| pick.describe(data)),
         evidence.margin,
     )?;
-    Ok(evidence.into())
+    let options = settings(&Question { objective: Objective::default(), ..question.clone() })
+        + &settings(&report.files);
+    let objective = serde_json::to_value(question.objective).unwrap_or_default();
+    let objective = objective.as_str().unwrap_or_default();
+    Ok(Findings::new(format!("{objective} on {rows} rows of {columns} columns{options}"), evidence))
 }
 
 fn check_picks(claimed: &[Pick], actual: &[Pick], margin: f64) -> Result<()> {

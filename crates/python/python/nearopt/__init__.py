@@ -18,6 +18,7 @@ from ._errors import (
     InternalError,
     Interrupted,
     Notice,
+    UnprovedError,
     VerificationError,
 )
 from ._functions import Check, Extension, Optimum, check_submodular, lovasz, maximize, minimize
@@ -57,6 +58,7 @@ __all__ = [
     "Result",
     "Selection",
     "Topics",
+    "UnprovedError",
     "Verdict",
     "VerificationError",
     "__version__",

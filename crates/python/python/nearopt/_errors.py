@@ -29,7 +29,15 @@ class InfeasibleError(Error):
 
 
 class VerificationError(Error):
-    """A report makes a false claim."""
+    """A report makes a claim that is false, or that its certificate does not show."""
+
+
+class UnprovedError(VerificationError):
+    """Nothing is refuted, but the bound rests on a search that was not written down. See `verdict`."""
+
+    def __init__(self, message: str, verdict: Any = None) -> None:
+        super().__init__(message)
+        self.verdict = verdict
 
 
 class InternalError(Error, RuntimeError):
@@ -49,5 +57,5 @@ class Notice(UserWarning):
 
 
 # Tracebacks then show the names that users import.
-for _kind in (Error, *Error.__subclasses__(), Interrupted, Notice):
+for _kind in (Error, *Error.__subclasses__(), UnprovedError, Interrupted, Notice):
     _kind.__module__ = "nearopt"

@@ -10,7 +10,7 @@ from . import _native
 from ._arguments import FilePath, column_names, existing, is_path, known_options
 from ._cover import Instance
 from ._cut import network
-from ._errors import InputError
+from ._errors import InputError, UnprovedError
 from ._functions import Function
 from ._result import Result
 from ._select import pool
@@ -43,9 +43,13 @@ class Verdict(Result):
     _shown: ClassVar[tuple[str, ...]] = ("checked", "value", "certified_bound", "statement", "not_checked")
 
     checked: str
+    #: The problem that was checked, with every option that changes it.
+    problem: str
     value: float
     certified_bound: float
-    #: The claims that the certificate neither shows nor contradicts.
+    #: Claims about the bound that the certificate neither shows nor contradicts. With any, `verify` raises.
+    not_shown: list[str]
+    #: Remarks and assumptions.
     not_checked: list[str]
 
 
@@ -60,17 +64,24 @@ def verify(
 
     `report` is a result, its `to_dict` or `to_json`, or the path of a saved one. `data`, and any `costs`,
     `demands`, `elements`, `groups`, `target` or `items`, are as the call took them. A false claim raises
-    `VerificationError`.
+    `VerificationError`, and a bound that the certificate does not show its subclass `UnprovedError`.
     """
     call, saved = _native.Call(threads), Result(_native_report(report))
     given, command = known_options(further, Further.__optional_keys__), saved._field("command")
     if is_path(data) and not given:
-        return Verdict(_native.verify(call, saved._report, None, existing(data)))
+        return _verified(_native.verify(call, saved._report, None, existing(data)))
     if not isinstance(command, str) or command not in _FURTHER:
         raise InputError(f"a report of {command!r} has no certificate to check")
     for name in given.keys() - _FURTHER[command]:
         raise InputError(f"a report of {command} takes no {name}")
-    return Verdict(_native.verify(call, saved._report, command, _problem(call, saved, data, given)))
+    return _verified(_native.verify(call, saved._report, command, _problem(call, saved, data, given)))
+
+
+def _verified(report: _native.Report) -> Verdict:
+    verdict = Verdict(report)
+    if verdict.not_shown:
+        raise UnprovedError(f"not shown: {'; '.join(verdict.not_shown)}", verdict)
+    return verdict
 
 
 def _native_report(report: Result | Mapping[str, Any] | FilePath) -> _native.Report:
