@@ -2,6 +2,7 @@
 //! install what the others need.
 
 mod bench;
+mod checkers;
 mod demo;
 mod fixtures;
 mod manual;
@@ -23,7 +24,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   test-docs      run the commands in the README and the manual   [--binary PATH]
   test-python    build the wheel, lint all Python and run its tests   [--spark]
   bench          time everything beside its peers   [--area NAME...] [--markdown FILE] [--help]
-  tidy           check the layering, and that each crate builds alone
+  tidy           check the layering, what the checkers import, and that each crate builds alone
   setup          install a missing cmake or libclang; the other tasks do this first";
 
 fn main() -> ExitCode {

@@ -23,7 +23,7 @@ pub fn run() -> Result {
         serde_json::from_str(&output_of(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?)?;
     let packages = metadata["packages"].as_array().ok_or("cargo listed no packages")?;
     let members: Vec<&str> = packages.iter().filter_map(|package| package["name"].as_str()).collect();
-    let mut faults = Vec::new();
+    let mut faults = crate::checkers::faults()?;
     for &member in &members {
         // Asked about one package, cargo resolves the features that a user of that package alone would get.
         let tree =
