@@ -69,7 +69,7 @@ fn is_true(report: &Value, verdict: &Verdict, truths: Option<Vec<Truth>>) -> boo
 
 #[test]
 fn cover() {
-    forge(12, brute_force::cover, &["dual", "cliques"]);
+    forge(12, brute_force::cover, &["dual", "proof"]);
 }
 
 #[test]

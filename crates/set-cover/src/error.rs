@@ -29,6 +29,9 @@ pub enum Error {
     /// An answer leaves too many rows uncovered.
     #[error("the answer leaves row {0} uncovered")]
     Uncovered(usize),
+    /// An answer has more columns in an exact row than it asks for.
+    #[error("the answer covers row {0} too often")]
+    Overcovered(usize),
     /// An answer or a certificate is false in another way.
     #[error("{0}")]
     Refuted(String),

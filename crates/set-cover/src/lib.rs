@@ -22,12 +22,16 @@ mod options;
 mod problem;
 mod search;
 mod solution;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 pub use error::{Error, Result};
 pub use lp_core::{Control, Lists, Outcome, Progress, Sense, ShapeError, Status, Stopped};
 pub use options::{Method, Options};
-pub use problem::{LARGEST_COST, Problem};
+pub use problem::{Budget, LARGEST_COST, Problem};
 pub use search::solve;
-pub use solution::{Answer, Certificate, Clique, Guarantee, Solution};
-pub use verify::{certified_bound, cost_of_cover, verify};
+pub use solution::{
+    Answer, Certificate, Clique, Guarantee, MAX_DEPTH, MAX_PROOF_SIZE, Multipliers, Solution, Step,
+};
+pub use verify::{certified_bound, cost_of_cover, value_of, verify};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, Lists, Result};
+use crate::{Error, Lists, Result, Sense};
 
 /// No cost may be higher, so that sums and products of costs stay finite.
 pub const LARGEST_COST: f64 = 1e100;
@@ -13,6 +13,24 @@ pub struct Problem {
     pub(crate) whole: Arc<Instance>,
     required: Vec<u32>,
     forbidden: Vec<u32>,
+    exact_rows: Vec<bool>,
+    budget: Option<Budget>,
+}
+
+/// A limit on the cost, within which the most weight is to be covered.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Budget {
+    /// The limit, as it was given.
+    pub amount: f64,
+    /// The weight of each row.
+    pub weights: Vec<f64>,
+}
+
+impl Budget {
+    /// The most that an answer may cost. It is a relative 1e-12 above the amount, so that 0.1 + 0.2 fits in 0.3.
+    pub fn limit(&self) -> f64 {
+        self.amount * (1.0 + 1e-12)
+    }
 }
 
 impl Problem {
@@ -57,7 +75,13 @@ impl Problem {
     fn of(whole: Instance) -> Result<Self> {
         match whole.costs.iter().position(|cost| !(0.0..=LARGEST_COST).contains(cost)) {
             Some(column) => Err(Error::Cost { column, cost: whole.costs[column] }),
-            None => Ok(Self { whole: Arc::new(whole), required: Vec::new(), forbidden: Vec::new() }),
+            None => Ok(Self {
+                whole: Arc::new(whole),
+                required: Vec::new(),
+                forbidden: Vec::new(),
+                exact_rows: Vec::new(),
+                budget: None,
+            }),
         }
     }
 
@@ -80,7 +104,41 @@ impl Problem {
         // 0.07 × 100 is a little over 7 in floating point, and means 7.
         let needed = (share * self.rows() as f64 * (1.0 - 4.0 * f64::EPSILON)).ceil() as usize;
         Arc::make_mut(&mut self.whole).spare = self.rows() - needed;
-        Ok(self)
+        self.of_one_kind()
+    }
+
+    /// The flagged rows must have exactly their demand, as all do in set partitioning.
+    pub fn with_exact_rows(mut self, is_exact: Vec<bool>) -> Result<Self> {
+        if is_exact.len() != self.rows() {
+            return Err(Error::Invalid(format!("{} flags for {} rows", is_exact.len(), self.rows())));
+        }
+        self.exact_rows = if is_exact.contains(&true) { is_exact } else { Vec::new() };
+        self.of_one_kind()
+    }
+
+    /// No row has to be covered. The aim is the most weight of covered rows, at a cost of at most `amount`.
+    pub fn with_budget(mut self, amount: f64, weights: Vec<f64>) -> Result<Self> {
+        if weights.len() != self.rows() {
+            return Err(Error::Invalid(format!("{} weights for {} rows", weights.len(), self.rows())));
+        }
+        if let Some(bad) = weights.iter().chain([&amount]).find(|x| !(0.0..=LARGEST_COST).contains(*x)) {
+            return Err(Error::Invalid(format!(
+                "a budget or a weight lies between 0 and 1e100, and {bad} does not"
+            )));
+        }
+        self.budget = Some(Budget { amount, weights });
+        self.of_one_kind()
+    }
+
+    fn of_one_kind(self) -> Result<Self> {
+        match [self.whole.spare > 0, !self.exact_rows.is_empty(), self.budget.is_some()]
+            .map(u8::from)
+            .iter()
+            .sum()
+        {
+            0u8 | 1 => Ok(self),
+            _ => Err(Error::Invalid("a share, exact rows and a budget exclude each other".into())),
+        }
     }
 
     /// Every answer holds the `required` columns and none of the `forbidden` ones.
@@ -138,6 +196,26 @@ impl Problem {
         &self.forbidden
     }
 
+    /// For each row, whether it must have exactly its demand. Empty if none must.
+    pub fn exact_rows(&self) -> &[bool] {
+        &self.exact_rows
+    }
+
+    /// The budget, if there is one.
+    pub fn budget(&self) -> Option<&Budget> {
+        self.budget.as_ref()
+    }
+
+    /// Whether the objective is a cost to minimise or, under a budget, a weight to maximise.
+    pub fn sense(&self) -> Sense {
+        if self.budget.is_some() { Sense::Max } else { Sense::Min }
+    }
+
+    /// How many columns each row has.
+    pub(crate) fn row_lengths(&self) -> &[u32] {
+        &self.whole.row_lengths
+    }
+
     /// The rows that have fewer allowed columns than their demand.
     pub fn uncoverable_rows(&self) -> Vec<usize> {
         let mut allowed = self.whole.row_lengths.clone();
@@ -152,11 +230,17 @@ impl Problem {
     /// # Panics
     /// If there is no such column.
     pub fn uncovered_rows(&self, selected: &[usize]) -> Vec<usize> {
+        let counts = self.counts(selected);
+        (0..self.rows()).filter(|&row| counts[row] < self.demands()[row]).collect()
+    }
+
+    /// How many of these columns each row has.
+    pub(crate) fn counts(&self, selected: &[usize]) -> Vec<u32> {
         let mut counts = vec![0; self.rows()];
         for &column in selected {
             self.columns()[column as u32].iter().for_each(|&row| counts[row as usize] += 1);
         }
-        (0..self.rows()).filter(|&row| counts[row] < self.demands()[row]).collect()
+        counts
     }
 }
 

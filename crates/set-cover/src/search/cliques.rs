@@ -6,26 +6,27 @@ use std::collections::HashSet;
 use super::effort::Effort;
 use super::indices::{Lists, indices_where};
 use super::instance::Instance;
+use super::proof::{self, FULL_BITS};
 use super::relaxation::{Goal, Relaxation};
-use crate::{Certificate, Clique};
+use crate::{Clique, Multipliers};
 
 /// Rounds of finding violated cliques and solving the LP again.
 const ROUNDS: usize = 4;
 /// A clique counts as violated if the LP leaves out this much of it. At 1 rounding errors would count.
 const VIOLATED: f32 = 1.05;
 
-/// A certificate with cliques of the rows that are `edges`, and its bound, if that beats the plain instance's relaxation.
+/// Multipliers with cliques, and their bound, if that beats the plain instance's relaxation.
 pub(crate) fn strengthen(
     instance: &Instance,
-    edges: &[u32],
     relaxation: &Relaxation,
     goal: Goal,
     effort: &mut Effort,
-) -> Option<(Certificate, f64)> {
+) -> Option<(Box<Multipliers>, f64)> {
+    let edges = indices_where(instance.row_count(), |row| instance.row_lengths[row] == 2);
     if edges.len() < 3 {
         return None;
     }
-    let mut graph = Graph::new(instance, edges);
+    let mut graph = Graph::new(instance, &edges);
     let (mut cliques, mut best) = (Lists::default(), None);
     let (mut primal, mut dual, mut multipliers) =
         (relaxation.primal.clone(), relaxation.dual.clone(), Vec::new());
@@ -49,9 +50,10 @@ pub(crate) fn strengthen(
         rows.iter().zip(lp.dual).for_each(|(&row, y)| dual[row as usize] = y);
         if lp.bound > best.as_ref().map_or(relaxation.bound * (1.0 + goal.tolerance), |&(_, bound)| bound) {
             let used = cliques.iter().zip(&multipliers).filter(|&(_, &multiplier)| multiplier > 0.0);
-            let cliques =
+            let mut written = proof::multipliers(&dual, FULL_BITS);
+            written.cliques =
                 used.map(|(columns, &multiplier)| Clique { columns: columns.into(), multiplier }).collect();
-            best = Some((Certificate { dual: dual.clone(), cliques }, lp.bound));
+            best = Some((written, lp.bound));
         } else {
             break;
         }

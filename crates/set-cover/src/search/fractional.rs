@@ -4,6 +4,7 @@ use lp_core::Control;
 use lp_core::highs::{Kind, Program};
 
 use super::effort::{Effort, has_time_for};
+use super::greedy;
 use super::indices::flags;
 use super::instance::Instance;
 use super::relaxation::{Goal, Relaxation, pricing};
@@ -17,6 +18,8 @@ const GUIDE_WORK: usize = 100;
 const SET_UP_WORK: usize = 60;
 /// HiGHS takes a cost of 1e20 for infinity. Columns this much dearer than the answer are never used anyway.
 const LARGEST_SCALED_COST: f64 = 1e15;
+/// The LP's optimum is taken to be at least this share of the greedy cover's cost.
+const LEAST_SHARE: f64 = 1e-3;
 
 /// An optimal vertex of the LP, with its dual.
 pub(crate) struct Fractional {
@@ -49,8 +52,10 @@ pub(crate) fn solve(
     if !has_time_for(SET_UP_WORK * instance.working_size(), control) {
         return Ok(None);
     }
-    // In this unit the mean multiplier is at least 1, far above HiGHS's tolerances.
-    let unit = guide.bound.max(f64::MIN_POSITIVE) / instance.row_count() as f64;
+    // In this unit the mean multiplier is about 1 or more, far above HiGHS's tolerances. The guide's bound alone
+    // can be so far short that costs which matter would be cut off.
+    let greedy = instance.cost_of(&greedy::extend(instance, Vec::new()));
+    let unit = guide.bound.max(LEAST_SHARE * greedy).max(f64::MIN_POSITIVE) / instance.row_count() as f64;
     let mut core = guide.core(instance, CORE_PER_ROW).1;
     loop {
         let Some(lp) = program(&core.instance, unit).solve_lp(control)? else { return Ok(None) };

@@ -13,24 +13,29 @@ mod instance;
 mod lp_rounding;
 mod mip;
 mod node;
+mod proof;
 mod reduce;
 mod refinement;
 mod regions;
 mod relaxation;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod weighting;
 
 use std::time::Duration;
 
-use lp_core::{Control, Progress, Sense, Stopped};
+use lp_core::{Control, OPTIMAL_GAP, Progress, Sense, Stopped, gap};
 
-use crate::{Answer, Certificate, Error, Guarantee, Method, Options, Problem, Result, Solution, verify};
+use crate::verify::Searches;
+use crate::{
+    Answer, Certificate, Error, Guarantee, Method, Options, Problem, Result, Solution, Step, verify,
+};
 use effort::Effort;
 use fractional::Fractional;
 use indices::{flags, indices_where};
 use instance::{Cover, Instance, Part};
 use lp_rounding::Rounded;
+use proof::Proof;
 use relaxation::{Goal, Relaxation};
 
 /// The time kept back to prune and check the answer and its certificate, and to write them down: so much for each
@@ -44,9 +49,11 @@ const MIN_QUICK_BOUND_WORK: usize = 20_000_000;
 /// What a method gives, in the numbering of the instance that it was given.
 struct Found {
     cover: Vec<u32>,
-    certificate: Certificate,
-    /// A bound that a search has proved, or 0.
-    bound: f64,
+    dual: Vec<f64>,
+    /// Perhaps a proof of more than the dual shows.
+    proof: Proof,
+    /// Whether a search has shown the cover to be optimal, with or without writing that down.
+    is_optimal: bool,
 }
 
 /// Finds a cover and a lower bound.
@@ -72,13 +79,13 @@ pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<
     let offset = problem.whole.cost_of(&base.taken);
     let is_search = matches!(options.method, Method::Auto | Method::Exact);
     let (found, factor) = if is_search {
-        let setting = auto::Setting { options, offset, may_use_cliques: problem.whole.is_plain() };
+        let setting = auto::Setting { options, offset };
         (auto::solve(instance, setting, working)?, None)
     } else {
         let Rounded { columns, factor } = textbook(instance, lp.as_ref(), fallback, options, working);
         let known = lp.as_ref().map(|lp| lp.dual.clone()).or(guide.map(|guide| guide.dual));
         let dual = known.unwrap_or_else(|| quick_dual(instance, working));
-        (Found { cover: columns, certificate: Certificate { dual, cliques: Vec::new() }, bound: 0.0 }, factor)
+        (Found { cover: columns, dual, proof: Proof::default(), is_optimal: false }, factor)
     };
     let before_pruning = offset + instance.cost_of(&found.cover);
     let mut solution = finish(problem, &base, found, working)?;
@@ -153,23 +160,27 @@ fn quick_dual(instance: &Instance, control: &Control) -> Vec<f64> {
 
 /// Carries the answer back to the problem, prunes it, and has the checker compute what is claimed.
 fn finish(problem: &Problem, base: &Part, found: Found, control: &Control) -> Result<Solution> {
-    let Found { cover, mut certificate, bound } = found;
-    certificate.dual = base.lift_dual(&certificate.dual, problem.rows());
-    let members = certificate.cliques.iter_mut().flat_map(|clique| &mut clique.columns);
-    members.for_each(|column| *column = base.columns[*column as usize]);
-
+    let Found { cover, dual, proof, is_optimal } = found;
     let Cover { columns, .. } = greedy::prune(&problem.whole, base.lift(&cover), problem.required());
     let mut selected: Vec<usize> = columns.into_iter().map(|column| column as usize).collect();
     selected.sort_unstable();
     let value = verify::cost_of_cover(problem, &selected)?;
-    let certified_bound = verify::certified_bound(problem, &certificate)?.min(value);
-    // Sums in another order differ in their last bits, which is neither a gap nor a tighter bound.
-    let is_as_high = |a: f64, b: f64| a >= b * (1.0 - 1e-12);
-    let bound = match bound + problem.whole.cost_of(&base.taken) {
-        searched if is_as_high(certified_bound, searched) => certified_bound,
-        searched if is_as_high(searched, value) => value,
-        searched => searched,
-    };
+    let mut certificate = Certificate { dual: base.lift_dual(&dual, problem.rows()), ..Default::default() };
+    let mut certified_bound = verify::dual_bound(problem, &certificate)?.min(value);
+    // A proof is worth its bytes if it gains more than the last bits of a sum.
+    if certified_bound < (proof.bound + problem.whole.cost_of(&base.taken)).min(value) * (1.0 - 1e-12)
+        && !proof.steps.is_empty()
+    {
+        let is_optional = |column: &u32| problem.required().binary_search(column).is_err();
+        let costless = Step::Take(base.taken.iter().copied().filter(is_optional).collect());
+        let steps = proof::join(vec![costless], &problem.whole, [(base, proof.steps)]);
+        let by_proof = verify::proof_bound(problem, &steps, Searches::Trust)?.min(value);
+        if by_proof > certified_bound {
+            (certified_bound, certificate.proof) = (by_proof, steps);
+        }
+    }
+    // A search that left no proof counts only if it settles the matter, since `verify` cannot vouch for its bound.
+    let bound = if is_optimal && gap(value, certified_bound) > OPTIMAL_GAP { value } else { certified_bound };
     let stopped = Stopped::of(value, bound, control);
     let answer = Answer { selected, guarantee: None, fractional: None };
     // The checker rounds towards the safe side at every step, so its bound needs no margin.

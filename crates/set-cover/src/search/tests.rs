@@ -12,26 +12,28 @@ const METHODS: [Method; 5] = [Method::Auto, Method::Greedy, Method::LpRound, Met
 
 /// A problem as plain data, which brute force reads without any of the crate's code.
 #[derive(Clone, Debug)]
-struct Case {
-    costs: Vec<f64>,
-    rows: Vec<Vec<u32>>,
-    demands: Vec<u32>,
-    needed: usize,
-    required: Vec<usize>,
-    forbidden: Vec<usize>,
+pub(crate) struct Case {
+    pub costs: Vec<f64>,
+    pub rows: Vec<Vec<u32>>,
+    pub demands: Vec<u32>,
+    pub needed: usize,
+    pub required: Vec<usize>,
+    pub forbidden: Vec<usize>,
 }
 
 impl Case {
     /// Rows are short, so that there are graphs, folds and dominated columns among them.
-    fn plain(rng: &mut Stream) -> Self {
+    pub fn plain(rng: &mut Stream) -> Self {
         let (columns, rows, longest) =
             (rng.random_range(1..13), rng.random_range(0..26), rng.random_range(2..6));
-        let kind = rng.random_range(0..6);
+        let kind = rng.random_range(0..8);
         let cost = |_| match kind {
             0 => f64::from(rng.random_range(0..4)),
             1 => f64::from(rng.random_range(1..400)) / 20.0,
             2 => 10f64.powf(rng.random_range(-6.0..6.0)),
             3 => rng.random_range(1.0..2.0),
+            4 => 10f64.powf(rng.random_range(-12.0..15.0)),
+            5 => [1e-12, 1.0, 2.0, 9e14, 1e15][rng.random_range(0..5)],
             _ => 1.0,
         };
         let costs = (0..columns).map(cost).collect();
@@ -40,7 +42,7 @@ impl Case {
         Self { costs, needed: rows.len(), rows, demands, required: Vec::new(), forbidden: Vec::new() }
     }
 
-    fn constrained(rng: &mut Stream) -> Self {
+    pub fn constrained(rng: &mut Stream) -> Self {
         let mut case = Self::plain(rng);
         if rng.random_bool(0.5) {
             case.demands
@@ -60,7 +62,7 @@ impl Case {
         case
     }
 
-    fn problem(&self) -> Problem {
+    pub fn problem(&self) -> Problem {
         let share = self.needed as f64 / self.rows.len().max(1) as f64;
         let problem = Problem::hitting_set(self.costs.clone(), self.rows.clone()).unwrap();
         let problem = problem.with_demands(self.demands.clone()).unwrap().with_share(share).unwrap();
@@ -68,7 +70,7 @@ impl Case {
     }
 
     /// The cost of the columns whose bits are set, if they are a cover.
-    fn cost(&self, chosen: u32) -> Option<f64> {
+    pub fn cost(&self, chosen: u32) -> Option<f64> {
         let count =
             |row: &[u32]| (row.iter().fold(0, |bits, column| bits | 1 << column) & chosen).count_ones();
         let covered =
@@ -79,7 +81,7 @@ impl Case {
         is_cover.then(|| (0..self.costs.len()).filter(has).fold(0.0, |sum, column| sum + self.costs[column]))
     }
 
-    fn optimum(&self) -> Option<f64> {
+    pub fn optimum(&self) -> Option<f64> {
         (0..1 << self.costs.len()).filter_map(|chosen| self.cost(chosen)).min_by(f64::total_cmp)
     }
 
@@ -103,6 +105,7 @@ impl Case {
                 solution.value <= optimum * (1.0 + 1e-11) && solution.stopped == Stopped::Proved,
                 "{context}"
             );
+            assert!(solution.certified_bound >= optimum * (1.0 - 1e-8), "{context}");
         }
         if let Some(Guarantee { factor, before_pruning, after_pruning, lp_value }) = solution.guarantee {
             let reference = lp_value.unwrap_or(optimum) * (1.0 + 1e-6);
@@ -198,6 +201,7 @@ fn the_default_finds_and_proves_what_highs_does() {
                 solve(&problem, &Options { method, ..Options::default() }, &Control::new()).unwrap();
             assert_eq!(solution.value, mip.bound.round());
             assert!(method == Method::Auto || solution.bound == solution.value);
+            assert_eq!(verify(&problem, &solution), Ok(()));
         }
     }
 }
@@ -212,36 +216,11 @@ fn cliques_prove_what_the_lp_cannot() {
 
     let claim = |columns: &[u32]| {
         let cliques = vec![Clique { columns: columns.into(), multiplier: 1.0 }];
-        certified_bound(&problem, &Certificate { dual: vec![0.0; 20], cliques })
+        certified_bound(&problem, &Certificate { dual: vec![0.0; 20], cliques, ..Default::default() })
     };
     assert_eq!(claim(&[0, 1, 2]), Ok(2.0));
     for false_clique in [&[0, 1, 5][..], &[0, 0], &[0], &[], &[0, 99]] {
         assert!(claim(false_clique).is_err(), "{false_clique:?}");
-    }
-}
-
-#[test]
-fn no_certificate_proves_more_than_the_optimum() {
-    for number in 0..1500 {
-        let mut rng = stream(0, "certificates", number);
-        let case = Case::constrained(&mut rng);
-        let Some(optimum) = case.optimum() else { continue };
-        let (problem, columns) = (case.problem(), case.costs.len() as u32);
-        let honest = solve(&problem, &Options::default(), &Control::new()).unwrap().certificate;
-        for _ in 0..10 {
-            let mut altered = honest.clone();
-            altered
-                .dual
-                .iter_mut()
-                .filter(|_| number % 2 == 0)
-                .for_each(|y| *y = *y * rng.random_range(0.9..1.2) + 0.01);
-            let columns = (0..rng.random_range(2..4)).map(|_| rng.random_range(0..columns)).collect();
-            altered
-                .cliques
-                .extend(rng.random_bool(0.5).then(|| Clique { columns, multiplier: rng.random() }));
-            let bound = certified_bound(&problem, &altered).unwrap_or(0.0);
-            assert!(bound <= optimum * (1.0 + 1e-15), "{case:?} {altered:?}");
-        }
     }
 }
 
@@ -271,6 +250,15 @@ fn rounding_takes_the_columns_that_lie_exactly_on_the_threshold() {
         &[1.0 / 3.0; 4][..],
         epsilon = 1e-9
     );
+}
+
+#[test]
+fn rounding_keeps_its_guarantee_beside_huge_costs() {
+    let problem = Problem::from_sets(vec![1.0, 9e30, 1e30], [[0]; 3]).unwrap().with_demands(vec![2]).unwrap();
+    let options = Options { method: Method::LpRound, ..Options::default() };
+    let solution = solve(&problem, &options, &Control::new()).unwrap();
+    assert_eq!(solution.selected, [0, 2]);
+    approx::assert_relative_eq!(solution.guarantee.unwrap().lp_value.unwrap(), 1e30, max_relative = 1e-9);
 }
 
 #[test]
@@ -340,7 +328,11 @@ fn reductions_under_demands_and_shares_keep_the_optimum_and_the_bound() {
 
         let dual = Vec::from_iter((0..rest.row_count()).map(|_| rng.random_range(0.0..2.0)));
         let lifted = relaxation::pricing::bound(parent, &kernel.lift_dual(parent, &dual));
-        assert!(lifted >= (offset + relaxation::pricing::bound(rest, &dual)) - 1e-6, "{case:?}");
+        let dearest = case.costs.iter().copied().fold(0.0, f64::max);
+        assert!(
+            lifted >= (offset + relaxation::pricing::bound(rest, &dual)) - 1e-6 - 1e-14 * dearest,
+            "{case:?}"
+        );
     }
     assert!(reduced.iter().all(|&count| count > 100), "{reduced:?}");
 }

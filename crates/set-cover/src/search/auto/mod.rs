@@ -1,21 +1,23 @@
 //! The default method: reduce, bound, split into components, and search each in the way that suits it.
 
 mod component;
+mod ladder;
 mod rounds;
 mod worker;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use lp_core::{Control, Progress};
 
 use crate::search::Found;
 use crate::search::effort::{Effort, has_time_for};
-use crate::search::indices::{indices_where, pick};
 use crate::search::instance::{Cover, Grain, Instance};
+use crate::search::proof::{self, FULL_BITS, Proof};
 use crate::search::reduce::Kernel;
 use crate::search::relaxation::{Goal, Relaxation};
-use crate::search::{cliques, fractional, greedy};
-use crate::{Certificate, Options, Result};
+use crate::search::{cliques, greedy};
+use crate::{Options, Result};
 
 /// The share of the time left that reductions may take. They rarely need it.
 const REDUCING_SHARE: f64 = 0.25;
@@ -42,8 +44,9 @@ const CLIQUES: Allowance = Allowance { share: 0.15, work: 30_000_000, work_per_e
 /// The work, for each entry, of the steps of a stage that cannot be stopped. Without time for them it is left out.
 const ROUNDING_WORK: usize = 25;
 const CLIQUES_WORK: usize = 300;
-/// An optimum this close to the first-order bound may equal the LP's, which HiGHS can then certify.
-const NEARLY_TIGHT: f64 = 3e-4;
+/// The work, for each entry, of checking the reductions and the cliques at the end.
+const CHECKING_WORK: usize = 10;
+const CLIQUE_CHECKING_WORK: usize = 60;
 
 /// What the method needs to know beyond the instance.
 #[derive(Clone, Copy)]
@@ -51,8 +54,6 @@ pub(crate) struct Setting<'a> {
     pub options: &'a Options,
     /// The cost of what is already chosen, for progress reports.
     pub offset: f64,
-    /// Whether a row of two columns is an edge in the original problem too, as the checker needs for cliques.
-    pub may_use_cliques: bool,
 }
 
 /// The best cover of an instance so far, and the best bound.
@@ -91,49 +92,29 @@ pub(crate) fn solve(instance: &Arc<Instance>, setting: Setting<'_>, control: &Co
 
     control.report(Progress::stage("bounding"));
     let (relaxation, mut incumbent) = relax(reduced, control);
-    let mut certificate = Certificate { dual: relaxation.dual.clone(), cliques: Vec::new() };
-    if setting.may_use_cliques && incumbent.is_open() && has_time_for(CLIQUES_WORK * reduced.size(), control)
-    {
-        let edges = indices_where(reduced.row_count(), |row| {
-            instance.row_lengths[kernel.part.rows[row] as usize] == 2
-        });
+    let grain = incumbent.grain;
+    let mut written =
+        Proof::by_duality(grain, proof::multipliers(&relaxation.dual, FULL_BITS), relaxation.bound);
+    let mut checking = CHECKING_WORK * instance.size();
+    if reduced.is_plain() && incumbent.is_open() && has_time_for(CLIQUES_WORK * reduced.size(), control) {
         let (goal, mut effort) = (Goal::precise(incumbent.limit()), CLIQUES.effort(reduced, control));
-        if let Some((stronger, bound)) = cliques::strengthen(reduced, &edges, &relaxation, goal, &mut effort)
-        {
-            certificate = stronger;
+        if let Some((multipliers, bound)) = cliques::strengthen(reduced, &relaxation, goal, &mut effort) {
+            written = Proof::by_duality(grain, multipliers, bound);
             incumbent.raise_bound(bound);
+            checking += CLIQUE_CHECKING_WORK * reduced.size();
         }
     }
-
-    let certified = incumbent.bound;
     if incumbent.is_open() {
-        // Checking cliques takes a pass of its own at the end.
-        let reserve = if certificate.cliques.is_empty() { 0 } else { CLIQUES_WORK / 5 * reduced.size() };
-        let control = &control.reserving(std::time::Duration::from_nanos(reserve as u64));
+        let control = &control.reserving(Duration::from_nanos(checking as u64));
         let setting = Setting { offset: setting.offset + offset, ..setting };
-        rounds::search(reduced, &relaxation, &mut incumbent, setting, control)?;
+        let searched = rounds::search(reduced, &relaxation, &mut incumbent, setting, control)?;
+        written = searched.filter(|searched| searched.bound > written.bound).unwrap_or(written);
     }
-    let is_whole = incumbent.grain.step().is_some_and(|step| step == 1.0 && certified > incumbent.limit());
-    let may_be_tight =
-        relaxation.bound >= incumbent.best.cost * (1.0 - NEARLY_TIGHT) && certificate.cliques.is_empty();
-    if !incumbent.is_open()
-        && !is_whole
-        && may_be_tight
-        && relaxation.bound < incumbent.best.cost * (1.0 - 1e-9)
-    {
-        certificate.dual =
-            fractional::solve(reduced, &relaxation, control)?.map_or(certificate.dual, |lp| lp.dual);
-    }
-
-    certificate.dual = kernel.lift_dual(instance, &certificate.dual);
-    certificate
-        .cliques
-        .iter_mut()
-        .for_each(|clique| clique.columns = pick(&kernel.part.columns, &clique.columns));
     Ok(Found {
         cover: kernel.lift(instance, &incumbent.best.columns),
-        certificate,
-        bound: offset + incumbent.bound,
+        dual: kernel.lift_dual(instance, &relaxation.dual),
+        is_optimal: !incumbent.is_open(),
+        proof: Proof { bound: offset + written.bound, steps: kernel.lift_proof(instance, written.steps) },
     })
 }
 

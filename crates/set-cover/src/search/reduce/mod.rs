@@ -8,7 +8,7 @@
 //!   Some optimum holds either v alone or both u and w, so the three become one column (van Rooij and Bodlaender 2011).
 //!
 //! The first three also keep the LP's optimum, and a dual of the kernel extends to the whole instance. Folding
-//! does not, so the certificate comes from a kernel without it.
+//! does not, so the certificate's dual comes from a kernel without it. Each reduction is also a step of a proof.
 
 mod marks;
 mod side;
@@ -17,9 +17,11 @@ use std::sync::Arc;
 
 use lp_core::Control;
 
+use crate::Step;
 use crate::search::effort::{Effort, has_time_for};
 use crate::search::indices::{Lists, flags, indices_where, pick, places};
 use crate::search::instance::{Instance, Part};
+use crate::search::proof;
 use marks::Marks;
 use side::Side;
 
@@ -35,7 +37,7 @@ const TOO_WIDE: usize = 20;
 const SHORT_COLUMN: usize = 32;
 
 /// A reduction that the multipliers have to follow.
-enum Step {
+enum Change {
     /// The row forced its columns, of which the dearest has this cost.
     Forced(u32, f64),
     /// Other columns stand in for this one.
@@ -45,14 +47,13 @@ enum Step {
 /// What the reductions leave of an instance.
 pub(crate) struct Kernel {
     pub part: Part,
+    changes: Vec<Change>,
     steps: Vec<Step>,
-    /// Each fold's v, u and w, in order. The merged column has the number of u.
-    folds: Vec<[u32; 3]>,
 }
 
 impl Kernel {
     pub fn unchanged(instance: &Arc<Instance>) -> Self {
-        Self { part: Part::whole(instance), steps: Vec::new(), folds: Vec::new() }
+        Self { part: Part::whole(instance), changes: Vec::new(), steps: Vec::new() }
     }
 
     /// Reduces for as long as it pays and the control allows. Only a plain instance may be folded.
@@ -73,14 +74,25 @@ impl Kernel {
 
     /// What a cover of the `parent` costs beyond the kernel's cover that it comes from.
     pub fn offset(&self, parent: &Instance) -> f64 {
-        parent.cost_of(&self.part.taken)
-            + self.folds.iter().map(|&[v, ..]| parent.costs[v as usize]).sum::<f64>()
+        parent.cost_of(&self.part.taken) + self.folds().map(|[v, ..]| parent.costs[v as usize]).sum::<f64>()
+    }
+
+    /// Each fold's v, u and w, in order. The merged column has the number of u.
+    fn folds(&self) -> impl DoubleEndedIterator<Item = [u32; 3]> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Fold(columns) = step { Some(*columns) } else { None })
+    }
+
+    /// The proof for the `parent` that a proof for the kernel stands for.
+    pub fn lift_proof(self, parent: &Arc<Instance>, steps: Vec<Step>) -> Vec<Step> {
+        proof::join(self.steps, parent, [(&self.part, steps)])
     }
 
     /// The parent's cover that a cover of the kernel stands for.
     pub fn lift(&self, parent: &Instance, cover: &[u32]) -> Vec<u32> {
         let mut is_chosen = flags(&self.part.lift(cover), parent.column_count());
-        for &[v, u, w] in self.folds.iter().rev() {
+        for [v, u, w] in self.folds().rev() {
             let added = if is_chosen[u as usize] { w } else { v };
             is_chosen[added as usize] = true;
         }
@@ -89,14 +101,14 @@ impl Kernel {
 
     /// Multipliers for the parent that prove the offset more than these do for a kernel without folds.
     ///
-    /// The steps are undone, last first. A dropped column is overloaded by no more than each of the d that stand in
+    /// The changes are undone, last first. A dropped column is overloaded by no more than each of the d that stand in
     /// for it, so relieving it gains as much on them as its rows lose.
     pub fn lift_dual(&self, parent: &Instance, dual: &[f64]) -> Vec<f64> {
         let mut lifted = self.part.lift_dual(dual, parent.row_count());
-        for step in self.steps.iter().rev() {
-            match *step {
-                Step::Forced(row, cost) => lifted[row as usize] = cost,
-                Step::Dropped(column) => {
+        for change in self.changes.iter().rev() {
+            match *change {
+                Change::Forced(row, cost) => lifted[row as usize] = cost,
+                Change::Dropped(column) => {
                     let (rows, cost) = (&parent.columns[column], parent.costs[column as usize]);
                     let load: f64 = rows.iter().map(|&row| lifted[row as usize]).sum();
                     if load > cost {
@@ -123,8 +135,8 @@ struct Reducer<'a> {
     column_credit: isize,
     marks: Marks,
     taken: Vec<u32>,
+    changes: Vec<Change>,
     steps: Vec<Step>,
-    folds: Vec<[u32; 3]>,
 }
 
 impl<'a> Reducer<'a> {
@@ -145,8 +157,8 @@ impl<'a> Reducer<'a> {
             column_credit: credit,
             marks: Marks::new(instance.row_count().max(instance.column_count())),
             taken: Vec::new(),
+            changes: Vec::new(),
             steps: Vec::new(),
-            folds: Vec::new(),
         }
     }
 
@@ -170,9 +182,11 @@ impl<'a> Reducer<'a> {
             return 0;
         }
         let columns = self.rows.compact(row, &self.columns).to_vec();
-        self.steps
-            .push(Step::Forced(row, columns.iter().map(|&j| self.costs[j as usize]).fold(0.0, f64::max)));
-        columns.into_iter().map(|column| self.take(column)).sum()
+        self.changes
+            .push(Change::Forced(row, columns.iter().map(|&j| self.costs[j as usize]).fold(0.0, f64::max)));
+        let work = columns.iter().map(|&column| self.take(column)).sum();
+        self.steps.push(Step::Take(columns));
+        work
     }
 
     fn take(&mut self, column: u32) -> usize {
@@ -203,9 +217,11 @@ impl<'a> Reducer<'a> {
         self.rows.stored(row).len()
     }
 
-    fn remove_column(&mut self, column: u32) {
+    fn remove_column(&mut self, column: u32, mut rivals: Vec<u32>) {
         self.columns.is_alive[column as usize] = false;
-        self.steps.push(Step::Dropped(column));
+        self.changes.push(Change::Dropped(column));
+        rivals.sort_unstable();
+        self.steps.push(Step::Drop { column, rivals });
         for &row in self.columns.stored(column) {
             if self.rows.is_alive[row as usize] && self.rows.shrink(row) == self.demands[row as usize] {
                 self.tight.push(row);
@@ -217,7 +233,10 @@ impl<'a> Reducer<'a> {
         let needs_no_more = |other: u32| self.demands[other as usize] <= self.demands[row as usize];
         let (above, work) =
             self.marks.supersets(&mut self.rows, &mut self.columns, row, usize::MAX, needs_no_more);
-        let removed: usize = above.into_iter().map(|row| self.remove_row(row)).sum();
+        let removed: usize = above.iter().map(|&row| self.remove_row(row)).sum();
+        if !above.is_empty() {
+            self.steps.push(Step::Waive(above));
+        }
         self.row_credit += (REWARD_PER_ENTRY * removed) as isize - work as isize;
         work
     }
@@ -230,7 +249,7 @@ impl<'a> Reducer<'a> {
             self.marks.supersets(&mut self.columns, &mut self.rows, column, needed, is_as_cheap);
         let length = self.columns.stored(column).len();
         if above.len() == needed {
-            self.remove_column(column);
+            self.remove_column(column, above);
         } else if let Some(ends) = self.fold_ends(column) {
             work += self.fold(column, ends);
         }
@@ -267,7 +286,7 @@ impl<'a> Reducer<'a> {
         self.columns.is_alive[w as usize] = false;
         self.columns.is_alive[u as usize] = !merged.is_empty();
         self.columns.replace(u, &merged);
-        self.folds.push([v, u, w]);
+        self.steps.push(Step::Fold([v, u, w]));
         4 * merged.len()
     }
 
@@ -280,6 +299,6 @@ impl<'a> Reducer<'a> {
         let mut instance = Instance::new(pick(self.costs, &columns), lists, rows.len());
         (instance.demands, instance.spare) = (pick(&self.demands, &rows), self.spare);
         let part = Part { instance: Arc::new(instance), columns, rows, taken: self.taken };
-        Kernel { part, steps: self.steps, folds: self.folds }
+        Kernel { part, changes: self.changes, steps: self.steps }
     }
 }

@@ -1,7 +1,12 @@
 //! An answer, and what is known of its quality.
 
+pub(crate) mod encoding;
+mod proof;
+
 use lp_core::Outcome;
 use serde::{Deserialize, Serialize};
+
+pub use proof::{MAX_DEPTH, MAX_PROOF_SIZE, Multipliers, Step};
 
 /// A cover, with its cost and a lower bound on that of any other.
 pub type Solution = Outcome<Answer, Certificate>;
@@ -17,14 +22,24 @@ pub struct Answer {
     pub fractional: Option<Vec<f64>>,
 }
 
-/// Lagrange multipliers, from which [`certified_bound`](crate::certified_bound) computes a bound.
+/// Lagrange multipliers and a proof, from which [`certified_bound`](crate::certified_bound) computes a bound.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Certificate {
-    /// A multiplier for each row, not negative.
+    /// A multiplier for each row. Only that of an exact row may be negative.
     pub dual: Vec<f64>,
     /// Further inequalities, with their multipliers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cliques: Vec<Clique>,
+    /// The multiplier of the budget, not negative.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub price: f64,
+    /// The steps that prove more than these multipliers do, if any. Serialised as Base64.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "encoding")]
+    pub proof: Vec<Step>,
+}
+
+fn is_zero(price: &f64) -> bool {
+    *price == 0.0
 }
 
 /// Columns of which each two make up a row on their own, so that a cover leaves out one of them at most.
