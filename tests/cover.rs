@@ -29,13 +29,13 @@ fn hard_instance() -> String {
 fn the_summary_speaks_the_words_of_the_problem() {
     let scratch = with_sets();
     scratch.write("costs.csv", "name,cost\na,1\nb,2.5\nc,2.5\nd,0.25\ne,0.25\n");
-    for (options, first_line) in [
+    for (options, line) in [
         ("", "2 of 5 sets; no cover has fewer"),
         ("--method greedy", "2 of 5 sets; no cover has fewer"),
         ("--costs costs.csv", "3 of 5 sets, at a cost of 1.5; no cover costs less"),
         ("--hitting-set", "3 of 6 elements; no hitting set has fewer"),
     ] {
-        assert_eq!(scratch.run(&format!("cover sets.txt {options}")).stdout.lines().next(), Some(first_line));
+        assert_eq!(scratch.run(&format!("cover sets.txt {options}")).stdout.lines().nth(1), Some(line));
     }
 }
 
@@ -159,4 +159,31 @@ fn sigterm_prints_the_best_answer_so_far() {
     let report = report.expect("no run printed a report");
     assert_eq!(report["stopped"], "interrupted");
     assert_eq!(scratch.verify(&report, "hard.hgr").code, Some(0));
+}
+
+#[test]
+fn the_order_the_plot_and_the_duals_are_written() {
+    let scratch = with_sets();
+    scratch.write("costs.csv", "a,1\nb,2.5\nc,2.5\nd,0.2\ne,0.25\n");
+    let report = scratch.report("cover sets.txt --costs costs.csv --order --plot plot.svg --duals duals.csv");
+    // For their cost, e covers 8, then d 5, and a the other three.
+    assert_eq!(report["selected"], json!(["e", "d", "a"]));
+    assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0));
+    assert_eq!(scratch.read("plot.svg").matches("<circle").count(), 3);
+    let duals = scratch.read("duals.csv");
+    let prices = duals.lines().skip(1).map(|line| line.split_once(',').unwrap().1.parse::<f64>().unwrap());
+    assert!((prices.sum::<f64>() - 1.45).abs() < 1e-9, "{duals}");
+}
+
+#[test]
+fn the_answer_is_no_worse_than_its_start() {
+    let scratch = with_sets();
+    for (start, value) in [("", 3.0), ("c\r\nb\r\nb\r\n", 2.0), ("c\n", 2.0)] {
+        scratch.write("keep.txt", start);
+        let report = scratch.report("cover sets.txt --method greedy --start keep.txt -o keep.txt");
+        assert!(report["value"].as_f64().unwrap() <= value, "{start}");
+    }
+    scratch.write("keep.txt", "b\nz\n");
+    let refusal = scratch.run("cover sets.txt --start keep.txt").stderr;
+    assert!(refusal.contains("--start names 1 set that the instance does not have: \"z\""), "{refusal}");
 }

@@ -72,6 +72,13 @@ def test_the_constraints_of_a_cover():
         nearopt.set_cover(sets, elements=list("abcd"))
 
 
+def test_a_cover_from_a_start_in_order_and_with_its_prices():
+    sets, costs = {"big": [1, 2, 3, 4], "left": [1, 2, 5], "right": [3, 4, 6]}, [2, 3, 2]
+    result = nearopt.set_cover(sets, costs, start=["left"], order=True, duals=True)
+    assert result.selected == ["right", "left"] and "<svg" in result.plot()
+    assert sum(result.duals[element] for element in range(1, 7)) == pytest.approx(5)
+
+
 def test_costs_go_with_a_file_in_either_place(tmp_path):
     (sets := tmp_path / "sets.txt").write_text("big: a b\nleft: a\nright: b\n")
     (costs := tmp_path / "costs.csv").write_text("big,5\nleft,1\nright,1\n")

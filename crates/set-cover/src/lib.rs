@@ -30,7 +30,7 @@ pub use error::{Error, Result};
 pub use lp_core::{Control, Lists, Outcome, Progress, Sense, ShapeError, Status, Stopped};
 pub use options::{Method, Options};
 pub use problem::{Budget, LARGEST_COST, Problem};
-pub use search::solve;
+pub use search::{Stage, duals, order, solve};
 pub use solution::{
     Answer, Certificate, Clique, Guarantee, MAX_DEPTH, MAX_PROOF_SIZE, Multipliers, Solution, Step,
 };

@@ -28,4 +28,6 @@ pub struct Options {
     pub seed: u64,
     /// Whether to solve the LP exactly and return [its solution](crate::Answer::fractional), whatever the method.
     pub fractional: bool,
+    /// Columns to start from. They need not be a whole answer; if they are one, the result is no worse.
+    pub start: Vec<usize>,
 }

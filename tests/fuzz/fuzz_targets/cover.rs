@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input))
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);
-    let formats = [Scp, Rail, Hgr, DominatingSet, VertexCover, Sets, Csv, Json, Mtx].map(Some);
+    let formats = [Scp, Rail, Hgr, DominatingSet, VertexCover, Sets, Csv, Json, Mtx, Coverage, Lcov, Mps, Lp].map(Some);
     let format = choices.of(&[&[None][..], &formats].concat());
     let options =
         cover::Options { format, hitting_set: choices.of(&[false, true]), header: choices.header() };
@@ -23,7 +23,7 @@ fn run(input: &[u8]) {
     assert_eq!((&again.entries, &again.costs), (&instance.entries, &instance.costs));
 
     let Some(side) = side.and_then(content) else { return };
-    if let Ok(costs) = cover::read_costs(&side, &instance.columns) {
+    if let Ok(costs) = cover::read_costs(&side, &instance.columns, &mut Vec::new()) {
         assert!(costs.len() == instance.columns.count() && costs.iter().all(is_cost));
     }
     let _ = (cover::read_demands(&side, &instance.rows), cover::read_names(&side));

@@ -14,12 +14,15 @@ mod csv;
 mod detect;
 mod graph;
 mod json;
+mod model;
 mod mtx;
 mod or_library;
 mod sets;
 mod side_files;
+mod suites;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::io::{self, Write};
 
@@ -30,7 +33,9 @@ pub use crate::names::Names;
 use crate::options::{HeaderSwitches, choice};
 use crate::scanner::Scanner;
 use crate::{Content, Error, Message, Result, excerpt};
-pub use side_files::{read_costs, read_demands, read_names};
+pub use model::Rules;
+pub use side_files::{read_costs, read_demands, read_names, read_weights};
+pub use suites::folder::read as read_folder;
 
 /// Longer files could hold more entries than 32 bits can count.
 const MAX_FILE_BYTES: usize = u32::MAX as usize;
@@ -59,6 +64,16 @@ pub enum Format {
     Json,
     /// A MatrixMarket matrix whose rows are to be covered.
     Mtx,
+    /// coverage.py's database.
+    Coverage,
+    /// A tracefile of lcov.
+    Lcov,
+    /// A folder with a file for each set.
+    Folder,
+    /// A model in MPS.
+    Mps,
+    /// A model in CPLEX's LP format.
+    Lp,
 }
 
 /// What the rows and columns are to the user.
@@ -116,6 +131,8 @@ pub struct Instance {
     pub columns: Names,
     /// The cost of each column, unless all cost 1.
     pub costs: Option<Vec<f64>>,
+    /// What a model asks beyond that.
+    pub rules: Rules,
     /// The layout that was read, if this came from a file.
     pub format: Option<Format>,
     /// What the reader set aside or assumed, for the user to see.
@@ -125,7 +142,16 @@ pub struct Instance {
 impl Instance {
     /// An instance with unit costs.
     pub fn new(kind: Kind, entries: Entries, rows: Names, columns: Names) -> Self {
-        Self { kind, entries, rows, columns, costs: None, format: None, notices: Vec::new() }
+        Self {
+            kind,
+            entries,
+            rows,
+            columns,
+            costs: None,
+            rules: Rules::default(),
+            format: None,
+            notices: Vec::new(),
+        }
     }
 
     /// Set cover or hitting set, with unit costs, from each set's elements.
@@ -143,6 +169,9 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     if content.bytes().len() > MAX_FILE_BYTES {
         return Err(content.error("an instance's file may have 4 GiB at most"));
     }
+    if let Some(instance) = tools::read(content, options)? {
+        return Ok(instance);
+    }
     let text = content.text()?;
     let (file, text) = (content.name(), text.as_bytes());
     let scanner = Scanner::new(file, text);
@@ -158,6 +187,9 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
             Format::Csv => csv::read(file, text, options),
             Format::Json => json::read(file, text, options.hitting_set),
             Format::Mtx => mtx::read(content),
+            Format::Coverage | Format::Lcov | Format::Folder | Format::Mps | Format::Lp => {
+                unreachable!("read above")
+            }
         };
         instance.map(|instance| Instance { format: Some(format), ..instance })
     };
@@ -191,8 +223,8 @@ pub fn write_selection(names: &[String], is_pace: bool, out: &mut dyn Write) -> 
     names.iter().try_for_each(|name| writeln!(out, "{name}"))
 }
 
-/// Writes the LP's value for each column as CSV, under the header `name,value`.
-pub fn write_fractional(names: &Names, values: &[f64], out: &mut dyn Write) -> io::Result<()> {
+/// Writes a value for each name as CSV, under the header `name,value`.
+pub fn write_values(names: &Names, values: &[f64], out: &mut dyn Write) -> io::Result<()> {
     let mut writer = ::csv::Writer::from_writer(out);
     writer.write_record(["name", "value"])?;
     for (column, value) in values.iter().enumerate() {

@@ -2,12 +2,24 @@
 
 use super::Names;
 use super::csv::{COST_WORDS, NumberReader, is_one_of};
+use super::suites::junit;
 use crate::delimited::{Dialect, FirstRow, Row, SAMPLE_ROWS, Table, Titles, is_word};
-use crate::{Content, Result, excerpt};
+use crate::{Content, Message, Result, excerpt};
 
-/// Rows of `name,cost`, one for each of the `columns`.
-pub fn read_costs(content: &Content, columns: &Names) -> Result<Vec<f64>> {
+/// Rows of `name,cost`, one for each of the `columns`; or the tests' times in JUnit's XML.
+pub fn read_costs(content: &Content, columns: &Names, notices: &mut Vec<Message>) -> Result<Vec<f64>> {
+    if junit::is_report(&content.text()?) {
+        return junit::read(content, columns, notices);
+    }
     super::all_costs(content.name(), read_values(content, columns, NumberReader::cost)?, columns)
+}
+
+/// Rows of `name,weight`, for any of the `rows`. The others weigh 1.
+pub fn read_weights(content: &Content, rows: &Names) -> Result<Vec<f64>> {
+    let weights = read_values(content, rows, |reader, cell| {
+        reader.cost(cell).map_err(|_| format!("expected a weight of 0 or more, and found {}", excerpt(cell)))
+    })?;
+    Ok(weights.into_iter().map(|weight| weight.unwrap_or(1.0)).collect())
 }
 
 /// Rows of `name,times`, for any of the `rows`.

@@ -145,13 +145,22 @@ fn no_truncated_numbered_file_is_taken_for_another_problem() {
 fn side_files_are_matched_by_name() {
     let names = Names::Given(vec!["a".into(), "b".into()]);
     let content = |text: &str| Content::from_bytes("side", text).unwrap();
-    assert_eq!(read_costs(&content("test;seconds\nb;0,5\na;2\n"), &names), Ok(vec![2.0, 0.5]));
-    assert_eq!(read_costs(&content(",Cost,test,note\n0,1,b,x\n1,2,a,\n"), &names), Ok(vec![2.0, 1.0]));
+    assert_eq!(
+        read_costs(&content("test;seconds\nb;0,5\na;2\n"), &names, &mut Vec::new()),
+        Ok(vec![2.0, 0.5])
+    );
+    assert_eq!(
+        read_costs(&content(",Cost,test,note\n0,1,b,x\n1,2,a,\n"), &names, &mut Vec::new()),
+        Ok(vec![2.0, 1.0])
+    );
     assert_eq!(read_demands(&content("b 3\n"), &names), Ok(vec![None, Some(3)]));
     for (text, cause) in
         [("a,1\n", "\"b\" has no cost"), ("a,1\nc,1\n", "has no \"c\""), ("a,1\na,2\n", "twice")]
     {
-        assert!(read_costs(&content(text), &names).unwrap_err().cause.contains(cause), "{text:?}");
+        assert!(
+            read_costs(&content(text), &names, &mut Vec::new()).unwrap_err().cause.contains(cause),
+            "{text:?}"
+        );
     }
     assert!(read_demands(&content("a,1.5\n"), &names).is_err());
 }

@@ -8,11 +8,12 @@
 //! let input = Input::from(files::read(&content, &files::Options::default())?);
 //! let answer = cover::run(input, &Options::default(), &lp_core::Control::new())?;
 //! assert_eq!(answer.body.selected, ["session"]);
-//! assert!(answer.body.to_string().starts_with("1 of 3 sets; no cover has fewer"));
+//! assert!(answer.body.to_string().starts_with("3 sets of 3 elements\n1 of 3 sets; no cover has fewer"));
 //! # Ok::<(), jobs::Error>(())
 //! ```
 
 mod input;
+mod named;
 mod summary;
 
 use formats::cover::{Kind, Names};
@@ -25,8 +26,8 @@ use set_cover::{Certificate, Guarantee};
 
 use crate::saved::{Findings, Given, parse};
 use crate::{Claims, Error, Evidence, Result};
-use input::Named;
 pub use input::{Constraints, Input, Origin};
+use named::Named;
 
 /// What to solve for, and how.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
@@ -42,6 +43,18 @@ pub struct Options {
     /// Whether to return the LP's solution too.
     #[arg(skip)]
     pub fractional: bool,
+    /// Whether to return the duals of the LP without upper bounds.
+    #[arg(skip)]
+    pub duals: bool,
+    /// Whether to draw the coverage against the cost.
+    #[arg(skip)]
+    pub plot: bool,
+    /// List first the choice that covers the most for its cost, and so on
+    #[arg(long)]
+    pub order: bool,
+    /// The names of an answer to start from.
+    #[arg(skip)]
+    pub start: Vec<String>,
     /// What a cover has to do.
     #[command(flatten)]
     pub constraints: Constraints,
@@ -72,7 +85,7 @@ pub struct Body {
     /// What a textbook method promises and what it gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guarantee: Option<Guarantee>,
-    /// The names of the chosen columns, in the input's order.
+    /// The names of the chosen columns, in the input's order unless [`Options::order`] is set.
     pub selected: Vec<String>,
     /// The names of the rows that a partial cover leaves.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -94,25 +107,41 @@ pub struct Answer {
     pub body: Body,
     /// The columns' names with their values in the LP's optimum, if that was asked for and found.
     pub fractional: Option<(Names, Vec<f64>)>,
+    /// The rows' names with their prices, if those were asked for and found.
+    pub duals: Option<(Names, Vec<f64>)>,
+    /// An SVG image of the coverage against the cost, if it was asked for.
+    pub plot: Option<String>,
     /// What was set aside or assumed on the way.
     pub notices: Vec<Message>,
 }
 
 /// Finds a cover and a lower bound. A problem with no cover is [`Error::Infeasible`].
 pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Answer> {
-    let (origin, mut notices) = (input.origin.clone(), std::mem::take(&mut input.instance.notices));
+    let mut notices = std::mem::take(&mut input.instance.notices);
     let named = Named::new(input, &options.constraints)?;
     let &Options { method, seed, fractional, .. } = options;
+    let solver = set_cover::Options { method, seed, fractional, start: named.find_start(&options.start)? };
+    let duals = options.duals.then(|| set_cover::duals(&named.problem, control)).transpose();
+    let duals = duals.map_err(|error| named.explain(error))?;
     let solution =
-        set_cover::solve(&named.problem, &set_cover::Options { method, seed, fractional }, control)
-            .map_err(|error| named.explain(error))?;
+        set_cover::solve(&named.problem, &solver, control).map_err(|error| named.explain(error))?;
     if fractional && solution.fractional.is_none() {
         notices
             .push("the run was stopped before the LP was solved, so there is no fractional solution".into());
     }
+    if duals == Some(None) {
+        notices.push("the run was stopped before the LP was solved, so there are no duals".into());
+    }
+    let stages =
+        (options.order || options.plot).then(|| set_cover::order(&named.problem, &solution.selected));
+    let plot = stages.as_ref().filter(|_| options.plot).map(|stages| named.plot(stages));
+    let selected = match stages.filter(|_| options.order) {
+        Some(stages) => stages.iter().map(|stage| stage.column).collect(),
+        None => solution.selected.clone(),
+    };
     let body = Body {
         problem: named.kind,
-        origin,
+        origin: named.origin.clone(),
         constraints: options.constraints.clone(),
         method,
         seed,
@@ -120,12 +149,13 @@ pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Ans
         columns: named.columns.count(),
         claims: Claims::of(&solution),
         guarantee: solution.guarantee,
-        selected: solution.selected.iter().map(|&column| named.columns.get(column).into_owned()).collect(),
+        selected: selected.iter().map(|&column| named.columns.get(column).into_owned()).collect(),
         uncovered: named.uncovered(&solution.selected),
         certificate: solution.certificate,
         has_unit_costs: named.problem.costs().iter().all(|&cost| cost == 1.0),
     };
-    Ok(Answer { body, fractional: solution.answer.fractional.map(|values| (named.columns, values)), notices })
+    let fractional = solution.answer.fractional.map(|values| (named.columns, values));
+    Ok(Answer { body, fractional, duals: duals.flatten().map(|values| (named.rows, values)), plot, notices })
 }
 
 /// What `verify` reads of a report, beyond the problem's definition.
@@ -147,7 +177,7 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
         Given::Memory(input) => input.clone(),
         Given::File(file) => parse::<Origin>(report)?.read_again(report, file)?,
     };
-    let (constraints, origin): (Constraints, _) = (parse(report)?, input.origin.clone());
+    let constraints: Constraints = parse(report)?;
     let named = Named::new(input, &constraints).map_err(Error::refuted)?;
     if (saved.problem, saved.rows, saved.columns) != (named.kind, named.rows.count(), named.columns.count()) {
         return Err(Error::refuted("the report is of a problem of another kind or size"));
@@ -161,7 +191,7 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
     let bound = set_cover::certified_bound(&named.problem, &saved.certificate).map_err(Error::refuted)?;
     // The checker rounds towards the safe side at every step, so its bound needs no margin.
     let evidence = Evidence { sense: Sense::Min, value, certified_bound: bound, margin: 0.0 };
-    let mut findings = Findings::new(named.statement(&constraints, &origin), evidence);
+    let mut findings = Findings::new(named.statement(&constraints), evidence);
     let guarantee = saved.guarantee.map(|_| "the method's guarantee and its cost before pruning".into());
     findings.open.not_checked.extend(guarantee);
     Ok(findings)

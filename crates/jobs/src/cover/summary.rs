@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use formats::cover::{Kind, Options};
+use formats::cover::{Format, Kind, Options};
 use lp_core::Status;
-use set_cover::Guarantee;
+use render::value_curve::ValueCurve;
+use set_cover::{Guarantee, Stage};
 
-use super::input::Named;
+use super::named::Named;
 use super::{Body, Constraints, Origin};
 use crate::phrase::{list, number};
 use crate::saved::settings;
@@ -35,11 +36,18 @@ pub(super) struct Words {
 }
 
 impl Words {
-    pub fn of(kind: Kind) -> Self {
+    pub fn of(kind: Kind, origin: &Origin) -> Self {
+        let noun = |one, many| Noun { one, many };
         let [set, element, vertex, edge] =
             [("set", "sets"), ("element", "elements"), ("vertex", "vertices"), ("edge", "edges")]
                 .map(|(one, many)| Noun { one, many });
         let (column, row, covered, cover) = match kind {
+            Kind::SetCover if matches!(origin.layout.format, Some(Format::Coverage | Format::Lcov)) => {
+                (noun("test", "tests"), noun("line or branch", "lines or branches"), "covered", "cover")
+            }
+            Kind::SetCover if matches!(origin.layout.format, Some(Format::Mps | Format::Lp)) => {
+                (noun("column", "columns"), noun("row", "rows"), "covered", "cover")
+            }
             Kind::SetCover => (set, element, "covered", "cover"),
             Kind::HittingSet => (element, set, "hit", "hitting set"),
             Kind::VertexCover => (vertex, edge, "covered", "vertex cover"),
@@ -51,8 +59,8 @@ impl Words {
 
 impl Named {
     /// The problem in words, for `verify`.
-    pub(super) fn statement(&self, constraints: &Constraints, origin: &Origin) -> String {
-        let Words { column, row, cover, .. } = Words::of(self.kind);
+    pub(super) fn statement(&self, constraints: &Constraints) -> String {
+        let (Words { column, row, cover, .. }, origin) = (self.words(), &self.origin);
         let Constraints { require, forbid, share, .. } = constraints;
         let part = share.map_or("all".into(), |share| format!("{}% of", number(100.0 * share)));
         let (rows, columns) = (row.count(self.rows.count()), column.count(self.columns.count()));
@@ -68,12 +76,34 @@ impl Named {
         let layout = Options { hitting_set: false, ..origin.layout.clone() };
         statement + &settings(&others) + &settings(&Origin { layout, ..origin.clone() })
     }
+
+    /// An SVG image of what the first choices cover, against their cost.
+    pub(super) fn plot(&self, stages: &[Stage]) -> String {
+        let Words { column, row, covered, .. } = self.words();
+        let (costs, values): (Vec<_>, Vec<_>) =
+            stages.iter().map(|stage| (stage.cost, stage.covered)).unzip();
+        let all = self.rows.count();
+        ValueCurve {
+            title: &format!("What the first {} cover, for their cost", column.many),
+            quantity: &format!("{} {covered}", row.many),
+            values: &values,
+            mark: (&format!("all: {all}"), all as f64),
+        }
+        .against("cost", &costs)
+    }
 }
 
 impl fmt::Display for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Words { column, row, covered, cover } = Words::of(self.problem);
-        write!(f, "{} of {}", self.selected.len(), column.count(self.columns))?;
+        let Words { column, row, covered, cover } = Words::of(self.problem, &self.origin);
+        let (rows, columns) = (row.count(self.rows), column.count(self.columns));
+        match self.problem {
+            Kind::SetCover if column.one == "set" => writeln!(f, "{columns} of {rows}")?,
+            Kind::HittingSet => writeln!(f, "{rows} of {columns}")?,
+            Kind::SetCover | Kind::VertexCover => writeln!(f, "{columns} and {rows}")?,
+            Kind::DominatingSet => writeln!(f, "{columns}")?,
+        }
+        write!(f, "{} of {columns}", self.selected.len())?;
         if self.has_unit_costs {
             write!(f, "; no {cover} has fewer")?;
         } else {
@@ -99,7 +129,7 @@ impl fmt::Display for Body {
         }
         if !self.uncovered.is_empty() {
             let (left, names) = (self.uncovered.len(), list(&self.uncovered, NAMES_SHOWN));
-            writeln!(f, "Not {covered}, {left} of {}: {names}", row.count(self.rows))?;
+            writeln!(f, "Not {covered}, {left} of {rows}: {names}")?;
         }
         if !self.selected.is_empty() {
             writeln!(f, "Chosen: {}", list(&self.selected, NAMES_SHOWN))?;

@@ -43,7 +43,10 @@ class CoverOptions(TypedDict, total=False):
     demands: Mapping[Any, int] | FilePath | None
     share: float | None
     method: Literal["auto", "greedy", "lp-round", "lp-random", "exact"]
+    start: Iterable[Hashable]
+    order: bool
     fractional: bool
+    duals: bool
     format: str | None
     header: bool | None
     time_limit: float | None
@@ -58,13 +61,21 @@ class Cover(Answer):
     rows: int
     columns: int
 
-    def __init__(self, report: _native.Report, lp: list[float] | None, instance: Instance) -> None:
+    def __init__(
+        self,
+        report: _native.Report,
+        lp: list[float] | None,
+        duals: list[float] | None,
+        plot: str | None,
+        instance: Instance,
+    ) -> None:
         super().__init__(report)
-        self._lp, self._rows, self._columns = lp, instance.rows, instance.columns
+        self._lp, self._duals, self._plot = lp, duals, plot
+        self._rows, self._columns = instance.rows, instance.columns
 
     @cached_property
     def selected(self) -> list[Any]:
-        """What was chosen, in the input's order."""
+        """What was chosen, in the input's order; or with `order`, the most coverage for the cost first."""
         return _keys(self._columns, self._field("selected"))
 
     @cached_property
@@ -87,6 +98,19 @@ class Cover(Answer):
             return None
         return dict(zip(self._columns.all(), self._lp, strict=True))
 
+    @cached_property
+    def duals(self) -> dict[Any, float] | None:
+        """The price of everything that is to be covered, in the LP without upper bounds, if that was asked for."""
+        if self._duals is None or self._rows is None:
+            return None
+        return dict(zip(self._rows.all(), self._duals, strict=True))
+
+    def plot(self) -> str:
+        """An SVG image of what the first choices cover against their cost. It needs `order=True`."""
+        if self._plot is None:
+            raise InputError("the plot needs order=True")
+        return self._plot
+
 
 def set_cover(sets: Sets, costs: Any = None, **options: Unpack[CoverOptions]) -> Cover:
     """Chooses the cheapest sets that cover every element.
@@ -95,8 +119,9 @@ def set_cover(sets: Sets, costs: Any = None, **options: Unpack[CoverOptions]) ->
     `costs` has one for each set: by key, in order, or in a file. By default all are 1.
 
     `elements` must be covered even if no set has them. `require` and `forbid` list sets. Each element needs
-    `times` sets, or as many as `demands` has for it; with `share`, only that part of them does. `fractional`
-    asks for the LP's solution too.
+    `times` sets, or as many as `demands` has for it; with `share`, only that part of them does. The answer is no
+    worse than the sets in `start`, and `order` lists first those that cover the most for their cost. `fractional`
+    and `duals` ask for the LP's solution and its prices too.
     """
     return _cover(sets, costs, options, is_hitting_set=False)
 
@@ -116,9 +141,12 @@ def _cover(sets: Sets, costs: Any, options: CoverOptions, *, is_hitting_set: boo
     layout = {"format": options.get("format"), "header": options.get("header"), "hitting_set": is_hitting_set}
     instance = Instance(call, sets, layout, options.get("elements"))
     instance.add(costs, options.get("demands"))
-    for name in ("require", "forbid"):
+    for name in ("require", "forbid", "start"):
         how[name] = instance.column_names(listed(how.get(name, ()), name))
+    how["plot"] = how.get("order", False)
     how["constraints"] = how.copy()
+    if how.get("duals"):
+        instance.row_keys()
     if how.get("fractional"):
         instance.column_keys()
     try:
@@ -161,6 +189,10 @@ class Instance:
         self.columns = self.columns or Keys.of(self.native.names(of_rows=False))
         return self.columns
 
+    def row_keys(self) -> Keys:
+        self.rows = self.rows or Keys.of(self.native.names(of_rows=True))
+        return self.rows
+
     def column_names(self, keys: list[Any]) -> list[str]:
         if self._is_file:
             return list(map(str, keys))
@@ -198,7 +230,7 @@ class Instance:
     def _demands(self, demands: Any) -> list[Any]:
         if not is_keyed(demands):
             raise TypeError("demands must be a dict, or a path")
-        rows = self.rows or Keys.of(self.native.names(of_rows=True))
+        rows = self.row_keys()
         times: list[Any] = [None] * rows.count
         for key, demand in self._by_key(demands).items():
             times[rows.place(key, "set" if self._noun == "element" else "element")] = demand

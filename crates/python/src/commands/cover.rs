@@ -15,6 +15,9 @@ use crate::keys::names_of;
 use crate::objects::Parsed;
 use crate::report::Report;
 
+/// The report; and the LP's solution, its duals and the plot, if those were asked for.
+type Solved = (Report, Option<Vec<f64>>, Option<Vec<f64>>, Option<String>);
+
 /// An instance on its way to the solver or the checker, which uses it up.
 #[pyclass(module = "nearopt._native")]
 pub struct Instance(Option<Input>);
@@ -52,9 +55,7 @@ impl Instance {
 
     #[staticmethod]
     fn read(py: Python<'_>, call: &Call, path: PathBuf, layout: Parsed<files::Options>) -> PyResult<Self> {
-        call.run(py, move |_| Input::read(&Source::new(path).read()?, &layout, None, None))
-            .map(Some)
-            .map(Self)
+        call.run(py, move |_| Input::open(&Source::new(path), &layout)).map(Some).map(Self)
     }
 
     /// The names of the rows, or else of the columns.
@@ -78,17 +79,13 @@ impl Instance {
         self.input().map(|input| input.demands = demands.0)
     }
 
-    /// The report, and the LP's solution if that was asked for.
-    fn solve(
-        &mut self,
-        py: Python<'_>,
-        call: &Call,
-        options: Parsed<Options>,
-    ) -> PyResult<(Report, Option<Vec<f64>>)> {
+    fn solve(&mut self, py: Python<'_>, call: &Call, options: Parsed<Options>) -> PyResult<Solved> {
         let input = self.take()?;
         call.optimise(py, move |context| {
-            let Answer { body, fractional, notices } = cover::run(input, &options, &context.control)?;
-            Ok((context.report(body, notices), fractional.map(|(_, values)| values)))
+            let Answer { body, fractional, duals, plot, notices } =
+                cover::run(input, &options, &context.control)?;
+            let [fractional, duals] = [fractional, duals].map(|named| named.map(|(_, values)| values));
+            Ok((context.report(body, notices), fractional, duals, plot))
         })
     }
 }

@@ -25,11 +25,18 @@ pub struct ValueCurve<'a> {
 impl ValueCurve<'_> {
     /// A self-contained SVG image.
     pub fn to_svg(&self) -> String {
+        self.against("k", &Vec::from_iter((1..=self.values.len()).map(|k| k as f64)))
+    }
+
+    /// The same, with each value at its own place along the `axis`, such as the cost so far.
+    pub fn against(&self, axis: &str, places: &[f64]) -> String {
         let (count, (name, level)) = (self.values.len(), self.mark);
         let heights = Scale::spanning(self.values.iter().copied().chain([0.0, level]));
-        let frame = Frame::new(AREA, Scale::spanning([0.0, count.max(1) as f64]).whole(), heights);
+        let across = Scale::spanning([0.0, places.last().copied().unwrap_or(1.0)]);
+        let is_whole = places.iter().all(|place| place.fract() == 0.0);
+        let frame = Frame::new(AREA, if is_whole { across.whole() } else { across }, heights);
         let is_drawn = |place: &usize| place.is_multiple_of(count.div_ceil(MAX_POINTS)) || place + 1 == count;
-        let points = (0..count).filter(is_drawn).map(|place| ((place + 1) as f64, self.values[place]));
+        let points = (0..count).filter(is_drawn).map(|place| (places[place], self.values[place]));
         let dots: String =
             points.clone().filter(|_| count <= MAX_DOTS).map(|point| frame.dot(point, colour(0))).collect();
         let (left, right, y) = (AREA[0], AREA[0] + AREA[2], frame.y(level));
@@ -38,7 +45,7 @@ impl ValueCurve<'_> {
             rule((left, y), (right, y), colour(1)) + &label((left + 8.0, y + 15.0), "start", MUTED, name);
         let parts = [
             heading((left, 26.0), self.title),
-            frame.axes("k", self.quantity),
+            frame.axes(axis, self.quantity),
             mark,
             frame.line(points, colour(0)),
             dots,

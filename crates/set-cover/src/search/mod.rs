@@ -5,6 +5,7 @@ mod branch;
 mod cliques;
 mod components;
 mod crossover;
+mod duals;
 mod effort;
 mod fractional;
 mod greedy;
@@ -13,11 +14,13 @@ mod instance;
 mod lp_rounding;
 mod mip;
 mod node;
+mod order;
 mod proof;
 mod reduce;
 mod refinement;
 mod regions;
 mod relaxation;
+mod start;
 #[cfg(test)]
 pub(crate) mod tests;
 mod weighting;
@@ -30,11 +33,13 @@ use crate::verify::Searches;
 use crate::{
     Answer, Certificate, Error, Guarantee, Method, Options, Problem, Result, Solution, Step, verify,
 };
+pub use duals::duals;
 use effort::Effort;
 use fractional::Fractional;
 use indices::{flags, indices_where};
 use instance::{Cover, Instance, Part};
 use lp_rounding::Rounded;
+pub use order::{Stage, order};
 use proof::Proof;
 use relaxation::{Goal, Relaxation};
 
@@ -78,8 +83,9 @@ pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<
     };
     let offset = problem.whole.cost_of(&base.taken);
     let is_search = matches!(options.method, Method::Auto | Method::Exact);
-    let (found, factor) = if is_search {
-        let setting = auto::Setting { options, offset };
+    let start = start::within(&base, &start::columns(problem, &options.start)?);
+    let (mut found, factor) = if is_search {
+        let setting = auto::Setting { options, start: start.as_ref(), offset };
         (auto::solve(instance, setting, working)?, None)
     } else {
         let Rounded { columns, factor } = textbook(instance, lp.as_ref(), fallback, options, working);
@@ -88,6 +94,9 @@ pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<
         (Found { cover: columns, dual, proof: Proof::default(), is_optimal: false }, factor)
     };
     let before_pruning = offset + instance.cost_of(&found.cover);
+    if let Some(start) = start.filter(|start| start.cost <= instance.cost_of(&found.cover)) {
+        found.cover = start.columns;
+    }
     let mut solution = finish(problem, &base, found, working)?;
     if is_search {
         // These end a little early when a step that cannot be stopped would overrun.

@@ -87,7 +87,7 @@ impl Case {
 
     fn check(&self, method: Method, optimum: Option<f64>, control: &Control) {
         let problem = self.problem();
-        let outcome = solve(&problem, &Options { method, seed: 1, fractional: false }, control);
+        let outcome = solve(&problem, &Options { method, seed: 1, ..Options::default() }, control);
         let Some(optimum) = optimum else {
             return assert!(matches!(outcome, Err(Error::Infeasible { .. })), "{self:?}");
         };
@@ -241,7 +241,7 @@ fn greedy_pays_its_harmonic_factor_on_the_textbook_trap() {
 fn rounding_takes_the_columns_that_lie_exactly_on_the_threshold() {
     // Each three of four columns form a row, so the LP's only optimum is a third of each.
     let problem = Problem::hitting_set(vec![1.0; 4], [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]).unwrap();
-    let options = Options { method: Method::LpRound, fractional: true, seed: 0 };
+    let options = Options { method: Method::LpRound, fractional: true, ..Options::default() };
     let solution = solve(&problem, &options, &Control::new()).unwrap();
     let Guarantee { factor, before_pruning, after_pruning, .. } = solution.guarantee.unwrap();
     assert_eq!((factor, before_pruning, after_pruning), (Some(3.0), 4.0, 2.0));

@@ -16,7 +16,7 @@ use crate::search::instance::{Cover, Grain, Instance};
 use crate::search::proof::{self, FULL_BITS, Proof};
 use crate::search::reduce::Kernel;
 use crate::search::relaxation::{Goal, Relaxation};
-use crate::search::{cliques, greedy};
+use crate::search::{cliques, greedy, start};
 use crate::{Options, Result};
 
 /// The share of the time left that reductions may take. They rarely need it.
@@ -52,6 +52,8 @@ const CLIQUE_CHECKING_WORK: usize = 60;
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
     pub options: &'a Options,
+    /// The caller's own cover.
+    pub start: Option<&'a Cover>,
     /// The cost of what is already chosen, for progress reports.
     pub offset: f64,
 }
@@ -92,6 +94,9 @@ pub(crate) fn solve(instance: &Arc<Instance>, setting: Setting<'_>, control: &Co
 
     control.report(Progress::stage("bounding"));
     let (relaxation, mut incumbent) = relax(reduced, control);
+    if let Some(start) = setting.start.and_then(|start| start::within(&kernel.part, &start.columns)) {
+        incumbent.best.keep_cheaper(start);
+    }
     let grain = incumbent.grain;
     let mut written =
         Proof::by_duality(grain, proof::multipliers(&relaxation.dual, FULL_BITS), relaxation.bound);
