@@ -18,6 +18,9 @@ pub struct Common {
     /// Number of threads [default: all]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
     pub threads: Option<u16>,
+    /// Encoding of text input, such as windows-1252 [default: UTF-8, or UTF-16 with a byte-order mark]
+    #[arg(long, global = true, value_name = "LABEL")]
+    pub encoding: Option<formats::Encoding>,
     /// Show no progress and no notices
     #[arg(short, long, global = true)]
     pub quiet: bool,

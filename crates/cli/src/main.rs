@@ -49,8 +49,9 @@ fn main() -> ExitCode {
     let start = Instant::now();
     std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
     let Cli { command, common } = Cli::parse();
+    let encoding = common.encoding.unwrap_or_default();
     let outcome = Session::open(common, start).and_then(|mut session| {
-        command.run(&mut session)?;
+        encoding.scope(|| command.run(&mut session))?;
         Ok(session.exit_code())
     });
     ExitCode::from(outcome.unwrap_or_else(|error| {

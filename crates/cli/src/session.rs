@@ -65,6 +65,7 @@ impl Session {
     fn catch_interruptions(&self) -> Result<()> {
         let (control, has_no_answer, bar) =
             (self.control.clone(), self.has_no_answer.clone(), self.bar.clone());
+        let _hang_up = IgnoredHangUp::remember();
         ctrlc::set_handler(move || {
             if control.is_cancelled() || has_no_answer.load(Ordering::Relaxed) {
                 bar.iter().for_each(Bar::clear);
@@ -120,6 +121,32 @@ impl Session {
     }
 }
 
+/// `nohup` starts a program with the hang-up signal ignored. Dropping this ignores it again if it was.
+struct IgnoredHangUp(bool);
+
+impl IgnoredHangUp {
+    fn remember() -> Self {
+        Self(Self::ignore())
+    }
+
+    /// Returns whether it was ignored before.
+    fn ignore() -> bool {
+        // SAFETY: ignoring a signal runs no code.
+        #[cfg(unix)]
+        return unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+        #[cfg(not(unix))]
+        false
+    }
+}
+
+impl Drop for IgnoredHangUp {
+    fn drop(&mut self) {
+        if self.0 {
+            Self::ignore();
+        }
+    }
+}
+
 impl Host for Session {
     fn control(&self) -> Control {
         self.control.clone()
@@ -148,7 +175,7 @@ impl Host for Session {
 
     /// With `-`, the report moves to standard error.
     fn output(&mut self, path: Option<&std::path::Path>) -> Result<Option<Output>> {
-        self.data_takes_stdout |= path.is_some_and(|path| path.as_os_str() == "-");
+        self.data_takes_stdout |= path.is_some_and(formats::is_standard_output);
         Ok(path.map(Output::create).transpose()?)
     }
 }

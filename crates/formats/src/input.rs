@@ -1,4 +1,4 @@
-//! From a path or standard input to bytes and text, through gzip or zstd where they are used.
+//! From a path or standard input to bytes and text, through any compression.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use memmap2::Mmap;
 
-use crate::{Error, Message, Result};
+use crate::compression::{Compression, SIGNATURE_BYTES};
+use crate::{Encoding, Error, Message, Result};
 
 /// Any compressed input may grow to this size in memory; past it, by at most [`MAX_EXPANSION`].
 pub(crate) const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
@@ -53,8 +54,8 @@ impl Source {
                 None => Box::new(io::stdin()),
             };
             let mut head = Vec::new();
-            raw.by_ref().take(4).read_to_end(&mut head)?;
-            let compression = Compression::of(&head);
+            raw.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut head)?;
+            let compression = Compression::of(&head, self.path());
             if let Some(kind) = compression {
                 kind.refuse_bomb(&mut raw, &mut head)?;
             }
@@ -73,7 +74,7 @@ impl Source {
     /// All the decompressed bytes. A plain file is mapped into memory, not copied.
     pub fn read(&self) -> Result<Content> {
         let bytes = self.read_raw().map_err(|error| self.error(error))?;
-        Content { name: self.to_string(), bytes }.decompressed()
+        Content { name: self.to_string(), bytes }.decompressed(self.path())
     }
 
     fn read_raw(&self) -> io::Result<Bytes> {
@@ -103,22 +104,7 @@ impl fmt::Display for Source {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Compression {
-    Gzip,
-    Zstd,
-}
-
 impl Compression {
-    fn of(head: &[u8]) -> Option<Self> {
-        match head {
-            [0x1f, 0x8b, ..] => Some(Self::Gzip),
-            // The second is a skippable frame, which parallel compressors put first.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            _ => None,
-        }
-    }
-
     /// Refuses a stream that starts as a bomb, since parsing up to the limit takes far longer than unpacking. What
     /// is read is added to `head`.
     fn refuse_bomb(self, raw: &mut dyn Read, head: &mut Vec<u8>) -> io::Result<()> {
@@ -136,13 +122,6 @@ impl Compression {
             }
         }
         Err(expands_more_than(MAX_STREAMED_EXPANSION))
-    }
-
-    fn decoder<'a>(self, packed: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
-        Ok(match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
-        })
     }
 }
 
@@ -192,6 +171,18 @@ impl Read for Unpacking {
     }
 }
 
+pub(crate) const NOT_TEXT: &str = "this is a binary file of a kind that is not read here";
+
+/// Whether no encoding would make text of what starts with `bytes`.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(1 << 12)];
+    let is_control = |byte: &&u8| matches!(byte, 0..=8 | 0x0e..=0x19 | 0x1c..=0x1f);
+    // UTF-16 of Latin text has a null in every other byte.
+    let is_utf16 =
+        |parity| head.iter().skip(parity).step_by(2).filter(|&&byte| byte == 0).count() * 5 > head.len() * 2;
+    head.iter().filter(is_control).count() > head.len() / 100 && is_utf16(0) == is_utf16(1)
+}
+
 /// The whole of one input, decompressed.
 #[derive(Debug)]
 pub struct Content {
@@ -202,7 +193,7 @@ pub struct Content {
 impl Content {
     /// Bytes that are already in memory, with the name that errors should use.
     pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self { name: name.into(), bytes: Bytes::from(bytes.into()) }.decompressed()
+        Self { name: name.into(), bytes: Bytes::from(bytes.into()) }.decompressed(None)
     }
 
     /// The file, as the user named it.
@@ -220,12 +211,15 @@ impl Content {
         self.bytes.clone()
     }
 
-    /// The text: UTF-8, or UTF-16 after a byte-order mark. UTF-8 is not copied.
+    /// The text, in the [current encoding](Encoding::current) or that of a byte-order mark. UTF-8 is not copied.
     pub fn text(&self) -> Result<Cow<'_, str>> {
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(self.bytes());
+        let (text, is_malformed) = Encoding::current().decode(self.bytes());
+        if is_malformed && is_binary(self.bytes()) {
+            return Err(self.error(NOT_TEXT));
+        }
         if is_malformed {
             let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-            let error = self.error("this is not UTF-8 text; save the file as UTF-8");
+            let error = self.error(Encoding::current().mismatch());
             return Err(error.at_offset(text.as_bytes(), offset));
         }
         Ok(text)
@@ -241,9 +235,9 @@ impl Content {
         Error::new(&self.name, cause)
     }
 
-    fn decompressed(self) -> Result<Self> {
+    fn decompressed(self, path: Option<&Path>) -> Result<Self> {
         let packed = self.bytes();
-        let Some(compression) = Compression::of(packed) else { return Ok(self) };
+        let Some(compression) = Compression::of(packed, path) else { return Ok(self) };
         let bytes = compression
             .decoder(packed)
             .and_then(|decoder| expand(decoder, packed.len() as u64))
@@ -273,6 +267,16 @@ mod tests {
             assert_eq!(source.read().unwrap().bytes(), b"one two");
             assert_eq!(io::read_to_string(source.stream().unwrap()).unwrap(), "one two");
         }
+    }
+
+    #[test]
+    fn a_long_window_is_read_and_a_binary_file_is_not_called_text() {
+        let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+        encoder.window_log(31).unwrap();
+        encoder.write_all(b"far").and_then(|()| encoder.flush()).unwrap();
+        assert_eq!(Content::from_bytes("long.zst", encoder.finish().unwrap()).unwrap().bytes(), b"far");
+        let binary = Content::from_bytes("a.bin", (0..=255).collect::<Vec<u8>>()).unwrap();
+        assert!(!binary.text().unwrap_err().to_string().contains("UTF-8"));
     }
 
     #[test]

@@ -11,9 +11,11 @@
 //! ```
 
 mod cell;
+mod compression;
 pub mod cover;
 pub mod delimited;
 pub mod documents;
+mod encoding;
 mod error;
 pub mod extract;
 pub mod graph;
@@ -25,15 +27,18 @@ mod names;
 pub mod options;
 mod output;
 mod parquet_file;
+pub mod parts;
 mod scanner;
 mod spelling;
-mod write_behind;
 
 pub use cell::{inert_cell, tsv_cell};
+pub use encoding::Encoding;
 pub use error::{Error, Result};
 pub use guard::quiet_panic_hook;
 pub use input::{Content, Source};
 pub use lp_core::excerpt;
 pub use message::{Message, Setting};
-pub use output::{Output, discard_unfinished, refuse_overwrite, write_file};
+pub use output::{
+    Output, discard_unfinished, is_standard_output, refuse_overwrite, require_name, write_file,
+};
 pub use spelling::composed;

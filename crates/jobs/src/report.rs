@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use formats::{Content, Message, Source};
+use formats::{Content, Encoding, Message, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -28,6 +28,9 @@ pub struct Report<B> {
     /// The options that define the problem, and the answer.
     #[serde(flatten)]
     pub body: B,
+    /// That of the text inputs, so that `verify` reads them alike.
+    #[serde(skip_serializing_if = "Encoding::is_utf8")]
+    pub encoding: Encoding,
     /// What was set aside or assumed on the way.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Message>,
@@ -38,7 +41,14 @@ pub struct Report<B> {
 impl<B: Body> Report<B> {
     /// A report with no notices.
     pub fn new(body: B, seconds: Seconds) -> Self {
-        Self { schema: SCHEMA, command: B::COMMAND, body, notices: Vec::new(), seconds }
+        Self {
+            schema: SCHEMA,
+            command: B::COMMAND,
+            body,
+            encoding: Encoding::current(),
+            notices: Vec::new(),
+            seconds,
+        }
     }
 
     /// Adds notices.

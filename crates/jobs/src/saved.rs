@@ -1,6 +1,6 @@
 //! Reading a saved report, and what a command's check of one takes and gives.
 
-use formats::{Content, message};
+use formats::{Content, Encoding, message};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -75,8 +75,18 @@ pub(crate) fn command_of(report: &Content) -> Result<String> {
     Ok(command)
 }
 
+/// The encoding in which a saved report's inputs were read.
+pub(crate) fn encoding_of(report: &Content) -> Result<Encoding> {
+    #[derive(Deserialize)]
+    struct Recorded {
+        #[serde(default)]
+        encoding: Encoding,
+    }
+    parse(report).map(|Recorded { encoding }| encoding)
+}
+
 /// The fields of a saved report that `T` has.
 pub(crate) fn parse<T: DeserializeOwned>(report: &Content) -> Result<T> {
-    serde_json::from_str(&report.text()?)
+    serde_json::from_str(&Encoding::UTF_8.scope(|| report.text())?)
         .map_err(|error| Error::from(report.error(message!("not a report as <json> writes it: {}", error))))
 }

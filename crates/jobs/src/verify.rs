@@ -8,7 +8,7 @@ use formats::matrix::Table;
 use serde::Serialize;
 
 use crate::phrase::number;
-use crate::saved::{Findings, Given, command_of, parse};
+use crate::saved::{Findings, Given, command_of, encoding_of, parse};
 use crate::{Body, Claims, Error, Open, Result, cover, cut, function, pca, select};
 
 /// What was checked in a report of which nothing is refuted.
@@ -82,6 +82,10 @@ pub fn run(report: &Content, input: &Content) -> Result<Verdict> {
 /// As [`run`], for an input that may be in memory.
 pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
     let command = command_of(report)?;
+    encoding_of(report)?.scope(|| check(command, report, input))
+}
+
+fn check(command: String, report: &Content, input: Input<'_>) -> Result<Verdict> {
     macro_rules! given {
         ($kind:path) => {
             if let $kind(data) = input { Given::Memory(data) } else { input.file()? }

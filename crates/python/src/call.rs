@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use formats::Encoding;
 use jobs::{Body, Seconds};
 use lp_core::Control;
 use pyo3::IntoPyObjectExt;
@@ -38,6 +39,7 @@ pub struct Call {
     threads: usize,
     start: Instant,
     deadline: Option<Instant>,
+    encoding: Encoding,
 }
 
 /// What work gets to know of its call.
@@ -46,13 +48,14 @@ pub struct Context {
     pub control: Control,
     start: Instant,
     solving_since: Instant,
+    encoding: Encoding,
 }
 
 #[pymethods]
 impl Call {
     #[new]
-    #[pyo3(signature = (threads=None, time_limit=None))]
-    fn new(threads: Option<i64>, time_limit: Option<f64>) -> PyResult<Self> {
+    #[pyo3(signature = (threads=None, time_limit=None, encoding=None))]
+    fn new(threads: Option<i64>, time_limit: Option<f64>, encoding: Option<&str>) -> PyResult<Self> {
         if let Some(threads) = threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
             return Err(invalid(format!("threads must be from 1 to {MAX_THREADS}, not {threads}")));
         }
@@ -61,14 +64,15 @@ impl Call {
             limit.map_err(|_| invalid("time_limit must be a number of seconds that is not negative"))?;
         let start = Instant::now();
         let deadline = limit.and_then(|limit| start.checked_add(limit));
-        Ok(Self { threads: threads.unwrap_or(0) as usize, start, deadline })
+        let encoding = encoding.map(str::parse).transpose().map_err(invalid)?.unwrap_or_default();
+        Ok(Self { threads: threads.unwrap_or(0) as usize, start, deadline, encoding })
     }
 }
 
 impl Default for Call {
     /// All threads, and no deadline.
     fn default() -> Self {
-        Self { threads: 0, start: Instant::now(), deadline: None }
+        Self { threads: 0, start: Instant::now(), deadline: None, encoding: Encoding::UTF_8 }
     }
 }
 
@@ -134,7 +138,7 @@ impl Call {
     fn context(&self) -> Context {
         let control =
             self.deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline));
-        Context { control, start: self.start, solving_since: Instant::now() }
+        Context { control, start: self.start, solving_since: Instant::now(), encoding: self.encoding }
     }
 
     fn start<T: Send + 'static>(
@@ -176,7 +180,9 @@ impl Context {
 
 /// The outcome of `work`, with a panic as an exception.
 fn contained<T>(work: impl FnOnce(&mut Context) -> jobs::Result<T>, context: &mut Context) -> PyResult<T> {
-    catch_unwind(AssertUnwindSafe(|| work(context))).map_err(of_panic)?.map_err(raise)
+    catch_unwind(AssertUnwindSafe(|| context.encoding.scope(|| work(context))))
+        .map_err(of_panic)?
+        .map_err(raise)
 }
 
 /// Makes this thread a pool of one, in which parallel work runs in turn. False if too many have become one.

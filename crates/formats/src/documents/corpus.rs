@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::Options;
+use crate::compression::extension;
 use crate::{Error, Message, Result, Source, message};
 
 /// Files of documents, in the order in which they are read.
@@ -127,14 +128,6 @@ impl Input {
     /// The extension in lower case, under that of any compression, and whether there was such a one.
     pub fn extension(&self) -> (String, bool) {
         self.source.path().map(extension).unwrap_or_default()
-    }
-}
-
-pub(super) fn extension(path: &Path) -> (String, bool) {
-    let last = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    match &*last(path) {
-        "gz" | "zst" => (last(&path.with_extension("")), true),
-        _ => (last(path), false),
     }
 }
 

@@ -3,10 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::block::Block;
-use super::corpus::{Input, extension};
+use super::corpus::Input;
 use super::reader::{Layout, Reader};
 use super::sink::Sink;
 use super::{Corpus, Pace};
+use crate::compression::extension;
 use crate::{Error, Output, Result};
 
 /// Where the kept documents go. Dropping it leaves nothing behind.

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{Cursor, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use lp_core::{Matrix, Sparse};
 
 use super::columns::choose_unnamed;
@@ -150,8 +149,7 @@ struct Lines {
 
 impl Lines {
     fn open(file: &str, stream: Stream) -> Result<Self> {
-        let stream =
-            Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream));
+        let stream = Box::new(crate::Encoding::current().decoding(stream));
         let mut lines = Self { file: file.into(), stream, buffer: Vec::new(), length: 0, lines_before: 0 };
         lines.advance()?;
         Ok(lines)

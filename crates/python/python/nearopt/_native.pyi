@@ -12,7 +12,9 @@ __version__: str
 
 @final
 class Call:
-    def __new__(cls, threads: int | None = None, time_limit: float | None = None) -> Self: ...
+    def __new__(
+        cls, threads: int | None = None, time_limit: float | None = None, encoding: str | None = None
+    ) -> Self: ...
 
 @final
 class Report:

@@ -1,5 +1,9 @@
 //! Atomic writes: a file holds its old content or all of the new, whatever happens on the way.
 
+mod name;
+mod target;
+mod write_behind;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -8,7 +12,11 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 
-use crate::write_behind::WriteBehind;
+pub use name::require_name;
+pub use target::{is_standard_output, refuse_overwrite};
+use write_behind::WriteBehind;
+
+use crate::compression::{Compression, Encoder, Sink};
 use crate::{Error, Result};
 
 const BUFFER: usize = 1 << 18;
@@ -36,31 +44,70 @@ pub fn discard_unfinished() {
 
 /// A file that takes its name only when it is [finished](Self::finish). Dropping it leaves the old file.
 ///
-/// A name that ends in `.gz` or `.zst` is compressed. `-` is standard output, and a device or pipe is written
-/// directly; there, a reader that has gone away is no error.
+/// A name that ends in `.gz`, `.zst`, `.xz`, `.bz2` or `.br` is compressed, and one that says another format than the
+/// content's is refused. `-` is standard output, and a device, a pipe or an open descriptor is written directly; there,
+/// a reader that has gone away is no error.
 pub struct Output {
     name: PathBuf,
-    writer: BufWriter<Encoder>,
-    replacement: Option<Replacement>,
+    writer: BufWriter<Stream>,
+    ending: Ending,
+}
+
+/// What is left to do when all is written.
+enum Ending {
+    Nothing,
+    Sync(File),
+    Replace(Replacement),
 }
 
 impl Output {
     /// Opens the output. Do this before long work, so that a wrong path fails at once.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref();
-        let open = || -> io::Result<Self> {
-            let (sink, replacement): (Sink, _) = if name == Path::new("-") {
-                (Box::new(Pipe(io::stdout())), None)
-            } else if fs::metadata(name).is_ok_and(|metadata| !metadata.is_file()) {
-                (Box::new(Pipe(File::options().write(true).open(name)?)), None)
-            } else {
-                let replacement = Replacement::begin(name)?;
-                (Box::new(WriteBehind::new(replacement.file.try_clone()?)), Some(replacement))
-            };
-            let writer = BufWriter::with_capacity(BUFFER, Encoder::for_name(name, sink)?);
-            Ok(Self { name: name.into(), writer, replacement })
+        name::require_written(name)?;
+        let open = || -> io::Result<(Sink, Ending)> {
+            if is_standard_output(name) {
+                return Ok((Box::new(Pipe(io::stdout())), Ending::Nothing));
+            }
+            let target = target::resolve(name)?;
+            if let Some(file) = target::open_descriptor(&target) {
+                return Ok((Box::new(Pipe(file?)), Ending::Nothing));
+            }
+            if fs::metadata(name).is_ok_and(|metadata| !metadata.is_file()) {
+                return Ok((Box::new(Pipe(File::options().write(true).open(name)?)), Ending::Nothing));
+            }
+            let replacement = Replacement::begin(target)?;
+            Ok((Box::new(WriteBehind::new(replacement.file.try_clone()?)), Ending::Replace(replacement)))
         };
-        open().map_err(|error| write_error(name, &error))
+        let (sink, ending) = open().map_err(|error| write_error(name, &error))?;
+        let waiting =
+            Waiting { sink, compression: Compression::of_name(name), name: Some(name.into()), threads: None };
+        Ok(Self::new(name, waiting, ending))
+    }
+
+    /// A file of a [`NewFolder`], with its input's name and compression, which is written on `threads`.
+    pub(crate) fn part(
+        name: &Path,
+        file: File,
+        compression: Option<Compression>,
+        threads: usize,
+    ) -> Result<Self> {
+        let sink = Box::new(WriteBehind::new(file.try_clone().map_err(|error| write_error(name, &error))?));
+        Ok(Self::new(
+            name,
+            Waiting { sink, compression, name: None, threads: Some(threads) },
+            Ending::Sync(file),
+        ))
+    }
+
+    fn new(name: &Path, waiting: Waiting, ending: Ending) -> Self {
+        let stream = Stream { waiting: Some(waiting), encoder: None };
+        Self { name: name.into(), writer: BufWriter::with_capacity(BUFFER, stream), ending }
+    }
+
+    /// The path, as the user gave it.
+    pub fn name(&self) -> &Path {
+        &self.name
     }
 
     /// A failed write to this file, as the user should see it.
@@ -76,10 +123,16 @@ impl Output {
 
     /// Puts the content on the disk and gives it its name.
     pub fn finish(self) -> Result<()> {
-        let Self { name, writer, replacement } = self;
+        let Self { name, writer, ending } = self;
         let finish = || -> io::Result<()> {
-            writer.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()?;
-            replacement.map_or(Ok(()), Replacement::commit)
+            let mut stream = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+            stream.start(&[])?;
+            stream.encoder.map_or(Ok(()), Encoder::finish)?;
+            match ending {
+                Ending::Nothing => Ok(()),
+                Ending::Sync(file) => file.sync_all(),
+                Ending::Replace(replacement) => replacement.commit(),
+            }
         };
         finish().map_err(|error| write_error(&name, &error))
     }
@@ -106,39 +159,8 @@ pub fn write_file(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()>
     Output::create(path)?.fill(|output| output.write_all(bytes.as_ref()))
 }
 
-/// Fails if an output would replace an input or another output.
-pub fn refuse_overwrite<'a>(
-    inputs: impl IntoIterator<Item = &'a Path>,
-    outputs: impl IntoIterator<Item = &'a Path>,
-) -> Result<()> {
-    let mut taken: Vec<PathBuf> =
-        inputs.into_iter().filter_map(|input| fs::canonicalize(input).ok()).collect();
-    for output in outputs {
-        let Ok(target) = resolve(output) else { continue };
-        if taken.contains(&target) && fs::metadata(&target).map_or(true, |metadata| metadata.is_file()) {
-            return Err(Error::new(
-                output.display(),
-                "it is also an input or another output; choose another name",
-            ));
-        }
-        taken.push(target);
-    }
-    Ok(())
-}
-
-fn write_error(name: &Path, error: &io::Error) -> Error {
+pub(crate) fn write_error(name: &Path, error: &dyn std::fmt::Display) -> Error {
     Error::new(name.display(), format!("cannot write: {error}"))
-}
-
-/// The absolute path that a write to `path` reaches, so that a link keeps pointing at the new content.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|missing| {
-        let path = std::path::absolute(path)?;
-        match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => Ok(fs::canonicalize(folder)?.join(name)),
-            _ => Err(missing),
-        }
-    })
 }
 
 /// A temporary file beside the one that it will replace.
@@ -149,17 +171,14 @@ struct Replacement {
 }
 
 impl Replacement {
-    fn begin(path: &Path) -> io::Result<Self> {
-        let target = resolve(path)?;
+    fn begin(target: PathBuf) -> io::Result<Self> {
         let mut unfinished = unfinished();
         // Created as any new file is, where `tempfile` would make it private.
         let (file, temporary) = tempfile::Builder::new()
             .prefix(".nearopt-")
             .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?
             .into_parts();
-        if let Ok(old) = fs::metadata(&target) {
-            file.set_permissions(old.permissions())?;
-        }
+        target::inherit(&temporary, &target)?;
         let replacement = Self { file, temporary: temporary.to_path_buf(), target };
         unfinished.push(temporary);
         Ok(replacement)
@@ -185,49 +204,41 @@ impl Drop for Replacement {
     }
 }
 
-type Sink = Box<dyn Write + Send>;
-
-enum Encoder {
-    Plain(Sink),
-    Gzip(Box<flate2::write::GzEncoder<Sink>>),
-    Zstd(zstd::Encoder<'static, Sink>),
+/// Begins to encode with the first bytes, when the format and the threads that write are known.
+struct Stream {
+    waiting: Option<Waiting>,
+    encoder: Option<Encoder>,
 }
 
-impl Encoder {
-    fn for_name(name: &Path, sink: Sink) -> io::Result<Self> {
-        Ok(match name.extension().and_then(|extension| extension.to_str()) {
-            Some("gz") => {
-                Self::Gzip(Box::new(flate2::write::GzEncoder::new(sink, flate2::Compression::new(3))))
+struct Waiting {
+    sink: Sink,
+    compression: Option<Compression>,
+    /// The name that the content must agree with.
+    name: Option<PathBuf>,
+    threads: Option<usize>,
+}
+
+impl Stream {
+    fn start(&mut self, head: &[u8]) -> io::Result<&mut Encoder> {
+        if let Some(Waiting { sink, compression, name, threads }) = self.waiting.take() {
+            if let Some(cause) = name.and_then(|name| name::mismatch(&name, head)) {
+                return Err(io::Error::other(cause));
             }
-            Some("zst") => Self::Zstd(zstd::Encoder::new(sink, zstd::DEFAULT_COMPRESSION_LEVEL)?),
-            _ => Self::Plain(sink),
-        })
-    }
-
-    fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Plain(sink) => sink,
-            Self::Gzip(encoder) => encoder,
-            Self::Zstd(encoder) => encoder,
+            let threads = compression.map_or(1, |_| threads.unwrap_or_else(rayon::current_num_threads));
+            self.encoder = Some(Encoder::new(compression, sink, threads)?);
         }
-    }
-
-    fn finish(self) -> io::Result<Sink> {
-        match self {
-            Self::Plain(sink) => Ok(sink),
-            Self::Gzip(encoder) => encoder.finish(),
-            Self::Zstd(encoder) => encoder.finish(),
-        }
+        self.encoder.as_mut().ok_or_else(|| io::Error::other("an earlier write failed"))
     }
 }
 
-impl Write for Encoder {
+impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer().write(bytes)
+        self.start(bytes)?.write_all(bytes).map(|()| bytes.len())
     }
 
+    /// Nothing counts before the end.
     fn flush(&mut self) -> io::Result<()> {
-        self.writer().flush()
+        Ok(())
     }
 }
 
@@ -273,7 +284,9 @@ mod tests {
     #[test]
     fn the_name_chooses_the_compression() {
         let folder = tempfile::tempdir().unwrap();
-        for (name, first_byte) in [("out.gz", 0x1f), ("out.zst", 0x28), ("out", b'k')] {
+        for (name, first_byte) in
+            [("out.GZ", 0x1f), ("out.zst", 0x28), ("out.xz", 0xfd), ("out.bz2", b'B'), ("out", b'k')]
+        {
             let path = folder.path().join(name);
             write_file(&path, "kept").unwrap();
             assert_eq!(fs::read(&path).unwrap()[0], first_byte);
@@ -281,18 +294,48 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_name_of_another_format_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, content) in
+            [("a.parquet", "{}"), ("a.csv.gz", "PAR1\x15"), ("a.json", "x"), ("a.xlsx", "x"), ("a.svg", "x")]
+        {
+            assert!(
+                write_file(folder.path().join(name), content).unwrap_err().cause.contains("another name")
+            );
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_dangling_link_is_followed_and_an_open_descriptor_is_appended_to() {
+        use std::os::fd::AsRawFd;
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        write_file(&link, "one ").unwrap();
+        let log = File::options().append(true).open(&file).unwrap();
+        write_file(format!("/dev/fd/{}", log.as_raw_fd()), "two").unwrap();
+        assert!(link.is_symlink() && fs::read_to_string(&file).unwrap() == "one two");
+    }
+
     #[cfg(unix)]
     #[test]
     fn a_link_and_the_permissions_of_its_file_survive() {
-        use std::os::unix::fs::{PermissionsExt, symlink};
+        use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
         let folder = tempfile::tempdir().unwrap();
         let (file, link) = (folder.path().join("file"), folder.path().join("link"));
         fs::write(&file, "old").unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+        // Only root may give a file away; for others the owner is their own.
+        let _ = chown(&file, Some(4321), Some(4321));
+        let owner = fs::metadata(&file).unwrap().uid();
         symlink(&file, &link).unwrap();
         assert!(refuse_overwrite([&*file], [&*link]).is_err());
         write_file(&link, "new").unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "new");
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+        assert_eq!(fs::metadata(&file).unwrap().uid(), owner);
     }
 }

@@ -1,0 +1,82 @@
+//! Which files of a folder are data. Spark, Hive, Dask and Hugging Face leave others beside the parts of a data set.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::compression::extension;
+use crate::{Error, Result};
+
+/// Files and folders that only programs write, in lower case.
+const MARKERS: &[&str] = &[
+    "_success",
+    "_metadata",
+    "_common_metadata",
+    "_temporary",
+    "_spark_metadata",
+    "_delta_log",
+    "dataset_info.json",
+    "dataset_infos.json",
+    "dataset_dict.json",
+    "dataset-metadata.json",
+];
+const MARKER_PREFIXES: &[&str] = &["_started_", "_committed_"];
+const CHECKSUM_ENDINGS: &[&str] = &["crc", "md5", "sha1", "sha256", "sha512"];
+const CHECKSUM_LISTS: &[&str] = &["md5sums", "sha1sums", "sha256sums", "sha512sums", "checksums"];
+const DESCRIPTIONS: &[&str] = &["readme", "license", "licence", "copying", "notice", "citation", "changelog"];
+const PROSE_ENDINGS: &[&str] = &["", "md", "txt", "rst", "cff"];
+
+/// Whether the file or folder is a program's marker or a checksum, and so never data.
+pub fn is_marker(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    MARKERS.contains(&&*name)
+        || MARKER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || CHECKSUM_ENDINGS.contains(&&*extension(path).0)
+        || is_prose_called(path, CHECKSUM_LISTS)
+}
+
+/// Whether the file describes the data set that it lies in. Among files that are each a document, it is one too.
+pub fn is_description(path: &Path) -> bool {
+    is_prose_called(path, DESCRIPTIONS)
+}
+
+/// Whether the file is not data, if it lies beside the parts of a table.
+pub fn is_bookkeeping(path: &Path) -> bool {
+    is_marker(path) || is_description(path)
+}
+
+/// The parts in a folder and its subfolders, in the order of their names: all but hidden files and bookkeeping.
+pub fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
+    let mut parts = Vec::new();
+    for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_marker(entry.path())) {
+        let entry = entry.map_err(|error| Error::new(folder.display(), error))?;
+        if !entry.file_type().is_dir() && !is_description(entry.path()) {
+            parts.push(entry.into_path());
+        }
+    }
+    Ok(parts)
+}
+
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn is_prose_called(path: &Path, stems: &[&str]) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    stems.contains(&&*stem) && PROSE_ENDINGS.contains(&&*extension(path).0)
+}
+
+#[test]
+fn only_the_parts_of_a_data_set_are_listed() {
+    let folder = tempfile::tempdir().unwrap();
+    let parts = ["_first.csv", "notice.csv", "year=1/part-0.parquet"];
+    let others =
+        ["_SUCCESS", "README.md", "year=1/.part-0.parquet.crc", "a.csv.md5", "_temporary/0/part-1.csv"];
+    for name in parts.iter().chain(&others) {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, "").unwrap();
+    }
+    assert_eq!(of_folder(folder.path()).unwrap(), parts.map(|name| folder.path().join(name)));
+}
