@@ -84,7 +84,7 @@ fn select() {
 
 #[test]
 fn cut() {
-    forge(12, brute_force::cut, &["positive-weights", "lp", "sdp"]);
+    forge(12, brute_force::cut, &["positive-weights", "lp", "sdp", "steps"]);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use formats::options::{choice, default};
 use formats::{Content, Message, excerpt, message};
 use lp_core::{Control, Sense};
 use serde::{Deserialize, Serialize};
-use submodular::cut::{self, Problem};
+use submodular::cut::{self, Problem, Step};
 pub use submodular::cut::{Certificate, Method};
 
 use crate::phrase::{count, list, number, percent};
@@ -183,10 +183,15 @@ impl fmt::Display for Answer {
         let Self { claims, selected, vertices, .. } = self;
         let edges = count(self.edges, if self.options.directed { "arc" } else { "edge" });
         writeln!(f, "Cut of weight {}, {claims}.", number(claims.value))?;
-        let source = match self.certificate {
+        let source = match &self.certificate {
             Certificate::PositiveWeights {} => "the positive weights",
             Certificate::Lp { .. } => "the linear relaxation",
             Certificate::Sdp(_) => "the semidefinite relaxation",
+            Certificate::Steps(steps) => match steps.as_slice() {
+                [.., Step::Reduce, Step::Enumerate] => "trying all that could be better",
+                [.., Step::Reduce, Step::Close(_)] => "a relaxation with added inequalities",
+                _ => "branch and bound",
+            },
         };
         writeln!(
             f,

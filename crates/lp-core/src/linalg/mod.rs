@@ -1,7 +1,6 @@
 //! Linear algebra on faer. Results can differ in the last bits between CPUs, but never with the number of
 //! threads: faer runs sequentially, on pieces of a fixed size.
 
-pub mod cut_sdp;
 mod eigen;
 pub mod kmeans;
 mod product;

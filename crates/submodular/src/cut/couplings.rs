@@ -6,7 +6,7 @@ use lp_core::rounding::add_up;
 use lp_core::{Control, Sparse};
 use rayon::prelude::*;
 
-use super::Edge;
+use super::{Edge, Problem};
 
 /// Edges handled between two looks at the clock.
 const EDGES_PER_CHECK: usize = 1 << 16;
@@ -20,6 +20,25 @@ const SMALLEST_GAIN: f64 = 1e-12;
 pub(super) struct Couplings(Sparse<'static>);
 
 impl Couplings {
+    /// The undirected form of a problem, with no weight below `floor`. `None` if `control` stops its making.
+    ///
+    /// A digraph gets the checker's extra vertex, whose edges weigh what comes in less what goes out.
+    pub fn of(problem: &Problem<'_>, floor: f64, control: &Control) -> Option<Self> {
+        let edges = problem.edges().iter().map(|&(u, v, weight)| (u, v, weight.max(floor)));
+        let vertices = problem.vertices();
+        if !problem.is_directed() {
+            return Self::new(vertices, edges, control);
+        }
+        let mut balances = vec![0.0; vertices];
+        let arcs = edges.clone().filter(|arc| arc.0 != arc.1);
+        for_each_until_stopped(arcs, control, |(tail, head, weight)| {
+            balances[head as usize] = add_up(balances[head as usize], weight);
+            balances[tail as usize] = add_up(balances[tail as usize], -weight);
+        })?;
+        let to_extra = (0..).zip(&balances).map(|(vertex, &balance)| (vertex, vertices as u32, balance));
+        Self::new(vertices + 1, edges.chain(to_extra), control)
+    }
+
     /// Adds up repeated edges, rounding upwards so that no cut gets lighter. `None` if `control` stops it.
     pub fn new(
         vertices: usize,

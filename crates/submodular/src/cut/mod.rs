@@ -26,5 +26,5 @@ pub use crate::function::Edge;
 pub use options::{Method, Options};
 pub use problem::Problem;
 pub use search::solve;
-pub use solution::{Answer, Certificate, Solution};
+pub use solution::{Answer, Certificate, Dual, Inequality, Literal, Relaxation, Solution, Step};
 pub use verify::{certified_bound, verify};

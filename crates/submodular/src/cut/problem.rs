@@ -2,10 +2,6 @@
 
 use std::borrow::Cow;
 
-use lp_core::Control;
-use lp_core::rounding::add_up;
-
-use super::couplings::{Couplings, for_each_until_stopped};
 use crate::Result;
 use crate::error::{LARGEST_NUMBER, ensure};
 use crate::function::network::{Edge, LARGEST_GRAPH};
@@ -94,34 +90,12 @@ impl<'a> Problem<'a> {
         if self.is_integral { bound.floor() } else { bound }
     }
 
-    /// The undirected graph that the methods work on. `None` if `control` stops its making.
-    ///
-    /// A digraph gets one more vertex z, which is in S. Arc (u, v) becomes the edges uv, zv and zu, with the weights
-    /// w, w and −w, of which a cut takes 2w if the arc leaves S and nothing otherwise.
-    pub(super) fn couplings(&self, control: &Control) -> Option<Couplings> {
-        let edges = self.edges.iter().copied();
-        if !self.is_directed {
-            return Couplings::new(self.vertices, edges, control);
-        }
-        let mut balances = vec![0.0; self.vertices];
-        for_each_until_stopped(
-            edges.clone().filter(|arc| arc.0 != arc.1),
-            control,
-            |(tail, head, weight)| {
-                balances[head as usize] = add_up(balances[head as usize], weight);
-                balances[tail as usize] = add_up(balances[tail as usize], -weight);
-            },
-        )?;
-        let to_z = (0..).zip(&balances).map(|(vertex, &balance)| (vertex, self.vertices as u32, balance));
-        Couplings::new(self.vertices + 1, edges.chain(to_z), control)
-    }
-
-    /// What a cut of the [`couplings`](Self::couplings) weighs for each unit of the objective.
+    /// What a cut of its undirected form weighs for each unit of the objective.
     pub(super) fn coupled_scale(&self) -> f64 {
         if self.is_directed { 2.0 } else { 1.0 }
     }
 
-    /// S, from a cut of the [`couplings`](Self::couplings).
+    /// S, from a cut of its undirected form.
     pub(super) fn uncoupled(&self, mut sides: Vec<bool>) -> Vec<bool> {
         if self.is_directed && sides.pop() == Some(false) {
             sides.iter_mut().for_each(|side| *side ^= true);

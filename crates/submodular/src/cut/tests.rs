@@ -5,6 +5,7 @@ use lp_core::{Control, Stopped};
 use rand::RngExt;
 
 use super::*;
+use crate::numeric::CompensatedSum;
 use crate::tests::rng;
 
 const METHODS: [Method; 5] = [
@@ -16,7 +17,7 @@ const METHODS: [Method; 5] = [
 ];
 
 /// It has loops, repeated edges and isolated vertices, and weights that are whole or not, of one sign or both.
-fn random_graph(rng: &mut Stream, vertices: u32, edges: usize) -> Problem<'static> {
+pub(super) fn random_graph(rng: &mut Stream, vertices: u32, edges: usize) -> Problem<'static> {
     let (lowest, is_whole) = (if rng.random() { 0.0 } else { -4.0 }, rng.random());
     let mut edge = || {
         let weight: f64 = rng.random_range(lowest..5.0);
@@ -33,10 +34,12 @@ fn random_graph(rng: &mut Stream, vertices: u32, edges: usize) -> Problem<'stati
 fn naive_value(problem: &Problem<'_>, is_in: impl Fn(u32) -> bool) -> f64 {
     let leaves = |u, v| is_in(u) && !is_in(v);
     let counts = |&&(u, v, _): &&Edge| leaves(u, v) || (!problem.is_directed() && leaves(v, u));
-    problem.edges().iter().filter(counts).map(|edge| edge.2).sum()
+    let mut sum = CompensatedSum::default();
+    problem.edges().iter().filter(counts).for_each(|edge| sum.add(edge.2));
+    sum.total()
 }
 
-fn brute_force(problem: &Problem<'_>) -> f64 {
+pub(super) fn brute_force(problem: &Problem<'_>) -> f64 {
     (0..1_u32 << problem.vertices())
         .map(|set| naive_value(problem, |v| set >> v & 1 == 1))
         .fold(0.0, f64::max)
@@ -51,7 +54,7 @@ fn checked(problem: &Problem<'_>, method: Method, control: &Control) -> Solution
 
 /// A square torus with weights of ±1. With a checkerboard of squares that each have one negative edge and three
 /// positive ones, the best cut is known: it is planted, and loses the least possible in every such square.
-fn planted_torus(side: u32, rng: &mut Stream) -> (Problem<'static>, f64) {
+pub(super) fn planted_torus(side: u32, rng: &mut Stream) -> (Problem<'static>, f64) {
     let planted: Vec<bool> = (0..side * side).map(|_| rng.random()).collect();
     let mut edges = Vec::new();
     for (row, column) in
@@ -79,9 +82,11 @@ fn every_method_brackets_the_optimum_and_auto_finds_it() {
         let problem = random_graph(rng, vertices, edges);
         let optimum = brute_force(&problem);
         for method in METHODS {
-            let Solution { value, bound, certified_bound, .. } = checked(&problem, method, &Control::new());
+            let Solution { value, bound, certified_bound, stopped, .. } =
+                checked(&problem, method, &Control::new());
+            assert!(method != Method::Auto || stopped == Stopped::Proved, "{seed}");
             assert!(
-                value <= optimum + 1e-9 && optimum <= bound + 1e-9 && bound <= certified_bound,
+                value <= optimum + 1e-9 && optimum <= bound + 1e-9 && bound == certified_bound,
                 "{seed} {method:?}"
             );
             let share = match method {

@@ -1,7 +1,6 @@
 //! The textbook methods, as they stand: none is followed by a local search.
 
 use lp_core::Control;
-use lp_core::linalg::cut_sdp;
 use lp_core::random::stream;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -37,7 +36,7 @@ pub(super) fn solve(
 /// Splits the relaxation's vectors by random hyperplanes. With no negative weight, each cuts in expectation 0.878
 /// of the relaxation's value, and 0.796 of a digraph's (Goemans and Williamson, 1995).
 fn hyperplane(graph: &Couplings, repeats: usize, seed: u64, control: &Control) -> Vec<bool> {
-    let vectors = cut_sdp::vectors(graph.matrix(), seed, &control.portion(0.6));
+    let vectors = super::sdp::vectors(graph.matrix(), seed, &control.portion(0.6));
     let draw = |repeat| {
         let mut rng = stream(seed, "hyperplane", repeat);
         // Normal coordinates make every direction equally likely.

@@ -2,6 +2,9 @@
 
 use crate::cut::couplings::Couplings;
 
+/// Up to this many vertices, trying all cuts is quicker than annealing.
+pub(super) const LARGEST: usize = 12;
+
 /// The best cut of a graph of under 32 vertices. Takes 2ⁿ⁻¹ steps of a Gray code, each moving one vertex.
 pub(super) fn best_cut(graph: &Couplings) -> Vec<bool> {
     let (mut sides, mut value, mut best) = (0_u32, 0.0, (0, 0.0));

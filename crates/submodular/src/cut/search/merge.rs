@@ -16,8 +16,6 @@ use super::rounds::is_large;
 use crate::cut::anneal::{Layout, Population, Schedule, anneal};
 use crate::cut::couplings::{Couplings, for_each_until_stopped};
 
-/// Up to this many clusters, trying all their cuts is quicker than annealing.
-const LARGEST_EXHAUSTIVE: usize = 12;
 /// Cuts that are merged at a time. More leave more clusters; fewer leave too few ways to combine them.
 pub(super) const FAMILY: usize = 8;
 /// The most of the time left that annealing one family may take, so that all nine have their turn.
@@ -72,7 +70,7 @@ impl Merger<'_> {
     }
 
     fn solve_clusters(self, graph: &Couplings, rng: &mut Stream) -> Option<Vec<bool>> {
-        if graph.vertices() <= LARGEST_EXHAUSTIVE {
+        if graph.vertices() <= exhaustive::LARGEST {
             return Some(exhaustive::best_cut(graph));
         }
         let schedule = Schedule { sweeps: self.sweeps.min(4 * graph.vertices()), replaced: 8, heat: 1.0 };

@@ -6,18 +6,21 @@ mod exhaustive;
 mod kernel;
 mod lp_dual;
 mod merge;
+mod proof;
 mod rounds;
+mod sdp;
 
 use std::time::Duration;
 
-use lp_core::linalg::cut_sdp;
 use lp_core::rounding::div_up;
 use lp_core::{Control, Progress, Sense, Status, Stopped, gap};
 
 use super::couplings::Couplings;
-use super::verify::{positive_weight, shared_weight};
+use super::verify::case::lowest_weight;
+use super::verify::{dual, enumeration, positive_weight, shared_weight};
 use super::{Answer, Certificate, Method, Options, Problem, Solution};
 use contraction::{Contraction, Ties};
+use kernel::Kernel;
 use rounds::{Search, is_large};
 
 /// The shares of the time that is left which each stage may take. They usually need far less.
@@ -40,7 +43,7 @@ pub fn solve(problem: &Problem<'_>, options: &Options, control: &Control) -> Sol
         run.search();
         run
     } else {
-        let graph = problem.couplings(&Control::new()).expect("nothing can stop it");
+        let graph = Couplings::of(problem, f64::MIN, &Control::new()).expect("nothing can stop it");
         let sides = classical::solve(problem, &graph, options, &control.portion(0.5));
         let mut run = Run::new(problem, sides, options.seed, control);
         run.bound_by_lp();
@@ -126,10 +129,10 @@ impl<'a> Run<'a> {
         let scale = self.problem.coupled_scale();
         // Blocks would part a digraph's vertices from z, and then be weaker than the linear bound.
         let may_split = !self.problem.is_directed();
-        let options =
-            cut_sdp::Options { seed: self.seed, ceiling: scale * self.best.certified_bound, may_split };
-        if let Some(dual) = cut_sdp::solve(graph.matrix(), &options, &self.control.portion(share)) {
-            self.offer_bound(div_up(dual.bound(graph.matrix()), scale), Certificate::Sdp(dual));
+        let options = sdp::Options { seed: self.seed, ceiling: scale * self.best.certified_bound, may_split };
+        if let Some(dual) = sdp::solve(graph.matrix(), &options, &self.control.portion(share)) {
+            let bound = dual::bound(&dual, graph.matrix().entries().filter(|(u, v, _)| u < v));
+            self.offer_bound(div_up(bound, scale), Certificate::Sdp(dual));
         }
     }
 
@@ -138,18 +141,13 @@ impl<'a> Run<'a> {
         if self.best.value < 0.0 {
             self.offer_cut(vec![false; problem.vertices()]);
         }
-        let Some(graph) = (!self.is_over()).then(|| problem.couplings(control)).flatten() else { return };
-        let search = if is_large(&graph) {
-            // There is no memory for two copies, so the bound has its turn before the search takes the graph.
-            self.bound_by_sdp(&graph, SDP_SHARE);
-            Search::start(graph, seed, control)
-        } else {
-            let search = Search::start(graph.clone(), seed, control);
-            search.iter().flat_map(Search::best).for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
-            self.bound_by_sdp(&graph, SDP_SHARE);
-            search
-        };
-        let Some(mut search) = search else { return };
+        let Some((kernel, unbounded)) = self.shrink() else { return };
+        if kernel.graph.vertices() <= enumeration::LARGEST && self.enumerate() {
+            return;
+        }
+        let mut search = Search::start(kernel, seed, control);
+        search.best().into_iter().for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
+        unbounded.into_iter().for_each(|graph| self.bound_by_sdp(&graph, SDP_SHARE));
         if !self.is_over() {
             control.report(Progress::stage("annealing").best(self.best.value, self.best.bound));
             search.finish(control, |sides| {
@@ -157,9 +155,23 @@ impl<'a> Run<'a> {
                 self.is_certified()
             });
         }
-        if search.is_exact() && !self.is_certified() {
-            search.best().into_iter().for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
-            self.best.bound = self.best.value.min(self.best.bound);
+    }
+
+    /// The kernel, and the whole graph unless it is large. There is no memory for both then, so the bound has its
+    /// turn at once.
+    fn shrink(&mut self) -> Option<(Kernel, Option<Couplings>)> {
+        let Self { problem, control, .. } = *self;
+        (!self.is_over()).then_some(())?;
+        let graph = Couplings::of(problem, f64::MIN, control)?;
+        if is_large(&graph) {
+            self.bound_by_sdp(&graph, SDP_SHARE);
+            (!self.is_over()).then_some(())?;
         }
+        let unbounded = (!is_large(&graph)).then(|| graph.clone());
+        // Beside a weight that forbids an edge, annealing would round all the others to nothing.
+        let floor = lowest_weight(problem);
+        let has_huge_weight = problem.edges().iter().any(|edge| edge.2 < floor);
+        let graph = if has_huge_weight { Couplings::of(problem, floor, control)? } else { graph };
+        Some((Kernel::new(graph, control)?, unbounded))
     }
 }

@@ -12,8 +12,6 @@ use super::merge::{FAMILY, Merger, Scored, side_by_side};
 use crate::cut::anneal::{Layout, Schedule, anneal};
 use crate::cut::couplings::Couplings;
 
-/// A kernel of up to this many vertices is solved by trying its two million cuts.
-const LARGEST_EXHAUSTIVE: usize = 22;
 /// From this many links on, there is time and memory for one run at a time, whose threads share its sweeps.
 const MIN_LARGE_LINKS: usize = 2_000_000;
 /// Runs without a deadline. A constant, so that the answer does not depend on the threads.
@@ -60,10 +58,8 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Shrinks the graph and, unless it is large, makes two short runs to see whether merging suits it.
-    /// `None` if `control` stops the shrinking.
-    pub fn start(graph: Couplings, seed: u64, control: &Control) -> Option<Self> {
-        let kernel = Kernel::new(graph, control)?;
+    /// Unless the kernel is large, makes two short runs to see whether merging suits it.
+    pub fn start(kernel: Kernel, seed: u64, control: &Control) -> Self {
         let graph = &kernel.graph;
         let affordable = WORK_PER_RUN / (graph.links() + 4 * graph.vertices() + 1);
         let sweeps = affordable.min(SWEEPS_PER_VERTEX * graph.vertices()).max(MIN_SWEEPS);
@@ -80,12 +76,12 @@ impl Search {
                 search.styles = &ALL_STYLES;
             }
         }
-        Some(search)
+        search
     }
 
-    /// Whether [`best`](Self::best) is known to be optimal.
-    pub fn is_exact(&self) -> bool {
-        self.kernel.graph.vertices() <= LARGEST_EXHAUSTIVE
+    /// Whether all cuts are tried at the start.
+    fn is_exact(&self) -> bool {
+        self.kernel.graph.vertices() <= exhaustive::LARGEST
     }
 
     pub fn best(&self) -> Option<Vec<bool>> {

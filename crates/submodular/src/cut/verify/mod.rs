@@ -1,11 +1,21 @@
 //! The check of a cut and its certificate.
 
-use lp_core::Control;
+pub(super) mod case;
+pub(super) mod cholesky;
+pub(super) mod dual;
+pub(super) mod enumeration;
+#[cfg(test)]
+mod tests;
+
 use lp_core::rounding::{add_up, div_up, mul_up, sub_up, sum_up};
 
-use super::{Certificate, Edge, Problem, Solution};
+use super::{Certificate, Edge, Problem, Solution, Step};
 use crate::error::ensure;
 use crate::{Error, Result};
+use case::Case;
+
+/// The most cases that may be open at once, each of which holds a graph.
+pub(super) const MAX_OPEN_CASES: usize = 64;
 
 /// Refutes a solution unless its cut has its value and its certificate gives its certified bound.
 pub fn verify(problem: &Problem<'_>, solution: &Solution) -> Result<()> {
@@ -32,12 +42,78 @@ pub fn certified_bound(problem: &Problem<'_>, certificate: &Certificate) -> Resu
             shared_weight(problem, shares)
         }
         Certificate::Sdp(dual) => {
-            let graph = problem.couplings(&Control::new()).expect("nothing can stop it");
-            let bound = dual.verify(graph.matrix()).map_err(|fault| Error::Refuted(fault.to_string()))?;
-            div_up(bound, problem.coupled_scale())
+            let (vertices, edges) = undirected(problem, |weight| weight, add_up);
+            div_up(dual::checked_bound(dual, vertices, &edges)?, problem.coupled_scale())
         }
+        Certificate::Steps(steps) => follow(Case::of(problem), steps)?,
     };
     Ok(problem.tightened(bound))
+}
+
+/// The highest bound of the cases into which `steps` divide `whole`.
+fn follow(whole: Case, steps: &[Step]) -> Result<f64> {
+    let (mut open, mut bound) = (vec![whole], f64::NEG_INFINITY);
+    for step in steps {
+        let case = open.pop().ok_or_else(|| Error::Refuted("the proof goes on past its last case".into()))?;
+        match step {
+            Step::Reduce => open.push(case.reduced().0),
+            &Step::Branch(u, v) => {
+                let is_pair = u != v && (u.max(v) as usize) < case.vertices;
+                ensure!(is_pair, Refuted, "the proof branches on {u} and {v}, which are not two vertices");
+                ensure!(open.len() + 2 <= MAX_OPEN_CASES, Refuted, "the proof branches too deeply");
+                open.extend([true, false].map(|are_opposite| case.tied([(u, v, are_opposite)]).0));
+            }
+            Step::Enumerate => {
+                let best = enumeration::best_cut(&case, enumeration::MAX_NODES);
+                let too_many = || Error::Refuted("a case of the proof has too many cuts to try".into());
+                bound = bound.max(best.ok_or_else(too_many)?.0);
+            }
+            Step::Close(relaxation) => bound = bound.max(case.bound(relaxation)?),
+        }
+    }
+    ensure!(open.is_empty(), Refuted, "the proof leaves a case open");
+    Ok(bound)
+}
+
+/// The number of vertices and the [`merged`] edges of an undirected graph with the problem's cuts.
+///
+/// A digraph gets one more vertex z, which is in S. Arc (u, v) becomes the edges uv, zv and zu, with the weights
+/// w, w and −w, of which a cut takes 2w if the arc leaves S and nothing otherwise.
+fn undirected<W: Weight>(
+    problem: &Problem<'_>,
+    convert: impl Fn(f64) -> W,
+    add: impl Fn(W, W) -> W,
+) -> (usize, Vec<(u32, u32, W)>) {
+    let proper = problem.edges().iter().filter(|edge| edge.0 != edge.1);
+    let mut edges: Vec<_> = proper.map(|&(u, v, weight)| (u, v, convert(weight))).collect();
+    if problem.is_directed() {
+        let mut balances = vec![W::default(); problem.vertices()];
+        for &(tail, head, weight) in &edges {
+            balances[head as usize] = add(balances[head as usize], weight);
+            balances[tail as usize] = add(balances[tail as usize], -weight);
+        }
+        edges.extend((0..).zip(balances).map(|(v, balance)| (v, problem.vertices() as u32, balance)));
+    }
+    (problem.vertices() + usize::from(problem.is_directed()), merged(edges, add))
+}
+
+trait Weight: Copy + Default + PartialEq + std::ops::Neg<Output = Self> {}
+impl Weight for f64 {}
+impl Weight for i128 {}
+
+/// One edge (u, v) with u < v for each pair whose weights do not add up to zero, in increasing order.
+fn merged<W: Weight>(mut edges: Vec<(u32, u32, W)>, add: impl Fn(W, W) -> W) -> Vec<(u32, u32, W)> {
+    edges.iter_mut().for_each(|(u, v, _)| (*u, *v) = (*u.min(v), *u.max(v)));
+    edges.sort_by_key(|&(u, v, _)| u64::from(u) << 32 | u64::from(v));
+    edges.dedup_by(|next, kept| {
+        let is_repeat = (next.0, next.1) == (kept.0, kept.1);
+        if is_repeat {
+            kept.2 = add(kept.2, next.2);
+        }
+        is_repeat
+    });
+    edges.retain(|edge| edge.2 != W::default());
+    edges
 }
 
 /// What an edge can give a cut.

@@ -1,6 +1,6 @@
 //! A partition of the vertices into blocks that are small enough to factorise.
 
-use crate::{Control, Sparse};
+use lp_core::{Control, Sparse};
 
 /// Vertices in a block that is grown here. Larger blocks lose fewer edges, and cost more for each vertex.
 const BLOCK: usize = 2048;

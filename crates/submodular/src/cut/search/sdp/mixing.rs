@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use crate::random::stream;
-use crate::{Control, Dense, Sparse};
+use lp_core::random::stream;
+use lp_core::{Control, Dense, Sparse};
 
 /// Enough dimensions for the optimum of any graph that can be factorised, in practice; two AVX-512 registers.
 pub(super) const FULL_RANK: usize = 32;
@@ -64,7 +64,7 @@ impl<'a, const RANK: usize> Mixing<'a, RANK> {
             self.sweep(momentum, control)?;
             self.sweeps += 1;
         }
-        let pulls = crate::simd::vectorised(
+        let pulls = lp_core::simd::vectorised(
             #[inline(always)]
             || {
                 let mut sum = 0.0;
@@ -102,7 +102,7 @@ impl<'a, const RANK: usize> Mixing<'a, RANK> {
         for first in (0..self.vectors.len()).step_by(VERTICES_PER_CHECK) {
             (!control.should_stop()).then_some(())?;
             let end = self.vectors.len().min(first + VERTICES_PER_CHECK);
-            crate::simd::vectorised(
+            lp_core::simd::vectorised(
                 #[inline(always)]
                 || {
                     for vertex in first..end {

@@ -1,10 +1,11 @@
 use std::f64::consts::PI;
 
 use approx::assert_relative_eq;
+use lp_core::random::stream;
 use rand::RngExt;
 
 use super::*;
-use crate::random::stream;
+use crate::cut::verify::dual::checked_bound;
 
 fn graph(vertices: usize, edges: impl IntoIterator<Item = (usize, usize, f64)>) -> Sparse<'static> {
     let both_ways = |(u, v, weight)| [(u as u32, v as u32, weight), (v as u32, u as u32, weight)];
@@ -21,6 +22,10 @@ fn cycle_optimum(length: usize) -> f64 {
     length as f64 * (1.0 + (PI / length as f64).cos()) / 2.0
 }
 
+fn verify(dual: &Dual, graph: &Sparse<'_>) -> Option<f64> {
+    checked_bound(dual, graph.rows(), &Vec::from_iter(graph.entries().filter(|(u, v, _)| u < v))).ok()
+}
+
 fn solved(graph: &Sparse<'_>) -> Dual {
     solve(graph, &Options::default(), &Control::new()).unwrap()
 }
@@ -35,7 +40,7 @@ fn the_bound_lies_just_above_optima_that_have_a_closed_form() {
         (cycle(101, 2.0), 2.0 * cycle_optimum(101)),
         (complete, 225.0),
     ] {
-        let bound = solved(&graph).verify(&graph).unwrap();
+        let bound = verify(&solved(&graph), &graph).unwrap();
         assert!(bound >= optimum);
         assert_relative_eq!(bound, optimum, epsilon = 0.0, max_relative = 1e-4);
     }
@@ -45,16 +50,17 @@ fn the_bound_lies_just_above_optima_that_have_a_closed_form() {
 fn a_diagonal_just_too_small_is_refused_by_both_factorisations() {
     for length in [5, 101] {
         let least = 2.0 * (PI / length as f64).cos();
-        let verify = |entry| Dual { diagonal: vec![entry; length], blocks: None }.verify(&cycle(length, 1.0));
-        assert_eq!(verify(least * (1.0 - 1e-9)), Err(Fault::Indefinite));
+        let verify =
+            |entry| verify(&Dual { diagonal: vec![entry; length], blocks: None }, &cycle(length, 1.0));
+        assert_eq!(verify(least * (1.0 - 1e-9)), None);
         assert_relative_eq!(
             verify(least * (1.0 + 1e-9)).unwrap(),
             cycle_optimum(length),
             max_relative = 1e-8
         );
-        assert_eq!(verify(0.0).map(f64::floor), Ok(length as f64));
-        assert_eq!(verify(-1.0), Err(Fault::Malformed));
-        assert_eq!(verify(f64::MAX), Err(Fault::Malformed));
+        assert_eq!(verify(0.0).map(f64::floor), Some(length as f64));
+        assert_eq!(verify(-1.0), None);
+        assert_eq!(verify(f64::MAX), None);
     }
 }
 
@@ -68,10 +74,10 @@ fn no_dual_that_passes_is_below_a_cut() {
         let cut = |set: u32| edges.iter().map(|&(u, v, w)| w * f64::from((set >> u ^ set >> v) & 1)).sum();
         let (best, graph) = ((0..256).map(cut).fold(0.0, f64::max), graph(8, edges.clone()));
         let mut dual = solved(&graph);
-        assert!(dual.verify(&graph).unwrap() >= best);
+        assert!(verify(&dual, &graph).unwrap() >= best);
         dual.diagonal[rng.random_range(0..8)] *= f64::from(rng.random_range(0..3)) / 2.0;
         dual.blocks = rng.random_bool(0.5).then(|| (0..8).map(|_| rng.random_range(0..2)).collect());
-        if let Ok(bound) = dual.verify(&graph) {
+        if let Some(bound) = verify(&dual, &graph) {
             assert!(bound >= best);
             passed += 1;
         }
@@ -88,7 +94,7 @@ fn blocks_lose_little_on_a_graph_with_small_separators() {
     let ring = graph(2 * TRIANGLES, (0..TRIANGLES).map(|number| corners(2 * number)).flat_map(sides));
     let blocks = Blocks::grow(&ring, &Control::new()).unwrap();
     assert_eq!(blocks.count(), 3);
-    let bound = by_blocks(&ring, blocks, 0, &Control::new()).verify(&ring).unwrap();
+    let bound = verify(&by_blocks(&ring, blocks, 0, &Control::new()), &ring).unwrap();
     assert!((2.25..2.28).contains(&(bound / TRIANGLES as f64)), "{bound}");
 }
 
@@ -96,6 +102,6 @@ fn blocks_lose_little_on_a_graph_with_small_separators() {
 fn the_vectors_of_a_triangle_are_spread_evenly() {
     let vectors = vectors(&cycle(3, 1.0), 0, &Control::new());
     for (u, v) in [(0, 1), (1, 2), (0, 2)] {
-        assert_relative_eq!(crate::distance::dot(vectors.row(u), vectors.row(v)), -0.5, epsilon = 1e-2);
+        assert_relative_eq!(lp_core::distance::dot(vectors.row(u), vectors.row(v)), -0.5, epsilon = 1e-2);
     }
 }

@@ -5,8 +5,8 @@
 
 use rand::RngExt;
 
-use crate::random::stream;
-use crate::{Control, Sparse};
+use lp_core::random::stream;
+use lp_core::{Control, Sparse};
 
 /// k steps find the edge to about 1/k² of the spectrum's width.
 const STEPS: std::ops::RangeInclusive<usize> = 60..=400;
@@ -21,7 +21,7 @@ pub(super) fn estimate(graph: &Sparse<'_>, diagonal: &[f64], steps: usize, contr
     // The tridiagonal matrix of D^(−½)·J·D^(−½): each diagonal entry with the one before it.
     let mut tridiagonal = Vec::new();
     for _ in 0..steps.clamp(*STEPS.start(), *STEPS.end()) {
-        let length = crate::distance::dot(&current, &current).sqrt();
+        let length = lp_core::distance::dot(&current, &current).sqrt();
         if length < 1e-10 || control.should_stop() {
             break;
         }
@@ -34,7 +34,7 @@ pub(super) fn estimate(graph: &Sparse<'_>, diagonal: &[f64], steps: usize, contr
             let sum: f64 = neighbours.iter().zip(weights).map(|(&other, w)| w * scaled[other as usize]).sum();
             *next = scale * sum - length * *next;
         }
-        let along = crate::distance::dot(&previous, &current);
+        let along = lp_core::distance::dot(&previous, &current);
         previous.iter_mut().zip(&current).for_each(|(next, entry)| *next -= along * entry);
         tridiagonal.push((along, length));
         std::mem::swap(&mut previous, &mut current);

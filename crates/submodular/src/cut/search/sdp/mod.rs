@@ -3,34 +3,22 @@
 //! A graph is its symmetric matrix J of weights, with an empty diagonal. The relaxation gives each vertex a unit
 //! vector and maximises Σ Jᵤᵥ·(1 − u·v)/2 over the edges. If Diag(d) + J is positive semidefinite, no cut exceeds
 //! half the total weight plus Σd/4.
-//!
-//! ```
-//! use lp_core::linalg::cut_sdp::{self, Options};
-//! use lp_core::{Control, Sparse};
-//!
-//! let both_ways = [(0, 1, 1.0), (1, 0, 1.0), (1, 2, 1.0), (2, 1, 1.0), (0, 2, 1.0), (2, 0, 1.0)];
-//! let triangle = Sparse::from_entries(3, 3, &both_ways)?;
-//! let dual = cut_sdp::solve(&triangle, &Options::default(), &Control::new()).unwrap();
-//! approx::assert_relative_eq!(dual.verify(&triangle)?, 2.25, max_relative = 1e-5);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 mod blocks;
-mod cholesky;
-mod dual;
 mod mixing;
 mod shift;
 #[cfg(test)]
 mod tests;
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use lp_core::{Control, Dense, Progress, Sparse};
 use rayon::prelude::*;
 
-use crate::{Control, Dense, Progress, Sparse};
+use crate::cut::Dual;
+use crate::cut::verify::cholesky::{self, Plan};
 use blocks::Blocks;
-use cholesky::Plan;
-pub use dual::{Dual, Fault};
 use mixing::Mixing;
 
 /// The relative distance from the relaxation's optimum at which a large graph's dual is good enough. The work grows
@@ -47,9 +35,17 @@ const SHARE_IN_BLOCKS: f64 = 0.85;
 /// Factorisations that may fail before the dual is given up.
 const ATTEMPTS: usize = 5;
 
+/// A factorisation cannot be interrupted, so it starts only if it would end in time on a slow core.
+const SECONDS_PER_PRODUCT: f64 = 8e-11;
+const SECONDS_PER_ENTRY: f64 = 1e-8;
+const SECONDS_PER_ORDERED_LINK: f64 = 6e-7;
+/// A factorisation that may take longer than this gets a thread of its own, which a cancelled run leaves behind.
+const LONGEST_AWAITED: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(10);
+
 /// What to solve for.
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub(super) struct Options {
     /// Chooses the starting vectors.
     pub seed: u64,
     /// A bound that is known already. The solver gives up once the relaxation is seen to be no better.
@@ -64,16 +60,16 @@ impl Default for Options {
     }
 }
 
-/// A dual that has passed the check of [`Dual::verify`], or `None` if none could be had within the limits.
-pub fn solve(graph: &Sparse<'_>, options: &Options, control: &Control) -> Option<Dual> {
+/// A dual that has passed the checker's factorisation, or `None` if none could be had within the limits.
+pub(super) fn solve(graph: &Sparse<'_>, options: &Options, control: &Control) -> Option<Dual> {
     control.report(Progress::stage("semidefinite bound"));
     let links = graph.indices().len();
     let is_promising = links <= ALWAYS_ORDERED || graph.rows() <= cholesky::LARGEST_DENSE;
     let split = || if options.may_split { Blocks::grow(graph, control) } else { None };
     let blocks = if is_promising { None } else { split() };
     if is_promising || blocks.as_ref().is_some_and(|blocks| blocks.share_inside(graph) >= SHARE_IN_BLOCKS) {
-        let plan = fits(cholesky::ordering_time(graph), control).then(|| Plan::new(graph)).flatten();
-        if let Some(plan) = plan.filter(|plan| fits(2 * plan.time(), control)) {
+        let plan = fits(ordering_time(graph), control).then(|| Plan::new(graph)).flatten();
+        if let Some(plan) = plan.filter(|plan| fits(2 * time(plan), control)) {
             let tolerance = TOLERANCE.min(TOLERANCE_PER_LINK * links as f64);
             return Some(Dual {
                 diagonal: diagonal(graph, &plan, tolerance, options, control)?,
@@ -85,7 +81,7 @@ pub fn solve(graph: &Sparse<'_>, options: &Options, control: &Control) -> Option
 }
 
 /// A unit vector for each vertex, in its row, that together nearly maximise the relaxation.
-pub fn vectors(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'static, f32> {
+pub(super) fn vectors(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'static, f32> {
     /// Above this many vertices the vectors are short, to save memory.
     const MAX_AT_FULL_RANK: usize = 1 << 20;
     fn of_rank<const RANK: usize>(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'static, f32> {
@@ -100,7 +96,35 @@ pub fn vectors(graph: &Sparse<'_>, seed: u64, control: &Control) -> Dense<'stati
     }
 }
 
-fn fits(time: Duration, control: &Control) -> bool {
+/// The longest that making a plan should take.
+fn ordering_time(graph: &Sparse<'_>) -> Duration {
+    let links = if cholesky::is_dense(graph) { 0 } else { graph.indices().len() };
+    Duration::from_secs_f64(SECONDS_PER_ORDERED_LINK * links as f64)
+}
+
+/// The longest that a factorisation should take.
+fn time(plan: &Plan) -> Duration {
+    Duration::from_secs_f64(SECONDS_PER_PRODUCT * plan.products + SECONDS_PER_ENTRY * plan.entries)
+}
+
+/// Whether Diag(d) + J factorises, or `None` as soon as the run is cancelled.
+fn factorises(plan: &Plan, graph: &Sparse<'_>, diagonal: &[f64], control: &Control) -> Option<bool> {
+    let test = plan.test(graph, diagonal);
+    if time(plan) <= LONGEST_AWAITED {
+        return Some(test());
+    }
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(test())).ok()?;
+    loop {
+        match receiver.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) if !control.is_cancelled() => {}
+            outcome => return outcome.ok(),
+        }
+    }
+}
+
+/// Whether a stage that cannot be interrupted, and takes so long, may start.
+pub(super) fn fits(time: Duration, control: &Control) -> bool {
     !control.is_cancelled() && control.remaining().is_none_or(|left| time < left)
 }
 
@@ -133,7 +157,7 @@ fn diagonal(
     options: &Options,
     control: &Control,
 ) -> Option<Vec<f64>> {
-    let before_factorising = control.reserving(plan.time());
+    let before_factorising = control.reserving(time(plan));
     let (iterating, estimating) = (before_factorising.portion(0.7), before_factorising);
     let mut mixing = Mixing::<{ mixing::FULL_RANK }>::new(graph, options.seed);
     let (multipliers, mut shift) = loop {
@@ -152,11 +176,11 @@ fn diagonal(
         }
     };
     for _ in 0..ATTEMPTS {
-        fits(plan.time() / 2, control).then_some(())?;
+        fits(time(plan) / 2, control).then_some(())?;
         // The estimate lies below the truth, by a share that the next attempt takes to be larger.
         shift = 1.2 * shift + tolerance / 4.0;
         let diagonal: Vec<f64> = multipliers.iter().map(|multiplier| multiplier * (1.0 + shift)).collect();
-        if plan.factorises_unless_cancelled(graph, &diagonal, control)? {
+        if factorises(plan, graph, &diagonal, control)? {
             let room = 2.0 * cholesky::margin(graph.rows());
             return Some(
                 diagonal.iter().map(|entry| shorten(entry * (1.0 + room), tolerance / 16.0)).collect(),
@@ -168,7 +192,7 @@ fn diagonal(
 }
 
 /// Raises `number` by at most `share` to one that is short in decimal, since a report holds one for each vertex.
-fn shorten(number: f64, share: f64) -> f64 {
+pub(super) fn shorten(number: f64, share: f64) -> f64 {
     let scale = 10_f64.powf(-(number * share).log10().floor());
     if (1.0..=1e22).contains(&scale) { number.max((number * scale).ceil() / scale) } else { number }
 }
