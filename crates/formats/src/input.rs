@@ -71,10 +71,20 @@ impl Source {
         open().map_err(|error| self.error(error))
     }
 
-    /// All the decompressed bytes. A plain file is mapped into memory, not copied.
+    /// The data files in order, if this is a folder.
+    pub(crate) fn files(&self) -> Result<Option<Vec<Self>>> {
+        let Some(folder) = self.path().filter(|path| path.is_dir()) else { return Ok(None) };
+        Ok(Some(crate::parts::of_folder(folder)?.into_iter().map(Self::new).collect()))
+    }
+
+    /// All the decompressed bytes, or a folder's [files](Content::files). A plain file is mapped, not copied.
     pub fn read(&self) -> Result<Content> {
+        if let Some(files) = self.files()? {
+            let files = Some(files.iter().map(Self::read).collect::<Result<_>>()?);
+            return Ok(Content { name: self.to_string(), bytes: Bytes::new(), files });
+        }
         let bytes = self.read_raw().map_err(|error| self.error(error))?;
-        Content { name: self.to_string(), bytes }.decompressed(self.path())
+        Content { name: self.to_string(), bytes, files: None }.decompressed(self.path())
     }
 
     fn read_raw(&self) -> io::Result<Bytes> {
@@ -188,17 +198,23 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
 pub struct Content {
     name: String,
     bytes: Bytes,
+    files: Option<Vec<Content>>,
 }
 
 impl Content {
     /// Bytes that are already in memory, with the name that errors should use.
     pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self { name: name.into(), bytes: Bytes::from(bytes.into()) }.decompressed(None)
+        Self { name: name.into(), bytes: Bytes::from(bytes.into()), files: None }.decompressed(None)
     }
 
     /// The file, as the user named it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The data files in the order of their paths, if this is a folder. A folder has no bytes of its own.
+    pub fn files(&self) -> Option<&[Self]> {
+        self.files.as_deref()
     }
 
     /// The bytes.
@@ -213,8 +229,12 @@ impl Content {
 
     /// The text, in the [current encoding](Encoding::current) or that of a byte-order mark. UTF-8 is not copied.
     pub fn text(&self) -> Result<Cow<'_, str>> {
+        if self.files.is_some() {
+            return Err(self.error("this is a folder, and a file is needed"));
+        }
         let (text, is_malformed) = Encoding::current().decode(self.bytes());
         if is_malformed && is_binary(self.bytes()) {
+            crate::kinds::refuse_binary(&self.name, self.bytes())?;
             return Err(self.error(NOT_TEXT));
         }
         if is_malformed {
@@ -227,7 +247,14 @@ impl Content {
 
     /// A 128-bit XXH3 hash of the bytes, in hexadecimal, by which a report knows a file again.
     pub fn hash(&self) -> String {
-        format!("{:032x}", twox_hash::XxHash3_128::oneshot(self.bytes()))
+        let of_file = |file: &Self| {
+            format!("{} {}\n", file.hash(), file.name[self.name.len()..].trim_start_matches('/'))
+        };
+        let listing: Option<String> = self.files().map(|files| files.iter().map(of_file).collect());
+        format!(
+            "{:032x}",
+            twox_hash::XxHash3_128::oneshot(listing.as_ref().map_or(self.bytes(), String::as_bytes))
+        )
     }
 
     /// A fault of this file.
@@ -242,7 +269,7 @@ impl Content {
             .decoder(packed)
             .and_then(|decoder| expand(decoder, packed.len() as u64))
             .map_err(|error| self.error(format!("cannot decompress: {error}")))?;
-        Ok(Self { name: self.name, bytes: bytes.into() })
+        Ok(Self { bytes: bytes.into(), ..self })
     }
 }
 

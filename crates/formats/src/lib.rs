@@ -21,6 +21,7 @@ pub mod extract;
 pub mod graph;
 mod guard;
 mod input;
+mod kinds;
 pub mod matrix;
 mod message;
 mod names;

@@ -2,13 +2,14 @@
 
 use lp_core::Lists;
 
+use super::elements::{Separator, split, unquoted, unwrapped};
 use super::{Instance, Names, Options, all_costs, checked_cost};
 use crate::delimited::{
     Columns, DecimalMark, Dialect, FirstRow, Row, SAMPLE_ROWS, Table, Titles, ambiguous_header,
     are_placeholders, count_start, is_id_name, is_number, is_word, parse_number,
 };
 use crate::names::Interner;
-use crate::{Result, excerpt, message};
+use crate::{Error, Message, Result, excerpt, message};
 
 const SET_WORDS: [&str; 12] = [
     "set", "subset", "test", "testcase", "column", "group", "pairing", "route", "shift", "crew", "facility",
@@ -84,7 +85,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
         if row.filled_width() > columns.width || row.width() <= columns.names[0].max(columns.names[1]) {
             let cause =
                 format!("expected a set, an element and perhaps a cost, and found {} cells", row.width());
-            return Err(row.error(message!("{}; for one set a line, use blanks and <format=sets>", cause)));
+            return Err(row.error(message!("{}; for one set a row, give <format> baskets or named", cause)));
         }
         let number = |names: &mut Interner, place| {
             Some(row.cell(place)).filter(|name| !name.is_empty()).map(|name| names.number(name))
@@ -100,7 +101,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
                 .map_err(|cause| row.error(cause))?;
         }
     }
-    let members = Lists::grouped(sets.count(), pairs.iter().copied());
+    let mut members = Lists::grouped(sets.count(), pairs.iter().copied());
     let sets = Names::from(sets);
     if let Some(first) = table.sample.first().filter(|_| table.header.is_none() && options.header.is_none())
         && let Names::Given(names) = &sets
@@ -109,10 +110,51 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
     {
         return Err(ambiguous_header(first, &ambiguity(first)));
     }
-    let instance = Instance::of_sets(members, sets, elements.into(), options.hitting_set);
+    let mut elements = Names::from(elements);
+    if !options.hitting_set || costs.values.is_empty() {
+        split_lists(&mut members, &mut elements, options.format.is_some())
+            .map_err(|cause| Error::new(file, cause))?;
+    }
+    let instance = Instance::of_sets(members, sets, elements, options.hitting_set);
     let costs =
         (!costs.values.is_empty()).then(|| all_costs(file, costs.values, &instance.columns)).transpose()?;
     Ok(Instance { costs, notices: table.notices, ..instance })
+}
+
+/// Where each set has only one row, a cell such as `x,y`, `['x', 'y']` or `1 2` lists its elements.
+fn split_lists(
+    members: &mut Lists,
+    elements: &mut Names,
+    is_declared: bool,
+) -> std::result::Result<(), Message> {
+    let Names::Given(names) = &*elements else { return Ok(()) };
+    if members.iter().any(|cells| cells.len() > 1) {
+        return Ok(());
+    }
+    let lists: Vec<Vec<u8>> =
+        names.iter().map(|name| unwrapped(name.replace('|', ";").as_bytes()).to_vec()).collect();
+    let several = |separator| lists.iter().position(|list| split(list, separator).nth(1).is_some());
+    let words = || lists.iter().flat_map(|list| split(list, Separator::Blank));
+    let mut seen = foldhash::HashSet::default();
+    let separator = match (several(Separator::Comma), several(Separator::Blank)) {
+        (Some(_), _) => Separator::Comma,
+        (None, Some(_)) if words().all(|word| is_number(word) || unquoted(word) != word) => Separator::Blank,
+        (None, Some(place)) if !is_declared && !words().all(|word| seen.insert(word)) => {
+            let cell = excerpt(&names[place]);
+            return Err(message!(
+                "{} could be one element or a list; put commas in a list, or give <format=csv>",
+                cell
+            ));
+        }
+        _ => return Ok(()),
+    };
+    let (mut parts, mut split_members) = (Interner::default(), Lists::default());
+    for cells in members.iter() {
+        let listed = cells.iter().flat_map(|&cell| split(&lists[cell as usize], separator));
+        split_members.push(listed.map(|name| parts.number(unquoted(name))));
+    }
+    (*members, *elements) = (split_members, parts.into());
+    Ok(())
 }
 
 /// A header has known words, or a word where the costs are, or no digit above names that all have digits.

@@ -10,8 +10,10 @@
 //! # Ok::<(), formats::Error>(())
 //! ```
 
+mod cells;
 mod csv;
 mod detect;
+mod elements;
 mod graph;
 mod json;
 mod model;
@@ -58,6 +60,14 @@ pub enum Format {
     VertexCover,
     /// One set a line.
     Sets,
+    /// One set a row, with an element in each cell.
+    Baskets,
+    /// One set a row: its name, then an element in each cell or word.
+    Named,
+    /// Gene sets: a name, a description and the elements, separated by tabs.
+    Gmt,
+    /// A table of 0 and 1, with a row for each set and a column for each element.
+    Grid,
     /// Rows of set, element and perhaps cost.
     Csv,
     /// Named sets with costs.
@@ -172,6 +182,7 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     if let Some(instance) = tools::read(content, options)? {
         return Ok(instance);
     }
+    crate::kinds::refuse_binary(content.name(), content.bytes())?;
     let text = content.text()?;
     let (file, text) = (content.name(), text.as_bytes());
     let scanner = Scanner::new(file, text);
@@ -183,7 +194,9 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
             Format::DominatingSet | Format::VertexCover => {
                 graph::read(content, scanner.clone(), format, options.header)
             }
-            Format::Sets => sets::read(file, text, options.hitting_set),
+            Format::Sets => sets::read(file, text, options),
+            Format::Baskets | Format::Named | Format::Gmt => cells::read(file, text, format, options),
+            Format::Grid => mtx::read_grid(content, options),
             Format::Csv => csv::read(file, text, options),
             Format::Json => json::read(file, text, options.hitting_set),
             Format::Mtx => mtx::read(content),
@@ -196,7 +209,7 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     let mut instance = match options.format {
         Some(format) => read_as(format)?,
         None => match detect::detect(file, text)? {
-            detect::Found::Format(format) => read_as(format)?,
+            detect::Found::Format(format) => detect::confirmed(file, read_as(format)?, options)?,
             detect::Found::Instance(instance) => instance,
         },
     };

@@ -48,12 +48,56 @@ fn each_numbered_layout_is_told_and_read() {
 fn a_name_ends_at_the_colon_that_a_blank_follows() {
     check("a::b: f.c:1 f.c:2\nc:f.c:1\nd::e:\n", Format::Sets, "a::b=1:f.c:1 f.c:2|c=1:f.c:1|d::e=1:");
     check(
-        "# remark\nx y x\n\n[slow] test: y, 007, 7\n7\n",
+        "# remark\na: x y x # more\n\n[slow] test: y, 007, 7\n",
         Format::Sets,
-        "1=1:x y|[slow] test=1:007 7 y|3=1:7",
+        "a=1:x y|[slow] test=1:007 7 y",
     );
+    check("test_x[k: 1]: a b\n\"y: z\": b\n", Format::Sets, "test_x[k: 1]=1:a b|y: z=1:b");
     check("f[1,2]: a b\nf[1,3]: b\n", Format::Sets, "f[1,2]=1:a b|f[1,3]=1:b");
     check("0 1 2\n2 30\n", Format::Sets, "1=1:0 1 2|2=1:2 30");
+}
+
+#[test]
+fn a_list_reads_alike_however_it_is_written() {
+    for (format, text) in [
+        (Format::Sets, "A: 1,2\nB: 2\n"),
+        (Format::Sets, "A:1;2\nB:2\n"),
+        (Format::Sets, "A: {1, 2}\nB: {2}\n"),
+        (Format::Sets, "A = {1,2}\nB={2}\n"),
+        (Format::Sets, "A: ['1', '2']\nB -> 2\n"),
+        (Format::Csv, "test,lines\nA,\"1,2\"\nB,2\n"),
+        (Format::Csv, "test,lines\nA,\"['1', '2']\"\nB,['2']\n"),
+        (Format::Csv, "test,lines\nA,1 2\nB,2\n"),
+        (Format::Gmt, "A\t\t1\t2\t\nB\thttp://b\t2\n"),
+    ] {
+        check(text, format, "A=1:1 2|B=1:2");
+    }
+    check("A: whole milk, tea\nB: whole milk\n", Format::Sets, "A=1:tea whole milk|B=1:whole milk");
+    check("A: (1,2) (3, 4)\nB: (1,2)\n", Format::Sets, "A=1:(1,2) (3, 4)|B=1:(1,2)");
+    check("{1, 2}\n{2, 3}\n", Format::Sets, "1=1:1 2|2=1:2 3");
+    check("a b,c\na b\nd,a b,e\n", Format::Baskets, "1=1:a b c|2=1:a b|3=1:a b d e");
+    check("set,element\nA,\"Paris, Texas\"\nA,Rome\n", Format::Csv, "A=1:Paris, Texas Rome");
+}
+
+#[test]
+fn what_could_be_two_problems_is_read_only_as_it_is_declared() {
+    for (text, cause, format, expected) in [
+        ("north 1 2\nsouth 2\n", "--format named", Format::Named, "north=1:1 2|south=1:2"),
+        ("a,1,2,3\nb,2\nc,1,2,3,4\n", "--format named", Format::Named, "a=1:1 2 3|b=1:2|c=1:1 2 3 4"),
+        ("1 1 0\n0 1 1\n", "--format grid", Format::Grid, "1=1:1 2|2=1:2 3"),
+        ("test,x,y\na,1,0\nb,1,1\n", "--format grid", Format::Grid, "a=1:x|b=1:x y"),
+        ("My sets\na: x\nb: x\n", "has no name", Format::Sets, "1=1:My sets|a=1:x|b=1:x"),
+        ("a: 1,2 3,4\n", "one element or several", Format::Sets, "a=1:1,2 3,4"),
+        ("a: b: x\n", "where the name ends", Format::Sets, "a=1:b: x"),
+        ("f:1 g:2\n", "where the name ends", Format::Sets, "f=1:1 g:2"),
+        ("test,lines\nA,x y\nB,y\n", "one element or a list", Format::Csv, "A=1:x y|B=1:y"),
+        ("0.5 1.5 2.5\n1.5 2.5\n", "measurements", Format::Sets, "1=1:0.5 1.5 2.5|2=1:1.5 2.5"),
+    ] {
+        let error = read_with("input", text, Options::default()).expect_err(text);
+        assert!(error.cause.contains(cause), "{text:?}: {error}");
+        let instance = read_with("input", text, Options { format: Some(format), ..Options::default() });
+        assert_eq!(outline(&instance.unwrap()), expected);
+    }
 }
 
 #[test]
@@ -112,7 +156,8 @@ fn a_fault_is_named_with_its_line() {
         ("p hs 3 2\n1 2\n", Some(2), "announces 2 edges, and the file has 1"),
         ("p hs 3 1\n1 0\n", Some(2), "from 1 to 3, and found 0"),
         ("p hs 3\n1 2\n", Some(1), "expected a header"),
-        ("p cnf 3 1\n1 2 0\n", None, "names the problem \"cnf\""),
+        ("p tw 3 1\n1 2\n", None, "names the problem \"tw\""),
+        ("<?xml version=\"1.0\"?>\n<testsuite>\n", None, "JUnit"),
         ("a: x\nb: y\na: z\n", Some(3), "two sets are called \"a\""),
         ("set,element,cost\nA,x,1\nA,y,nan\n", Some(3), "expected a finite cost"),
         ("set,element,cost\nA,x,1\nA,y,2\n", Some(3), "2 here, and 1 on an earlier row"),

@@ -34,21 +34,38 @@ const HEADS: [&str; 13] = [
     "dest",
 ];
 const WEIGHTS: [&str; 5] = ["weight", "w", "value", "cost", "capacity"];
+/// Titles of numbers that are no weights, and of those that may or may not be.
+const LABELS: [&str; 12] =
+    ["ts", "date", "datetime", "year", "epoch", "id", "edgeid", "key", "type", "label", "layer", "relation"];
+const DOUBTFUL: [&str; 2] = ["time", "t"];
 
 /// By the header's words where they are known, and otherwise in order, after any index column.
 pub(super) fn columns_under(titles: &Titles<'_>, notices: &mut Vec<Message>) -> Result<Columns> {
     let [tail, head, weight] =
         [&TAILS[..], &HEADS, &WEIGHTS].map(|known| titles.find(|title| is_one_of(title, known)));
     let in_order = Columns::in_order(titles.first);
-    let Some((tail, head)) = tail.zip(head) else {
-        if weight.is_some_and(|place| Some(place) != in_order.number) || titles.count() > 3 {
-            let cause = "the columns are not clear; call them source, target and weight";
-            return Err(titles.header.error(cause));
+    let (tail, head) = match tail.zip(head) {
+        Some(named) => named,
+        None if weight.is_some_and(|place| Some(place) != in_order.number) || titles.count() > 3 => {
+            return Err(titles
+                .header
+                .error("the columns are not clear; call them source, target and weight"));
         }
-        return Ok(in_order);
+        None => in_order.names.into(),
     };
-    let number =
-        weight.or(in_order.number.filter(|_| titles.count() <= 3 && tail.max(head) == in_order.names[1]));
+    let third = in_order.number.filter(|_| titles.count() <= 3 && tail.max(head) == in_order.names[1]);
+    let title = third.and_then(|place| titles.cells.get(place)).map_or(&[][..], Vec::as_slice);
+    if is_one_of(title, &DOUBTFUL) {
+        let cause =
+            format!("the column {} could hold weights or dates; call it weight or timestamp", excerpt(title));
+        return Err(titles.header.error(cause));
+    }
+    let lower = String::from_utf8_lossy(title).to_lowercase();
+    let is_label = is_one_of(title, &LABELS)
+        || lower.contains("stamp")
+        || lower.contains("unix")
+        || lower.ends_with("_at");
+    let number = weight.or(third.filter(|_| !is_label));
     let columns = Columns { names: [tail, head], number, width: titles.cells.len().max(in_order.width) };
     let unused = titles.unused(columns).map(|place| excerpt(&titles.cells[place]));
     notices.extend(unused.map(|title| message!("the column {} is not used", title)));

@@ -1,6 +1,7 @@
 //! Edge lists: two names and perhaps a weight on each line, with any usual separator and perhaps a header.
 
 use super::edge_header::{columns_under, judge_first_row};
+use super::konect::{Banner, part_sides};
 use super::{COMMENT, Edge, Graph, Names, Options, checked_weight, words};
 use crate::delimited::{
     Columns, DecimalMark, Dialect, Row, SAMPLE_ROWS, Table, ambiguous_header, are_placeholders, is_number,
@@ -16,7 +17,8 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     let mut table = Table::open(file, text, dialect_of(scanner.clone(), text), SAMPLE_ROWS)?;
     table.sample.retain(|row| !is_comment(row));
     table.find_header(options.header, "an edge", |first, rest| Ok(judge_first_row(first, rest)))?;
-    let plain = Columns::in_order(0);
+    let banner = Banner::of(text);
+    let plain = Columns { width: 3 + usize::from(banner.is_some()), ..Columns::in_order(0) };
     let columns = table.titles()?.map_or(Ok(plain), |titles| columns_under(&titles, &mut table.notices))?;
     let (mut start, Table { dialect, header, sample, notices, .. }) = (table.start(), table);
     let (separator, names) = (dialect.separator, Interner::default());
@@ -30,7 +32,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
     while let Some(row) = rows.read()? {
         list.read_row(row, text)?;
     }
-    let first = sample.first().filter(|_| header.is_none() && options.header.is_none());
+    let first = sample.first().filter(|_| header.is_none() && options.header.is_none() && banner.is_none());
     if let Some(first) = first.filter(|_| options.format.is_none()) {
         list.check_first_row(first)?;
     }
@@ -38,7 +40,13 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Graph> 
         list.notices
             .push(message!("{} of the edges have no weight, and weigh 1", list.edges.len() - list.weighted));
     }
-    let vertices = Names::from(list.names);
+    let mut vertices = Names::from(list.names);
+    if banner == Some(Banner::Bipartite) {
+        vertices = part_sides(&vertices, &mut list.edges);
+        list.notices.push(
+            "the graph is bipartite, so the two columns' vertices are called L1, L2, … and R1, R2, …".into(),
+        );
+    }
     if let Some(first) = first {
         list.notices.extend(check_first_edge(first, &vertices, &list.edges)?);
     }
@@ -206,6 +214,12 @@ impl EdgeList {
     /// Warns or fails if the first row, which was read as an edge, could be the numbers of vertices and edges.
     fn check_first_row(&mut self, first: &Row<'_>) -> Result<()> {
         let others = self.edges.len().saturating_sub(1);
+        // From 1989 to 2033, in seconds or milliseconds.
+        let is_time = |&(.., weight): &Edge| (6e8..2e9).contains(&weight) || (6e11..2e12).contains(&weight);
+        if others > 0 && self.edges.iter().all(is_time) {
+            let advice = "add the header \"source target timestamp\" or \"source target weight\"";
+            return Err(first.error(format!("the third column could hold times or weights; {advice}")));
+        }
         let is_two_numbers = first.filled_width() == 2 && first.cells().take(2).all(is_whole_number);
         if is_two_numbers && others > 0 && self.weighted == others {
             return Err(first.error(message!("this looks like a Gset header, which needs blanks between the numbers; if it is an edge, use <format=edges>")));

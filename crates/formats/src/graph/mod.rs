@@ -14,16 +14,19 @@ pub(crate) mod dimacs;
 mod edge_header;
 mod edge_list;
 mod gset;
+mod konect;
 mod market;
 #[cfg(test)]
 mod tests;
+
+use std::hash::BuildHasher;
 
 use serde::{Deserialize, Serialize};
 
 pub use crate::names::Names;
 use crate::options::{HeaderSwitches, choice};
 use crate::scanner::Scanner;
-use crate::{Content, Message, Result, matrix, message};
+use crate::{Content, Message, Result, kinds, matrix, message};
 
 /// The solvers' limit, checked here so that the message can name the line.
 const MAX_WEIGHT: f64 = 1e100;
@@ -84,6 +87,29 @@ impl Graph {
         Self { vertices, edges, vertex_weights: Vec::new(), format: None, notices: Vec::new() }
     }
 
+    /// Notices of what counts for nothing in a cut, or twice.
+    pub fn cut_notices(&self, is_directed: bool) -> Vec<Message> {
+        let mut notices = Vec::new();
+        let loops = self.edges.iter().filter(|&&(u, v, weight)| u == v && weight != 0.0).count();
+        if loops > 0 {
+            let qubo = "if they are the linear terms of a QUBO, this is not its optimum";
+            notices.push(message!("{} of the edges are loops, which no cut counts; {}", loops, qubo));
+        }
+        let rising = self.edges.iter().filter(|edge| edge.0 < edge.1).count();
+        let falling = self.edges.iter().filter(|edge| edge.0 > edge.1).count();
+        let hasher = foldhash::quality::FixedState::default();
+        let imbalance = |&(u, v, _): &Edge| hasher.hash_one((u, v)).wrapping_sub(hasher.hash_one((v, u)));
+        let is_noted = is_directed || self.format == Some(Format::Mtx);
+        if !is_noted
+            && rising > 0
+            && rising == falling
+            && self.edges.iter().map(imbalance).fold(0, u64::wrapping_add) == 0
+        {
+            notices.push(message!("each edge is listed in both directions, and so counts twice; with <directed=true> it counts once"));
+        }
+        notices
+    }
+
     fn read_as(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
     }
@@ -91,15 +117,25 @@ impl Graph {
 
 /// Reads a whole graph. `is_directed` matters only to a symmetric matrix, whose entries then stand for two arcs.
 pub fn read(content: &Content, options: &Options, is_directed: bool) -> Result<Graph> {
+    kinds::refuse_binary(content.name(), content.bytes())?;
     let text = content.text()?;
     let (file, bytes) = (content.name(), text.as_bytes());
     let scanner = Scanner::new(file, bytes);
+    if options.format.is_none() {
+        kinds::refuse_textual(file, bytes)?;
+        if kinds::is_json(bytes) {
+            return Err(content.error("this is JSON; write the graph's edges as a list, one a line"));
+        }
+    }
     let format = options.format.unwrap_or_else(|| {
         if matrix::Format::of(bytes) == matrix::Format::Mtx {
             Format::Mtx
         } else if dimacs::has_header(scanner.clone()) {
             Format::Dimacs
-        } else if options.header.is_none() && gset::is_likely(scanner.clone()) {
+        } else if options.header.is_none()
+            && konect::Banner::of(bytes).is_none()
+            && gset::is_likely(scanner.clone())
+        {
             Format::Gset
         } else {
             Format::Edges

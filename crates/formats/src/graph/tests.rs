@@ -70,6 +70,29 @@ fn what_may_be_misread_gets_a_notice() {
 }
 
 #[test]
+fn a_banner_or_a_header_says_what_the_columns_are() {
+    for (text, edges) in [
+        ("% bip unweighted\n% 2 1 2\n1 1\n1 2\n", [("L1", "R1", 1.0), ("L1", "R2", 1.0)]),
+        ("% sym positive\n1 2 3 1082040961\n2 3 1 1082155839\n", [("1", "2", 3.0), ("2", "3", 1.0)]),
+        ("Source Destination Timestamp\n1 2 1082040961\n2 3 7\n", [("1", "2", 1.0), ("2", "3", 1.0)]),
+        (
+            "%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n",
+            [("2", "1", 1.0), ("3", "2", 1.0)],
+        ),
+    ] {
+        assert_eq!(named(&graph(text).unwrap()), expected(&edges), "{text:?}");
+    }
+}
+
+#[test]
+fn loops_and_edges_in_both_directions_are_pointed_out() {
+    let notices = |text, is_directed| graph(text).unwrap().cut_notices(is_directed);
+    assert!(notices("a a -5\na b 1\n", false)[0].contains("1 of the edges are loops"));
+    assert!(notices("a b\nb c\nc b\nb a\n", false)[0].contains("counts twice"));
+    assert!(notices("a b\nb a\n", true).is_empty() && notices("a b\nb c\nc a\nd a\n", false).is_empty());
+}
+
+#[test]
 fn a_graph_may_have_no_edges() {
     for (text, vertices) in [("", 0), ("# nothing\n", 0), ("5 0\n", 5), ("p edge 2 0\n", 2), ("from,to\n", 0)]
     {
@@ -98,6 +121,8 @@ fn a_fault_is_named_with_its_line() {
         ("3,2\n1,2,1\n2,3,1\n", 1, "Gset header"),
         ("p edge 3 1\ne 1 2\ne 2 3\n", 3, "announces 1 edges"),
         ("p edge 3 1\ne 1 2 3 4\n", 2, "follows the weight"),
+        ("1 2 1082040961\n2 3 1082155839\n", 1, "times or weights"),
+        ("from,to,time\na,b,3\n", 1, "weights or dates"),
         ("a b inf\nb c 1\n", 1, "finite weight"),
         ("a b 1\nb c 1e200\n", 2, "at most 1e100"),
         ("a b\nb c\nlonely\n", 3, "expected two vertices"),

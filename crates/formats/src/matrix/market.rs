@@ -10,13 +10,15 @@ use super::check_sparse_shape;
 use crate::delimited::pieces;
 use crate::{Error, Result, excerpt};
 
-const BANNER: &str = "%%matrixmarket";
+const BANNER: &str = "matrixmarket";
 
 /// Row and column from 0, and value.
 pub(crate) type Entry = (u32, u32, f64);
 
 pub(super) fn has_banner(head: &str) -> bool {
-    head.trim_start().get(..BANNER.len()).is_some_and(|start| start.eq_ignore_ascii_case(BANNER))
+    // The Network Repository writes one percent sign, where the standard has two.
+    let words = head.trim_start().strip_prefix('%').unwrap_or_default().trim_start_matches(['%', ' ']);
+    words.get(..BANNER.len()).is_some_and(|start| start.eq_ignore_ascii_case(BANNER))
 }
 
 /// The banner and the line of sizes.
@@ -44,7 +46,7 @@ impl Header {
             Error::new(file, cause).at_offset(text.as_bytes(), end.saturating_sub(1))
         };
         let (banner, end) = lines.find(|(line, _)| !line.is_empty()).unwrap_or_default();
-        let banner = banner.to_lowercase();
+        let banner = banner.trim_start_matches('%').to_lowercase();
         let [BANNER, "matrix", layout @ ("coordinate" | "array"), field, symmetry] =
             banner.split_whitespace().collect::<Vec<_>>()[..]
         else {

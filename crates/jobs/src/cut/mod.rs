@@ -83,7 +83,7 @@ pub fn run(graph: &Graph, options: &Options, control: &Control) -> Result<(Answe
     let problem = Problem::new(graph.vertices.count(), &graph.edges, directed).map_err(Error::invalid)?;
     let solution = cut::solve(&problem, &cut::Options { method, repeats, seed }, control);
 
-    let mut notices = graph.notices.clone();
+    let mut notices = [graph.notices.clone(), graph.cut_notices(directed)].concat();
     if !graph.vertex_weights.is_empty() {
         notices.push("the weights of vertices play no part in a cut".into());
     }
