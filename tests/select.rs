@@ -199,3 +199,54 @@ fn what_cannot_be_done_is_refused_with_its_cause() {
         assert!(message.contains(cause), "{options}: {message}");
     }
 }
+
+const TOWNS: &str =
+    "town,Latitude,Longitude,people,rent\n=a,0,0,1,0\nb,0,1,1,900\n\"c, d\",0,2,1,0\ne,0,3,9,0\n";
+/// The kilometres in a degree of the equator.
+const DEGREE: f64 = 6371.0088 * std::f64::consts::PI / 180.0;
+
+#[test]
+fn places_need_a_metric_and_can_have_weights_and_penalties() {
+    let scratch = Scratch::new();
+    scratch.write("towns.csv", TOWNS);
+    scratch.write("homes.csv", "lng,lat,people\n0.9,0,5\n3,0,1\n");
+    scratch.write("weights.txt", "9\n1\n1\n1\n");
+    let refusal = scratch.run("select towns.csv -k 1");
+    assert!(refusal.code == Some(2) && refusal.stderr.contains("--metric haversine"), "{}", refusal.stderr);
+    for (options, pick, degrees) in [
+        ("--weight-column people --assignments served.csv", 3, 6.0),
+        ("--weights weights.txt", 0, 6.0),
+        ("--penalty-column rent", 2, 4.0),
+        ("--target homes.csv --weight-column people", 1, 2.5),
+        ("--target homes.csv --keep e", 3, 2.1),
+    ] {
+        let report = verified(&scratch, "towns.csv", &format!("-k 1 --metric haversine {options}"));
+        assert_eq!((selected(&report), &report["status"]), (vec![pick], &json!("optimal")), "{options}");
+        assert!((report["value"].as_f64().unwrap() / DEGREE - degrees).abs() < 1e-9, "{options}");
+    }
+    let served = scratch.read("served.csv");
+    assert!(served.starts_with("row,pick,distance,row_name,pick_name\n0,3,333.585"), "{served}");
+    assert!(served.contains(",'=a,e\n") && served.ends_with(",\"c, d\",e\n3,3,0.0,e,e\n"), "{served}");
+    verified(&scratch, "towns.csv", "-k 2 --metric haversine --method stream");
+    verified(&scratch, "towns.csv", "-k 2 --metric haversine --objective log-det");
+}
+
+#[test]
+fn graph_cut_picks_no_copies_by_default() {
+    let scratch = Scratch::new();
+    scratch.write("copies.csv", format!("x,y\n{}", "0.5,0.5\n4.5,0.5\n2.5,1.5\n".repeat(20)));
+    let report = verified(&scratch, "copies.csv", "-k 3 --objective graph-cut");
+    let mut kinds: Vec<u64> = selected(&report).iter().map(|row| row % 3).collect();
+    kinds.sort_unstable();
+    assert_eq!((kinds, &report["redundancy"]), (vec![0, 1, 2], &json!(10.0)));
+}
+
+#[test]
+fn the_fast_method_has_a_likely_bound_and_claims_no_other() {
+    let scratch = Scratch::new();
+    scratch.write("rows.csv", random_csv(5100, 3));
+    let report = verified(&scratch, "rows.csv", "-k 10 --method fast");
+    let figure = |name: &str| report[name].as_f64().unwrap();
+    assert!((0.3 * figure("value")..figure("value")).contains(&figure("likely_bound")), "{report}");
+    assert_eq!([figure("bound"), figure("gap"), figure("confidence")], [0.0, 1.0, 0.999]);
+}

@@ -13,7 +13,7 @@ const OPEN_MODULES: [&str; 5] = ["error", "problem", "solution", "certificate", 
 /// Those from which it may take only the types that state a problem.
 const PROBLEM_MODULES: [&str; 6] = ["function", "builtin", "select", "cut", "maximize", "minimize"];
 /// Beside its types, which hold data, these are the parts of `lp_core` that a checker may use.
-const CORE_PARTS: [&str; 2] = ["rounding", "excerpt"];
+const CORE_PARTS: [&str; 3] = ["rounding", "excerpt", "match_matrix"];
 /// Libraries that a solver crate has for its search.
 const SEARCH_LIBRARIES: [&str; 5] = ["pulp", "rand", "rand_distr", "highs", "bytemuck"];
 
@@ -84,6 +84,8 @@ fn is_allowed(module: &[&str], path: &[&str]) -> bool {
     let is_type = |name: &str| name.starts_with(char::is_uppercase);
     let steps_up = path.iter().take_while(|&&name| name == "super").count();
     let in_crate = match path[0] {
+        // These are faer's products, compiled once for all crates.
+        "lp_core" if matches!(path[1..], ["linalg", "View" | "set_product"]) => return true,
         "lp_core" => return is_type(path[1]) || CORE_PARTS.contains(&path[1]),
         "crate" => path[1..].to_vec(),
         "super" => [&module[..module.len().saturating_sub(steps_up)], &path[steps_up..]].concat(),

@@ -148,6 +148,13 @@ impl Drop for IgnoredHangUp {
 }
 
 impl Host for Session {
+    fn warn(&self, message: formats::Message) {
+        if !self.common.quiet {
+            self.bar.iter().for_each(Bar::clear);
+            terminal::tell(format_args!("note: {}", message.with_flags()));
+        }
+    }
+
     fn control(&self) -> Control {
         self.control.clone()
     }

@@ -23,6 +23,9 @@ pub trait Host {
         work()
     }
 
+    /// Tells the user now what would come too late with the report.
+    fn warn(&self, _message: Message) {}
+
     /// Opens an output, if one was asked for.
     fn output(&mut self, path: Option<&Path>) -> Result<Option<Output>> {
         Ok(path.map(Output::create).transpose()?)

@@ -5,6 +5,7 @@
 //! person. Where reading and writing are more than a call each, `execute` does the whole command for a [`Host`]. An
 //! optimiser's module also has `verify`. Options are declared as [`formats::options`] describes.
 
+mod amounts;
 mod claims;
 pub mod cover;
 pub mod cut;
@@ -19,6 +20,7 @@ mod manual;
 pub mod minhash;
 pub mod pca;
 pub mod phrase;
+mod places;
 pub mod plagiarism;
 mod report;
 mod saved;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use formats::{Source, matrix};
-use jobs::select::{self, Files, Input, LIMITS, Options, Question, Rows};
+use jobs::select::{self, Files, Input, LIMITS, Options, Outputs, Question, Rows};
 use jobs::{Host, Result};
 
 use crate::arguments::TimeLimit;
@@ -14,6 +14,7 @@ use crate::session::Session;
 #[command(after_help = "Examples:
   nearopt select images.npy -k 100 -o picks.npy --plot cost.svg
   nearopt select pool.npy -k 500 --metric cosine --target sample.npy
+  nearopt select towns.csv -k 20 --metric haversine --weight-column population --assignments served.csv
   nearopt select words.mtx --objective coverage --reach 5000
   nearopt select sites.csv --cost-column rent --budget 900 --group-column region --quota 2")]
 pub struct Args {
@@ -24,6 +25,9 @@ pub struct Args {
     /// Write the picked rows in the input's format
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Facility location: write each row's nearest pick and the distance to it
+    #[arg(long, value_name = "FILE.csv")]
+    assignments: Option<PathBuf>,
     /// Draw the value of the first k picks against k
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -34,6 +38,18 @@ pub struct Args {
     /// Facility location: let the picks stand for the rows of this file
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
+    /// Facility location: the column that says how many times each row to stand for counts
+    #[arg(long, value_name = "COLUMN", conflicts_with = "weights")]
+    weight_column: Option<String>,
+    /// A file with those weights: one a line, or an array
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
+    /// Facility location: the input's column of what picking a row adds to the cost
+    #[arg(long, value_name = "COLUMN", conflicts_with = "penalties")]
+    penalty_column: Option<String>,
+    /// A file with those penalties: one a line, or an array
+    #[arg(long, value_name = "FILE")]
+    penalties: Option<PathBuf>,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -71,23 +87,27 @@ fn quota(text: &str) -> std::result::Result<(Option<String>, usize), &'static st
 }
 
 pub fn run(args: Args, session: &mut Session) -> Result<()> {
-    let Args { input, output, plot, mut question, limits, layout, .. } = args;
+    let Args { input, output, plot, mut question, limits, layout, weight_column, penalty_column, .. } = args;
     for (name, limit) in limits.quota {
         match name {
             Some(name) => _ = question.quotas.insert(name, limit),
             None => question.quota = Some(limit),
         }
     }
-    let paths = [&limits.costs, &limits.groups, &args.target].map(Option::as_deref);
-    let outputs = output.iter().chain(&plot).map(PathBuf::as_path);
+    let paths =
+        [&limits.costs, &limits.groups, &args.penalties, &args.weights, &args.target].map(Option::as_deref);
+    let outputs = output.iter().chain(&plot).chain(&args.assignments).map(PathBuf::as_path);
     formats::refuse_overwrite(paths.into_iter().flatten().chain([&*input]), outputs)?;
     let (output, plot) = (session.output(output.as_deref())?, session.output(plot.as_deref())?);
+    let outputs = Outputs { rows: output, assignments: session.output(args.assignments.as_deref())? };
     session.limit(&args.time_limit);
     let (cost_column, group_column) = (limits.cost_column, limits.group_column);
-    let files = Files { layout, cost_column, group_column, ..Files::default() };
+    let files =
+        Files { layout, cost_column, group_column, weight_column, penalty_column, ..Files::default() };
     let rows = Rows::File(Source::new(input));
-    let input = Input { rows, files, paths, costs: None, groups: None, target: None };
-    let report = select::execute(input, question, &limits.keep, &args.options, output, session)?;
+    let input =
+        Input { rows, files, paths, costs: None, groups: None, target: None, weights: None, penalties: None };
+    let report = select::execute(input, question, &limits.keep, &args.options, outputs, session)?;
     plot.map(|plot| plot.fill(|out| out.write_all(report.body.plot().as_bytes()))).transpose()?;
     session.print(&report)
 }

@@ -1,5 +1,6 @@
 //! `select`: the rows that best stand for, cover or diversify a table.
 
+mod assignments;
 mod command;
 mod files;
 mod question;
@@ -10,18 +11,19 @@ mod verify;
 use formats::matrix::Table;
 use formats::message;
 use formats::options::{bytes, choice, default, size};
-use lp_core::{Control, Matrix, Sense};
+use lp_core::Control;
 use serde::{Deserialize, Serialize};
 
-pub use command::{Input, Rows, execute};
-pub use files::{Contents, Files};
+pub use command::{Input, Outputs, Rows, execute};
+pub use files::{Files, Further};
 pub use question::{LIMITS, Objective, Question};
 pub use report::{Pick, Selection};
-use stream::run_stream;
+use stream::{refuse_extras, run_stream};
 pub use submodular::Metric;
+use submodular::select::CONFIDENCE;
 pub(crate) use verify::verify;
 
-use crate::{Claims, Error, Evidence, Result};
+use crate::{Claims, Error, Result};
 
 /// Stochastic greedy's ε unless another is given: within 1% of greedy's guarantee, for 4.6 gains a row.
 const EPSILON: f64 = 0.01;
@@ -37,6 +39,8 @@ pub enum Method {
     Greedy,
     /// Greedy on random samples.
     Stochastic,
+    /// Facility location in time that is linear in the rows, with a likely bound in place of a certificate.
+    Fast,
     /// One pass, in memory that does not grow with the number of rows.
     Stream,
 }
@@ -55,7 +59,7 @@ pub struct Options {
     /// The seed of all random choices.
     #[arg(from_global)]
     pub seed: u64,
-    /// The most memory for facility location, the matrix included, such as 500M [default: the data and 1200M]
+    /// The most memory for facility location, log-det or saturated coverage, the matrix included, such as 500M [default: the data and 1200M]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     #[serde(deserialize_with = "bytes")]
     pub memory: Option<usize>,
@@ -70,6 +74,7 @@ impl Options {
             (_, Some(_)) => {
                 return Err(Error::invalid(message!("<epsilon> applies only to <method=stochastic>")));
             }
+            (Method::Fast, None) => submodular::Method::Fast,
             (Method::Greedy, None) => submodular::Method::Greedy,
             (Method::Auto | Method::Stream, None) => submodular::Method::Auto,
         };
@@ -83,32 +88,43 @@ pub struct Data<'a> {
     /// The rows. Its notices are all that reading has to tell.
     pub table: Table<'a>,
     /// For facility location, other rows that the picks are to stand for.
-    pub target: Option<Matrix<'a>>,
+    pub target: Option<Table<'a>>,
     /// The cost of each row.
     pub costs: Option<Vec<f64>>,
     /// The group of each row.
     pub groups: Option<Vec<String>>,
+    /// For facility location, how many times each row to stand for counts.
+    pub weights: Option<Vec<f64>>,
+    /// For facility location, what picking each row adds to the cost.
+    pub penalties: Option<Vec<f64>>,
 }
 
 impl<'a> From<Table<'a>> for Data<'a> {
     fn from(table: Table<'a>) -> Self {
-        Self { table, target: None, costs: None, groups: None }
+        Self { table, target: None, costs: None, groups: None, weights: None, penalties: None }
     }
 }
 
 /// Picks rows that are in memory.
 pub fn run(data: &Data, question: &Question, options: &Options, control: &Control) -> Result<Selection> {
     if options.method == Method::Stream {
+        refuse_extras(data.weights.is_some() || data.penalties.is_some())?;
         let mut replay = |visit: &mut dyn FnMut(&Table) -> Result<()>| visit(&data.table);
-        return run_stream(&mut replay, data.target.as_ref(), question, options, control);
+        return run_stream(
+            &mut replay,
+            data.target.as_ref().map(|target| &target.matrix),
+            question,
+            options,
+            control,
+        );
     }
-    let (problem, question) = question.pose(data, options.memory)?;
+    let (problem, question) = question.pose(data)?;
     let solution = match question.reach {
         None => submodular::solve(&problem, &options.for_solver()?, control)?,
         Some(value) => submodular::fewest(&problem, value, &options.for_solver()?, control)?,
     };
     let (claims, certificate) = (Claims::of(&solution), solution.certificate);
-    let submodular::select::Answer { picks, trace } = solution.answer;
+    let submodular::select::Answer { picks, trace, likely_bound } = solution.answer;
     let (rows, columns) = (data.table.matrix.rows(), data.table.matrix.columns());
     let details = Pick::list(&picks, &trace, question.objective, |pick| pick.describe(data));
     let (method, format, files) = (options.method, data.table.format, Files::default());
@@ -120,15 +136,12 @@ pub fn run(data: &Data, question: &Question, options: &Options, control: &Contro
         rows,
         columns,
         claims,
+        likely_bound,
+        confidence: likely_bound.map(|_| CONFIDENCE),
         selected: picks,
         picks: details,
         certificate,
     })
-}
-
-/// When a value is to be reached, the objective is the number of picks.
-fn count_evidence(count: usize, least: usize) -> Evidence {
-    Evidence { sense: Sense::Min, value: count as f64, certified_bound: least as f64, margin: 0.0 }
 }
 
 impl From<submodular::Error> for Error {

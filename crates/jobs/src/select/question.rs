@@ -7,18 +7,16 @@ use formats::{Message, excerpt, message};
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 use submodular::functions::Features;
-use submodular::{Budget, Distances, Limits, Metric, Problem, Quotas, Similarity};
+use submodular::{Budget, Constraints, Distances, Limits, Metric, Problem, Quotas, Similarity};
 
 use super::Data;
 use crate::phrase::list;
 use crate::{Error, Result};
 
-/// The largest weight of redundancy at which graph cut is still monotone.
-const REDUNDANCY: f64 = 0.5;
+/// The largest weight of redundancy at which graph cut is still monotone, as reaching a value needs it to be.
+const MONOTONE_REDUNDANCY: f64 = 0.5;
 /// The saturation when there is no k to derive it from.
 const SATURATION: f64 = 0.1;
-/// Saturated coverage holds 8n² bytes, which is 7.2 GB for this many rows.
-const MAX_SATURATED_ROWS: usize = 30_000;
 
 /// What a set of rows is worth. `docs/submodular.md` defines each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,7 +103,7 @@ pub struct Question {
     #[arg(long, value_name = "SHARE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saturation: Option<f64>,
-    /// Graph cut: the weight of the similarity among the picks [default: 0.5]
+    /// Graph cut: the weight of the similarity among the picks [default: n/2k]
     #[arg(long, value_name = "WEIGHT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redundancy: Option<f64>,
@@ -117,23 +115,42 @@ pub struct Question {
 
 impl Question {
     /// The problem, and the question with its defaults filled in.
-    pub(super) fn pose<'a>(&self, data: &'a Data, memory: Option<usize>) -> Result<(Problem<'a>, Self)> {
+    pub(super) fn pose<'a>(&self, data: &'a Data) -> Result<(Problem<'a>, Self)> {
         let (limits, mut filled) = (self.limits(data)?, self.clone());
-        let rows = data.table.matrix.rows();
-        if self.objective == Objective::SaturatedCoverage && self.metric != Some(Metric::Precomputed) {
-            let most = memory.map_or(MAX_SATURATED_ROWS, |bytes| (bytes / 8).isqrt().min(MAX_SATURATED_ROWS));
-            require(rows <= most, || {
-                message!(
-                    "saturated coverage holds all n² similarities, and has room for {} rows, not {}; give it a sparse matrix of similarities with <metric=precomputed>",
-                    most,
-                    rows
-                )
-            })?;
-        }
         self.check_applies(data.target.is_some())?;
-        let objective =
-            filled.objective_on(data.table.matrix.view(), data.target.as_ref().map(Matrix::view))?;
+        let rows = data.table.matrix.rows();
+        if self.objective == Objective::GraphCut && self.redundancy.is_none() && self.reach.is_none() {
+            // The objective then falls with the maximum mean discrepancy, so the picks spread as the rows do.
+            let picks = Constraints::new(rows, limits.clone())?.most_picks();
+            filled.redundancy = Some(rows as f64 / (2 * picks.max(1)) as f64);
+        }
+        let target = data.target.as_ref().map(|target| target.matrix.view());
+        let objective = match filled.objective_on(data.table.matrix.view(), target)? {
+            submodular::Objective::FacilityLocation(mut distances) => {
+                if let Some(weights) = &data.weights {
+                    distances = distances.with_weights(weights.clone())?;
+                }
+                if let Some(penalties) = &data.penalties {
+                    require(self.k.is_some(), || message!("<penalties> needs <k>"))?;
+                    distances = distances.with_penalties(penalties.clone())?;
+                }
+                submodular::Objective::FacilityLocation(distances)
+            }
+            _ if data.weights.is_some() || data.penalties.is_some() => {
+                return Err(Error::invalid(message!(
+                    "<weights> and <penalties> apply only to <objective> facility-location"
+                )));
+            }
+            other => other,
+        };
         Ok((Problem::new(objective, limits)?, filled))
+    }
+
+    /// The metric as reading needs it: `None` only if the objective takes one and none was given.
+    pub(super) fn metric_given(&self) -> Option<Metric> {
+        let takes_none =
+            matches!(self.objective, Objective::Coverage | Objective::Features | Objective::BudgetAdditive);
+        if takes_none { Some(Metric::default()) } else { self.metric }
     }
 
     /// What the user should know about how the data is understood.
@@ -210,11 +227,16 @@ impl Question {
                 let fair_share =
                     self.k.map_or(SATURATION, |k| (k.max(1) as f64 / rows.rows() as f64).min(1.0));
                 let share = *self.saturation.get_or_insert(fair_share);
-                Solved::Features(Features::saturated_coverage(&self.similarity(rows)?, share)?)
+                match self.similarity(rows)? {
+                    given if self.metric == Some(Metric::Precomputed) => {
+                        Solved::Features(Features::saturated_coverage(&given, share)?)
+                    }
+                    similarity => Solved::SaturatedCoverage { similarity, share },
+                }
             }
             Objective::GraphCut => Solved::GraphCut {
                 similarity: self.similarity(rows)?,
-                redundancy: *self.redundancy.get_or_insert(REDUNDANCY),
+                redundancy: *self.redundancy.get_or_insert(MONOTONE_REDUNDANCY),
             },
             Objective::LogDet => Solved::LogDet(self.similarity(rows)?),
         })

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use submodular::{Certificate, Trace};
 
 use super::{Data, Files, Method, Objective, Question};
-use crate::phrase::{count, number};
+use crate::phrase::{count, number, percent};
 use crate::{Body, Claims};
 
 /// The picks that a summary lists.
@@ -36,6 +36,12 @@ pub struct Selection {
     /// The value and its bound. With `reach`, the value is the number of picks.
     #[serde(flatten)]
     pub claims: Claims,
+    /// A bound from a random sample. It is no certificate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likely_bound: Option<f64>,
+    /// The least chance that it holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
     /// The picked rows, from 0.
     pub selected: Vec<usize>,
     /// More about each, in the same order.
@@ -106,7 +112,7 @@ impl Selection {
     pub fn plot(&self) -> String {
         let mark = match self.question.reach {
             Some(value) => ("to reach", value),
-            None => ("bound", self.claims.bound),
+            None => self.likely_bound.map_or(("bound", self.claims.bound), |likely| ("likely bound", likely)),
         };
         let quantity = self.question.objective.quantity();
         let values: Vec<f64> = self.picks.iter().map(|pick| pick.value).collect();
@@ -134,6 +140,19 @@ impl Selection {
             write!(f, ", spending {} of {}", number(spent), number(budget))?;
         }
         let bound = number(claims.bound);
+        if let Some((likely, confidence)) =
+            self.likely_bound.zip(self.confidence).filter(|likely| likely.0 > claims.bound)
+        {
+            let (gap, confidence) = (percent(lp_core::gap(claims.value, likely)), number(100.0 * confidence));
+            write!(
+                f,
+                ".\nWith {confidence}% confidence, no such picks cost less than {}: within {gap} of the optimum",
+                number(likely)
+            )?;
+            if claims.bound == 0.0 {
+                return writeln!(f, ".");
+            }
+        }
         match (self.question.reach, claims.sense) {
             (Some(reach), _) => {
                 writeln!(f, ".\nReaching {} takes at least {bound}: {claims}.", number(reach))

@@ -10,7 +10,7 @@ use submodular::stream::Picker;
 use tempfile::NamedTempFile;
 
 use super::question::require;
-use super::{Files, Method, Metric, Objective, Options, Pick, Question, Selection};
+use super::{CONFIDENCE, Files, Method, Metric, Objective, Options, Pick, Question, Selection};
 use crate::{Claims, Error, Result, Stopwatch};
 
 /// The default bandwidth comes from this many rows at the start, at most.
@@ -71,12 +71,18 @@ pub(super) fn run_stream(
         rows,
         columns,
         claims: Claims::of(&solution),
+        likely_bound: solution.likely_bound,
+        confidence: solution.likely_bound.map(|_| CONFIDENCE),
         picks: Pick::list(&solution.picks, &solution.trace, question.objective, |pick| {
             pick.name.clone_from(&names[&pick.row])
         }),
         selected: solution.answer.picks,
         certificate: solution.certificate,
     })
+}
+
+pub(super) fn refuse_extras(has_extras: bool) -> Result<()> {
+    require(!has_extras, || message!("<method=stream> takes no <weights>, <penalties> or <assignments>"))
 }
 
 /// The number of picks, if a stream can answer the question.
@@ -128,10 +134,14 @@ impl Replay {
     }
 
     /// Shows `visit` every block, and counts the time between them as reading.
-    pub fn pass(&self, stopwatch: &mut Stopwatch, visit: &mut dyn FnMut(&Table) -> Result<()>) -> Result<()> {
+    pub fn pass(
+        &self,
+        stopwatch: &mut Stopwatch,
+        visit: &mut dyn FnMut(Table<'static>) -> Result<()>,
+    ) -> Result<()> {
         let mut blocks = self.named(stopwatch.reading(|| Blocks::open(&self.source, &self.layout)))?;
         while let Some(block) = stopwatch.reading(|| blocks.next()) {
-            visit(&self.named(block)?)?;
+            visit(self.named(block)?)?;
         }
         Ok(())
     }

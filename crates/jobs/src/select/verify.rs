@@ -1,9 +1,10 @@
 //! Holds a report of `select` to its input.
 
 use formats::Content;
+use lp_core::Sense;
 use submodular::verify::{Recomputed, recompute, recompute_fewest};
 
-use super::{Data, Objective, Pick, Question, Selection, count_evidence};
+use super::{Data, Objective, Pick, Question, Selection};
 use crate::saved::{Findings, Given, parse, settings};
 use crate::{Error, Evidence, Result};
 
@@ -17,7 +18,7 @@ pub(crate) fn verify(saved: &Content, input: Given<'_, Data>) -> Result<Findings
         Given::Memory(data) => data,
         Given::File(file) => {
             contents = report.files.reread(&[saved, file])?;
-            read = report.files.data(file, &contents)?;
+            read = report.files.data(file, &contents, report.question.metric_given())?;
             &read
         }
     };
@@ -28,36 +29,43 @@ pub(crate) fn verify(saved: &Content, input: Given<'_, Data>) -> Result<Findings
             report.rows, report.columns
         )));
     }
-    let (problem, question) =
-        report.question.pose(data, None).map_err(|error| Error::refuted(error.message()))?;
+    let (problem, question) = report.question.pose(data).map_err(|error| Error::refuted(error.message()))?;
     let (picks, certificate) = (&report.selected, &report.certificate);
-    let (trace, evidence) = match question.reach {
-        None => {
-            let Recomputed { trace, bound, margin } = recompute(&problem, picks, certificate)?;
-            let evidence = Evidence {
-                sense: problem.objective().sense(),
-                value: trace.value(),
-                certified_bound: bound,
-                margin,
-            };
-            (trace, evidence)
-        }
-        Some(value) => {
-            let claimed = report.claims.certified_bound.ceil() as usize;
-            let (trace, least) = recompute_fewest(&problem, value, picks, certificate, claimed)?;
-            (trace, count_evidence(picks.len(), least))
-        }
+    let Recomputed { trace, represents, bound, margin } = match question.reach {
+        None => recompute(&problem, picks, certificate)?,
+        Some(value) => recompute_fewest(&problem, value, picks, certificate)?,
     };
-    check_picks(
-        &report.picks,
-        &Pick::list(picks, &trace, question.objective, |pick| pick.describe(data)),
-        evidence.margin,
-    )?;
+    // When a value is to be reached, the objective is the number of picks.
+    let (sense, value) = match question.reach {
+        None => (problem.objective().sense(), trace.value()),
+        Some(_) => (Sense::Min, picks.len() as f64),
+    };
+    let evidence = Evidence { sense, value, certified_bound: bound, margin };
+    let mut actual = Pick::list(picks, &trace, question.objective, |pick| pick.describe(data));
+    // Where rounding decides a tie, the report may have decided it the other way.
+    let claimed = Vec::from_iter(report.picks.iter().filter_map(|pick| pick.represents));
+    if claimed.len() == represents.len()
+        && claimed.iter().zip(&represents).all(|(count, range)| range.contains(count))
+        && claimed.iter().sum::<usize>() == trace.represents.iter().sum::<usize>()
+    {
+        actual.iter_mut().zip(claimed).for_each(|(actual, count)| actual.represents = Some(count));
+    }
+    check_picks(&report.picks, &actual, margin)?;
     let options = settings(&Question { objective: Objective::default(), ..question.clone() })
-        + &settings(&report.files);
+        + &settings(&report.files)
+        + if data.weights.is_some() { ", weighted" } else { "" }
+        + if data.penalties.is_some() { ", with penalties" } else { "" };
     let objective = serde_json::to_value(question.objective).unwrap_or_default();
     let objective = objective.as_str().unwrap_or_default();
-    Ok(Findings::new(format!("{objective} on {rows} rows of {columns} columns{options}"), evidence))
+    let mut findings =
+        Findings::new(format!("{objective} on {rows} rows of {columns} columns{options}"), evidence);
+    if let Some(likely) = report.likely_bound {
+        if likely > report.claims.value {
+            return Err(Error::refuted(format!("the picks cost less than the likely bound {likely}")));
+        }
+        findings.open.not_checked.push("the likely bound, which comes from a random sample".into());
+    }
+    Ok(findings)
 }
 
 fn check_picks(claimed: &[Pick], actual: &[Pick], margin: f64) -> Result<()> {

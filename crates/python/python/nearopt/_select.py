@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Unpack
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _native
 from ._arguments import (
+    FilePath,
     MatrixLayout,
     column,
     column_names,
@@ -72,8 +73,13 @@ def select(
         "graph-cut",
         "log-det",
     ] = "facility-location",
-    metric: Literal["sqeuclidean", "euclidean", "cosine", "precomputed"] | None = None,
+    metric: Literal["sqeuclidean", "euclidean", "cosine", "haversine", "precomputed"] | None = None,
     target: Matrix | None = None,
+    weights: Any = None,
+    weight_column: Hashable | None = None,
+    penalties: Any = None,
+    penalty_column: Hashable | None = None,
+    assignments: FilePath | None = None,
     cap: float | None = None,
     saturation: float | None = None,
     redundancy: float | None = None,
@@ -87,7 +93,7 @@ def select(
     quotas: Mapping[Any, int] | None = None,
     groups: Any = None,
     group_column: Hashable | None = None,
-    method: Literal["auto", "greedy", "stochastic", "stream"] = "auto",
+    method: Literal["auto", "greedy", "stochastic", "fast", "stream"] = "auto",
     epsilon: float | None = None,
     memory: int | None = None,
     time_limit: float | None = None,
@@ -100,40 +106,55 @@ def select(
     In place of `k`, `reach` asks for the fewest rows with that value. A `budget` needs `costs` or a
     `cost_column`. `quota` limits the picks from every group and `quotas` from some, and both need `groups` or a
     `group_column`. `keep` lists rows that are chosen already, by label or else by place. With a `target`, the picks
-    stand for its rows.
+    stand for its rows. For facility location, `weights` say how many times each row to stand for counts,
+    `penalties` what picking a row adds to the cost, and the CSV file `assignments` gets each row's nearest pick.
     """
     options, call = keywords(locals()), _native.Call(threads, time_limit)
-    native, rows = pool(data, layout, (costs, cost_column), (groups, group_column), target)
+    sides = (costs, cost_column), (groups, group_column), (penalties, penalty_column), (weights, weight_column)
+    native, rows = pool(data, layout, sides, target, metric)
     options["quotas"] = {str(group): most for group, most in (quotas or {}).items()}
     kept = list(map(str, listed(options.pop("keep", ()), "keep")))
     return solved(
-        lambda: _native.select(call, native, options, kept, options), lambda found: Selection(found, rows)
+        lambda: _native.select(call, native, options, kept, options, assignments), lambda found: Selection(found, rows)
     )
+
+
+#: What can come with each row, in the native module's order: the noun, and its plural.
+SIDES = {"cost": "costs", "group": "groups", "penalty": "penalties", "weight": "weights"}
 
 
 def pool(
     data: Matrix,
     layout: Mapping[str, Any],
-    costs: tuple[Any, Any],
-    groups: tuple[Any, Any],
+    sides: Sequence[tuple[Any, Any]],
     target: Matrix | None,
+    metric: str | None,
 ) -> tuple[tuple[Any, ...], Keys | None]:
-    """All the data as the native module takes it, and the rows' keys. Costs and groups are values or a column."""
-    values, columns = [], []
-    for option, (given, name) in {"cost": costs, "group": groups}.items():
+    """All the data as the native module takes it, and the rows' keys. Each of the `SIDES` is values or a column."""
+    values, columns = {}, []
+    for (noun, plural), (given, name) in zip(SIDES.items(), sides, strict=True):
         if given is not None and name is not None:
-            raise InputError(f"give {option}s or {option}_column, and not both")
-        if name is not None and not is_path(data):
-            given = values_of(column(data, name))
-            columns.append(name)
-        values.append(given)
-    rows, names = table(data, _without(layout, columns)), (_string(costs[1]), _string(groups[1]))
-    paths = [existing(given) if is_path(given) else None for given in (*values, target)]
-    cost_list, group_list = _for_each_row(values[0], rows, "cost"), _for_each_row(values[1], rows, "group")
-    native_costs = None if cost_list is None else plain(real(cost_list), np.float64)
-    native_groups = None if group_list is None else Keys.of(values_of(group_list)).strings()
-    native_target = None if target is None or is_path(target) else _like(rows, data, target)
-    return (rows, names, paths, native_costs, native_groups, native_target), rows.rows
+            raise InputError(f"give {plural} or {noun}_column, and not both")
+        source = target if noun == "weight" and target is not None else data
+        if name is not None and not is_path(source):
+            given = values_of(column(source, name))
+            columns += [name] if source is data else []
+        values[noun] = given
+    rows, names = table(data, _without(layout, columns)), [_string(name) for _, name in sides]
+    paths = [existing(given) if is_path(given) else None for given in (*values.values(), target)]
+    native_target = None
+    if target is not None and not is_path(target):
+        # The weights are out of it already. Places may spell their coordinates otherwise, and have other columns.
+        weight_columns = [] if sides[-1][1] is None else [sides[-1][1]]
+        is_on_globe, names[-1] = metric == "haversine" and not layout.get("columns"), None
+        own = is_on_globe or column_names(data) is None
+        native_target = table(target, _without({}, weight_columns)) if own else _like(rows, data, target)
+    weighed = rows if native_target is None else native_target
+    lists = {noun: _for_each_row(values[noun], weighed if noun == "weight" else rows, noun) for noun in SIDES}
+    groups = lists.pop("group")
+    amounts = [None if given is None else plain(real(given), np.float64) for given in lists.values()]
+    native_groups = None if groups is None else Keys.of(values_of(groups)).strings()
+    return (rows, names, paths, amounts, native_groups, native_target), rows.rows
 
 
 def _without(layout: Mapping[str, Any], columns: list[Hashable]) -> Mapping[str, Any]:
@@ -159,7 +180,7 @@ def _for_each_row(values: Any, rows: Table, noun: str) -> Any:
     elif not is_keyed(values):
         return values
     if rows.rows is None:
-        raise TypeError(f"for a file or Arrow data, the {noun}s must be a list or an array")
+        raise TypeError(f"for a file or Arrow data, the {SIDES[noun]} must be a list or an array")
     by_key = dict(values.items())
     for key in rows.rows.all():
         if key not in by_key:

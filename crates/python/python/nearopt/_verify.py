@@ -13,7 +13,7 @@ from ._cut import network
 from ._errors import InputError, UnprovedError
 from ._functions import Function
 from ._result import Result
-from ._select import pool
+from ._select import SIDES, pool
 from ._tables import table
 
 
@@ -25,13 +25,15 @@ class Further(TypedDict, total=False):
     elements: Any
     groups: Any
     target: Any
+    weights: Any
+    penalties: Any
     items: Any
 
 
 _FURTHER = {
     "cover": {"costs", "demands", "elements"},
     "pca": set(),
-    "select": {"costs", "groups", "target"},
+    "select": {*SIDES.values(), "target"},
     "cut": set(),
     "submodular": {"items"},
 }
@@ -63,7 +65,7 @@ def verify(
     """Checks an optimiser's answer and bound against its data, with no solver code.
 
     `report` is a result, its `to_dict` or `to_json`, or the path of a saved one. `data`, and any `costs`,
-    `demands`, `elements`, `groups`, `target` or `items`, are as the call took them. A false claim raises
+    `demands`, `elements`, `groups`, `weights`, `penalties`, `target` or `items`, are as the call took them. A false claim raises
     `VerificationError`, and a bound that the certificate does not show its subclass `UnprovedError`.
     """
     call, saved = _native.Call(threads), Result(_native_report(report))
@@ -107,10 +109,8 @@ def _problem(call: _native.Call, saved: Result, data: Any, given: dict[str, Any]
         case "pca":
             return table(data, _layout(field("reading"), data))
         case "select":
-            costs, groups = (
-                _source(given.get(f"{noun}s"), field(f"{noun}_column"), data) for noun in ("cost", "group")
-            )
-            return pool(data, _layout(field("layout"), data), costs, groups, given.get("target"))[0]
+            sides = [_source(given.get(SIDES[noun]), field(f"{noun}_column"), data) for noun in SIDES]
+            return pool(data, _layout(field("layout"), data), sides, given.get("target"), field("metric"))[0]
         case "cut":
             return network(data, directed=field("directed") is True)[0]
         case _:

@@ -24,6 +24,7 @@ pub fn verify(
     command: Option<&str>,
     data: &Bound<'_, PyAny>,
 ) -> PyResult<Report> {
+    let saved = report;
     let report = py.detach(|| report.content()).map_err(raise)?;
     let check = move |input: Input<'_>, context: &mut Context| {
         context.has_read();
@@ -39,9 +40,11 @@ pub fn verify(
             call.run(py, move |context| check(Input::Table(&rows.unchecked_table()?), context))
         }
         Some("select") => {
-            let pool: Pool = data.extract()?;
+            // The check itself says what is wrong with a report that cannot be parsed.
+            let (pool, question) = (data.extract::<Pool>()?, saved.parsed().unwrap_or_default());
             call.run(py, move |context| {
-                pool.input()?.read(context, |data, _, _, context| check(Input::Rows(&data), context))
+                pool.input()?
+                    .read(&question, context, |data, _, _, context| check(Input::Rows(&data), context))
             })
         }
         Some("cut") => {

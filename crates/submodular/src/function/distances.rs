@@ -5,15 +5,21 @@ use std::sync::Arc;
 
 use lp_core::rounding::gamma;
 use lp_core::{Element, Matrix, Sparse};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::entries::{self, for_each_in_row, in_one_storage, widen};
-use crate::error::ensure;
+use crate::error::{check_amounts, ensure};
 use crate::numeric::sum_pairs;
 
 /// A sparse matrix with more than this share of its entries stored is faster as a dense one.
 const DENSE_SHARE: f64 = 0.3;
+
+/// The mean radius of the Earth in kilometres.
+pub(crate) const EARTH_RADIUS: f64 = 6371.0088;
+/// Where rounding moves a point by δ, a squared distance q is too high by at most this share of q, plus δ² over it.
+const POINT_SHARE: f64 = 1e-10;
 
 /// How far apart two rows are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +32,8 @@ pub enum Metric {
     Euclidean,
     /// 1 − cos. A row of zeros is at 1 from every other kind of row, and at 0 from its own kind.
     Cosine,
+    /// Kilometres along a great circle of the Earth. A row is a latitude and a longitude in degrees.
+    Haversine,
     /// The matrix holds the answers: a row for each candidate and a column for each target.
     Precomputed,
 }
@@ -35,6 +43,12 @@ pub enum Metric {
 pub(crate) struct Points<'a> {
     pub matrix: Matrix<'a>,
     scales: Option<Vec<f64>>,
+    /// For places on the globe, their unit vectors.
+    on_globe: Option<Vec<[f64; 3]>>,
+    /// The most terms of a sum over two rows.
+    terms: usize,
+    /// The relative error of such a sum.
+    rounding: f64,
 }
 
 /// Distances from candidates, which can be picked, to targets, which the picks stand for. Clones share the data.
@@ -44,7 +58,11 @@ pub struct Distances<'a> {
     pub(crate) from: Arc<Points<'a>>,
     pub(crate) to: Arc<Points<'a>>,
     /// What a missing entry of a sparse precomputed matrix stands for.
-    absent: f64,
+    pub(crate) absent: f64,
+    /// What each target's distances are multiplied by.
+    pub(crate) weights: Option<Arc<[f64]>>,
+    /// What picking each candidate adds to the cost.
+    pub(crate) penalties: Option<Arc<[f64]>>,
 }
 
 impl<'a> Distances<'a> {
@@ -60,7 +78,7 @@ impl<'a> Distances<'a> {
                 Self { absent, ..Self::of(with_diagonal(near).into(), None, metric) }
             }
             (Metric::Precomputed, matrix) => Self::of(matrix, None, metric),
-            (_, matrix) => Self::of(densify_if_full(matrix), None, metric),
+            (_, matrix) => Self::of(densify_if_full(matrix, metric), None, metric),
         })
     }
 
@@ -75,7 +93,8 @@ impl<'a> Distances<'a> {
         check(&targets, metric).map_err(|error| crate::Error::Invalid(format!("in the targets, {error}")))?;
         let (ours, theirs) = (candidates.columns(), targets.columns());
         ensure!(ours == theirs, Invalid, "the input has {ours} columns and the targets have {theirs}");
-        let (candidates, targets) = in_one_storage(densify_if_full(candidates), densify_if_full(targets));
+        let (candidates, targets) =
+            in_one_storage(densify_if_full(candidates, metric), densify_if_full(targets, metric));
         Ok(Self::of(candidates, Some(targets), metric))
     }
 
@@ -83,20 +102,49 @@ impl<'a> Distances<'a> {
     pub(crate) fn of(candidates: Matrix<'a>, targets: Option<Matrix<'a>>, metric: Metric) -> Self {
         let from = Arc::new(Points::new(candidates, metric));
         let to = targets.map_or_else(|| from.clone(), |targets| Arc::new(Points::new(targets, metric)));
-        Self { metric, from, to, absent: 0.0 }
+        Self { metric, from, to, absent: 0.0, weights: None, penalties: None }
+    }
+
+    /// Makes each target's distances count this many times.
+    pub fn with_weights(self, weights: Vec<f64>) -> Result<Self> {
+        let (given, targets) = (weights.len(), self.targets());
+        ensure!(given == targets, Invalid, "there are {given} weights for {targets} rows to stand for");
+        ensure!(weights.iter().all(|&weight| weight <= 1e30), Invalid, "a weight can be at most 1e30");
+        check_amounts("a weight", weights.iter().copied())?;
+        Ok(Self { weights: Some(weights.into()), ..self })
+    }
+
+    /// Makes picking each candidate add this to the cost. The problem must then have a count.
+    pub fn with_penalties(self, penalties: Vec<f64>) -> Result<Self> {
+        let (given, candidates) = (penalties.len(), self.candidates());
+        ensure!(given == candidates, Invalid, "there are {given} penalties for {candidates} rows");
+        check_amounts("a penalty", penalties.iter().copied())?;
+        Ok(Self { penalties: Some(penalties.into()), ..self })
+    }
+
+    /// The same distances, with every weight 1.
+    pub(crate) fn unweighted(&self) -> Self {
+        Self { weights: None, ..self.clone() }
+    }
+
+    /// The same targets, with a copy of these candidates, which are renumbered.
+    pub(crate) fn with_candidates(&self, candidates: &[usize]) -> Self {
+        let from = Arc::new(Points::new(self.from.matrix.select_rows(candidates), self.metric));
+        Self { from, penalties: some_of(&self.penalties, candidates), ..self.clone() }
     }
 
     /// A copy for some candidates and targets, which are renumbered.
     pub(crate) fn restricted(&self, candidates: &[usize], targets: &[usize]) -> Distances<'static> {
         let rows = self.from.matrix.select_rows(candidates);
-        if self.metric == Metric::Precomputed {
-            return Distances {
-                absent: self.absent,
-                ..Distances::of(rows.select_columns(targets), None, self.metric)
-            };
-        }
-        let stays_symmetric = self.is_symmetric() && candidates == targets;
-        Distances::of(rows, (!stays_symmetric).then(|| self.to.matrix.select_rows(targets)), self.metric)
+        let plain = match self.metric {
+            Metric::Precomputed => Distances::of(rows.select_columns(targets), None, self.metric),
+            _ if Arc::ptr_eq(&self.from, &self.to) && candidates == targets => {
+                Distances::of(rows, None, self.metric)
+            }
+            _ => Distances::of(rows, Some(self.to.matrix.select_rows(targets)), self.metric),
+        };
+        let (weights, penalties) = (some_of(&self.weights, targets), some_of(&self.penalties, candidates));
+        Distances { absent: self.absent, weights, penalties, ..plain }
     }
 
     /// The metric.
@@ -114,9 +162,9 @@ impl<'a> Distances<'a> {
         if self.metric == Metric::Precomputed { self.from.matrix.columns() } else { self.to.matrix.rows() }
     }
 
-    /// Whether the candidates are the targets, under a metric that is known to be symmetric.
+    /// Whether the candidates are the targets, with no weights and under a metric that is known to be symmetric.
     pub(crate) fn is_symmetric(&self) -> bool {
-        self.metric != Metric::Precomputed && Arc::ptr_eq(&self.from, &self.to)
+        self.metric != Metric::Precomputed && self.weights.is_none() && Arc::ptr_eq(&self.from, &self.to)
     }
 
     /// The candidates, and then the targets if they are other rows.
@@ -129,9 +177,50 @@ impl<'a> Distances<'a> {
         self.sides().map(|side| entries::footprint(&side.matrix)).sum()
     }
 
-    /// The distance from a candidate to a target.
+    pub(crate) fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// How many times a target counts.
+    #[inline]
+    pub fn weight(&self, target: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[target])
+    }
+
+    /// What picking a candidate adds to the cost.
+    #[inline]
+    pub fn penalty(&self, candidate: usize) -> f64 {
+        self.penalties.as_ref().map_or(0.0, |penalties| penalties[candidate])
+    }
+
+    /// The matrix, if it is precomputed and lists only the near pairs.
+    pub(crate) fn listed(&self) -> Option<&Sparse<'a>> {
+        match &self.from.matrix {
+            Matrix::Sparse(near) if self.metric == Metric::Precomputed => Some(near),
+            _ => None,
+        }
+    }
+
+    /// The distance from a candidate to a target, times the target's weight.
+    #[inline]
     pub fn get(&self, candidate: usize, target: usize) -> f64 {
+        self.weight(target) * self.plain(candidate, target)
+    }
+
+    /// What [`get`](Self::get) would be without rounding is at least this.
+    pub(crate) fn at_least(&self, candidate: usize, target: usize) -> f64 {
+        self.weight(target) * self.error().lower(self.plain(candidate, target))
+    }
+
+    /// The distance alone.
+    pub(crate) fn plain(&self, candidate: usize, target: usize) -> f64 {
         match self.metric {
+            Metric::Haversine => {
+                let (ours, theirs) = (self.from.unit_vector(candidate), self.to.unit_vector(target));
+                // Unlike one chord, the two to the target and to its antipode give the angle accurately everywhere.
+                let chord = |sign: f64| sum_pairs(&ours, &theirs, |x, y| (x - sign * y).powi(2)).sqrt();
+                2.0 * EARTH_RADIUS * chord(1.0).atan2(chord(-1.0))
+            }
             Metric::Sqeuclidean => self.squared(candidate, target, |x, y| x - y),
             Metric::Euclidean => self.squared(candidate, target, |x, y| x - y).sqrt(),
             Metric::Cosine => match (self.from.scale(candidate), self.to.scale(target)) {
@@ -170,13 +259,31 @@ impl<'a> Distances<'a> {
         }
     }
 
-    /// The rounding error of [`get`](Self::get) is at most `relative`·distance + `absolute`.
-    pub(crate) fn error(&self) -> RoundingError {
-        let sum = gamma(self.from.matrix.columns() + 8);
+    /// The most terms of the sum that makes a distance.
+    pub(crate) fn terms(&self) -> usize {
+        self.from.terms.max(self.to.terms)
+    }
+
+    /// The rounding error of a squared distance between [`Points::point`]s. It is more than the checker allows for,
+    /// so that no bound that the search claims is tighter than the checker's.
+    pub(crate) fn squared_error(&self) -> RoundingError {
+        let sum = self.from.rounding.max(self.to.rounding);
         match self.metric {
-            Metric::Precomputed => RoundingError { relative: 0.0, absolute: 0.0 },
-            Metric::Cosine => RoundingError { relative: sum, absolute: 4.0 * sum },
-            Metric::Sqeuclidean | Metric::Euclidean => RoundingError { relative: sum, absolute: 0.0 },
+            Metric::Cosine | Metric::Haversine => RoundingError {
+                relative: 160.0 * sum + POINT_SHARE,
+                absolute: 16.0 * sum * sum / POINT_SHARE,
+            },
+            _ => RoundingError { relative: 160.0 * sum, absolute: 0.0 },
+        }
+    }
+
+    /// The same for [`plain`](Self::plain).
+    pub(crate) fn error(&self) -> RoundingError {
+        match self.metric {
+            Metric::Haversine => {
+                RoundingError { absolute: 8.0 * self.to.rounding * EARTH_RADIUS, ..self.squared_error() }
+            }
+            _ => self.squared_error(),
         }
     }
 
@@ -184,6 +291,12 @@ impl<'a> Distances<'a> {
     pub(crate) fn is_whole(&self) -> bool {
         matches!(self.metric, Metric::Precomputed | Metric::Sqeuclidean)
             && self.sides().all(|side| entries::is_whole(&side.matrix))
+            && self
+                .weights
+                .iter()
+                .chain(&self.penalties)
+                .flat_map(|all| all.iter())
+                .all(|amount| amount.fract() == 0.0)
     }
 }
 
@@ -209,7 +322,31 @@ impl<'a> Points<'a> {
             for_each_in_row(&matrix, row, |_, entry| squared += entry * entry);
             if squared.is_normal() { squared.sqrt().recip() } else { 0.0 }
         };
-        Self { scales: (metric == Metric::Cosine).then(|| (0..matrix.rows()).map(scale).collect()), matrix }
+        let unit_vector = |row| {
+            let mut place = [0.0; 2];
+            matrix.copy_row(row, &mut place);
+            let [latitude, longitude] = place.map(f64::to_radians);
+            [latitude.cos() * longitude.cos(), latitude.cos() * longitude.sin(), latitude.sin()]
+        };
+        let terms = match &matrix {
+            _ if metric == Metric::Precomputed => 0,
+            Matrix::Sparse(sparse) => {
+                sparse.iter_rows().map(|row| 2 * row.0.len()).max().unwrap_or(0).min(sparse.columns())
+            }
+            dense => dense.columns(),
+        };
+        let rows = || (0..matrix.rows()).into_par_iter().with_min_len(1024);
+        Self {
+            scales: (metric == Metric::Cosine).then(|| rows().map(scale).collect()),
+            on_globe: (metric == Metric::Haversine).then(|| rows().map(unit_vector).collect()),
+            terms,
+            rounding: gamma(terms + 8),
+            matrix,
+        }
+    }
+
+    pub fn unit_vector(&self, row: usize) -> [f64; 3] {
+        self.on_globe.as_ref().expect("the metric is haversine")[row]
     }
 
     pub fn count(&self) -> usize {
@@ -222,13 +359,16 @@ impl<'a> Points<'a> {
 
     /// The length of a [`point`](Self::point).
     pub fn dimensions(&self) -> usize {
-        self.matrix.columns() + usize::from(self.scales.is_some())
+        self.matrix.columns() + usize::from(self.scales.is_some() || self.on_globe.is_some())
     }
 
     /// Writes a row as a point, such that every metric follows from squared Euclidean distances. For the cosine
     /// that is a unit vector, with an axis of their own for rows of zeros.
     #[inline(always)]
     pub fn point(&self, row: usize, out: &mut [f64]) {
+        if let Some(unit_vectors) = &self.on_globe {
+            return out.copy_from_slice(&unit_vectors[row]);
+        }
         let scale = self.scale(row);
         lp_core::match_matrix!(
             &self.matrix,
@@ -252,9 +392,32 @@ impl<'a> Points<'a> {
     }
 }
 
+fn some_of(amounts: &Option<Arc<[f64]>>, places: &[usize]) -> Option<Arc<[f64]>> {
+    amounts.as_ref().map(|amounts| places.iter().map(|&place| amounts[place]).collect())
+}
+
 fn check(matrix: &Matrix, metric: Metric) -> Result<()> {
     ensure!(matrix.rows() > 0 && matrix.columns() > 0, Invalid, "the matrix is empty");
-    entries::check(matrix, (metric == Metric::Precomputed).then_some("a precomputed matrix"))
+    entries::check(matrix, (metric == Metric::Precomputed).then_some("a precomputed matrix"))?;
+    if metric == Metric::Haversine {
+        let (columns, mut place) = (matrix.columns(), [0.0; 2]);
+        ensure!(columns == 2, Invalid, "haversine takes a latitude and a longitude, not {columns} columns");
+        for row in 1..=matrix.rows() {
+            matrix.copy_row(row - 1, &mut place);
+            let [latitude, longitude] = place;
+            ensure!(
+                latitude.abs() <= 90.0,
+                Invalid,
+                "row {row}: the latitude {latitude} is not from -90 to 90 degrees"
+            );
+            ensure!(
+                (-180.0..=360.0).contains(&longitude),
+                Invalid,
+                "row {row}: the longitude {longitude} is not from -180 to 360 degrees"
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Σ difference(x, y)² over two sparse rows.
@@ -278,10 +441,12 @@ fn with_diagonal(near: Sparse<'_>) -> Sparse<'_> {
         .expect("the entries come from a matrix of this size")
 }
 
-fn densify_if_full(matrix: Matrix<'_>) -> Matrix<'_> {
+fn densify_if_full(matrix: Matrix<'_>, metric: Metric) -> Matrix<'_> {
     let cells = matrix.rows() as f64 * matrix.columns() as f64;
     match matrix {
-        Matrix::Sparse(sparse) if sparse.values().len() as f64 > DENSE_SHARE * cells => {
+        Matrix::Sparse(sparse)
+            if sparse.values().len() as f64 > DENSE_SHARE * cells || metric == Metric::Haversine =>
+        {
             sparse.to_dense().into()
         }
         other => other,

@@ -3,18 +3,25 @@
 use lp_core::Sense;
 
 use crate::error::{check_amounts, ensure};
-use crate::function::bound::{Bound, Linear};
-use crate::function::builtin::{Curve, Features};
-use crate::function::{Constraints, Distances, Limits, Similarity};
+pub(super) use crate::function::builtin::{Curve, Features};
+pub(super) use crate::function::distances::EARTH_RADIUS;
+pub(super) use crate::function::{Constraints, Distances, Limits, Metric, Similarity};
 use crate::{Result, entries};
 
 /// What a set of picks is worth. Clones share the data.
 #[derive(Clone, Debug)]
 pub enum Objective<'a> {
-    /// Minimised: the sum over the targets of the distance to the nearest pick.
+    /// Minimised: the sum over the targets of the distance to the nearest pick, plus any penalties of the picks.
     FacilityLocation(Distances<'a>),
     /// Maximised: coverage, concave over features, budget-additive or saturated coverage.
     Features(Features<'a>),
+    /// Maximised: [`Features::saturated_coverage`], without its matrix of all similarities.
+    SaturatedCoverage {
+        /// How alike two items are.
+        similarity: Similarity<'a>,
+        /// The share of its similarity to all items that saturates an item.
+        share: f64,
+    },
     /// Maximised: see [`GraphCut`](crate::functions::GraphCut).
     GraphCut {
         /// How alike two items are.
@@ -32,7 +39,9 @@ impl Objective<'_> {
         match self {
             Self::FacilityLocation(distances) => distances.candidates(),
             Self::Features(features) => features.items(),
-            Self::GraphCut { similarity, .. } | Self::LogDet(similarity) => similarity.items(),
+            Self::SaturatedCoverage { similarity, .. }
+            | Self::GraphCut { similarity, .. }
+            | Self::LogDet(similarity) => similarity.items(),
         }
     }
 
@@ -59,21 +68,8 @@ impl Objective<'_> {
                 caps.iter().all(|cap| cap.fract() == 0.0)
                     && (*curve == Curve::Covered || entries::is_whole(matrix))
             }
-            Self::GraphCut { .. } | Self::LogDet(_) => false,
+            Self::SaturatedCoverage { .. } | Self::GraphCut { .. } | Self::LogDet(_) => false,
         }
-    }
-
-    /// The bound that `linear` gives, in the objective's own sense. It is rounded if all values are whole.
-    pub(crate) fn bound(&self, linear: &Linear, is_whole: bool, constraints: &Constraints) -> Bound {
-        let Bound { mut value, mut margin } = linear.bound(constraints);
-        if is_whole {
-            value = value.floor();
-        }
-        if let Self::FacilityLocation(distances) = self {
-            value = value.min(0.0);
-            margin += distances.error().absolute * distances.targets() as f64;
-        }
-        Bound { value: self.signed(value), margin }
     }
 }
 
@@ -87,8 +83,19 @@ pub struct Problem<'a> {
 impl<'a> Problem<'a> {
     /// Validates the two together. If no set meets the limits, the error is [`Infeasible`](crate::Error).
     pub fn new(objective: Objective<'a>, limits: Limits) -> Result<Self> {
-        if let Objective::GraphCut { redundancy, .. } = objective {
-            check_amounts("the redundancy", [redundancy])?;
+        match &objective {
+            &Objective::GraphCut { redundancy, .. } => check_amounts("the redundancy", [redundancy])?,
+            &Objective::SaturatedCoverage { share, .. } => {
+                ensure!(
+                    share > 0.0 && share <= 1.0,
+                    Invalid,
+                    "the saturation must be above 0 and at most 1, not {share}"
+                );
+            }
+            Objective::FacilityLocation(distances) if distances.penalties.is_some() => {
+                ensure!(limits.count.is_some(), Invalid, "penalties need a number of picks");
+            }
+            _ => {}
         }
         ensure!(limits.count != Some(0), Invalid, "k must be at least 1");
         let constraints = Constraints::new(objective.items(), limits)?;

@@ -55,6 +55,9 @@ pub struct Answer {
     pub picks: Vec<usize>,
     /// What each pick adds.
     pub trace: Trace,
+    /// For facility location by [`Method::Fast`](crate::Method) or on a stream: a bound from a random sample, which
+    /// holds with a chance of at least [`CONFIDENCE`](super::CONFIDENCE). It is no certificate.
+    pub likely_bound: Option<f64>,
 }
 
 /// The best picks that were found, with a bound on all that meet the constraints.

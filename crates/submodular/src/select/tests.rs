@@ -10,15 +10,15 @@ use crate::Error;
 use crate::function::builtin::Features;
 use crate::function::{Distances, Limits, Metric, Similarity};
 use crate::tests::{
-    Naive, allowed_sets, as_sparse, highest_value, members, naive_distance, naive_graph_cut, naive_kernel,
+    Naive, allowed_sets, as_sparse, highest_value, naive_distance, naive_graph_cut, naive_kernel,
     naive_log_det, over_columns, random_constraints, random_rows, rng,
 };
 
-const ROWS: usize = 9;
-const METHODS: [Method; 3] = [Method::Auto, Method::Greedy, Method::Stochastic { epsilon: 0.2 }];
+pub(super) const ROWS: usize = 9;
+pub(super) const METHODS: [Method; 3] = [Method::Auto, Method::Greedy, Method::Stochastic { epsilon: 0.2 }];
 pub(super) const METRICS: [Metric; 3] = [Metric::Sqeuclidean, Metric::Euclidean, Metric::Cosine];
 
-fn cost_on(table: Dense<'static, f64>) -> Naive {
+pub(super) fn cost_on(table: Dense<'static, f64>) -> Naive {
     std::rc::Rc::new(over_columns(&table, |_, distances| distances.into_iter().fold(f64::INFINITY, f64::min)))
 }
 
@@ -27,7 +27,7 @@ pub(super) fn distance_table(rows: &Dense<f64>, targets: &Dense<f64>, metric: Me
 }
 
 /// Every objective on a few rows, two of which are equal.
-fn objectives(rng: &mut Stream) -> Vec<(Objective<'static>, Naive)> {
+pub(super) fn objectives(rng: &mut Stream) -> Vec<(Objective<'static>, Naive)> {
     let mut rows = random_rows(rng, ROWS, 6, 0.7);
     if rng.random() {
         rows = rows.map(f64::round);
@@ -53,8 +53,31 @@ fn objectives(rng: &mut Stream) -> Vec<(Objective<'static>, Naive)> {
             std::rc::Rc::new(over_columns(rows, move |column, entries| worth(column, entries.iter().sum()))),
         )
     };
-    let (for_cut, for_caps) = (kernel.clone(), kernel.clone());
+    let for_cut = kernel.clone();
+    let caps: Vec<f64> = kernel.iter_rows().map(|row| 0.3 * row.iter().sum::<f64>()).collect();
+    let saturated = features(
+        Features::saturated_coverage(&similarity, 0.3),
+        &kernel,
+        Box::new(move |item, total| total.min(caps[item])),
+    );
+    let (penalties, unpenalised) = (random_rows(rng, 1, ROWS, 0.3).into_values(), cost_on(given.clone()));
+    let penalised =
+        Distances::new(given.clone().into(), Metric::Precomputed).unwrap().with_penalties(penalties.clone());
+    let near = random_rows(rng, ROWS, 12, 0.7);
+    let farthest = near.values().iter().fold(0.0, |most, &entry| entry.max(most));
     vec![
+        (Objective::SaturatedCoverage { similarity: similarity.clone(), share: 0.3 }, saturated.1.clone()),
+        saturated,
+        (
+            Objective::FacilityLocation(penalised.unwrap()),
+            std::rc::Rc::new(move |set| {
+                unpenalised(set) + set.iter().map(|&row| penalties[row]).sum::<f64>()
+            }),
+        ),
+        facilities(
+            Distances::new(as_sparse(&near), Metric::Precomputed),
+            near.map(|entry| if entry == 0.0 { farthest } else { entry }),
+        ),
         facilities(Distances::new(stored.clone(), metric), distance_table(&rows, &rows, metric)),
         facilities(
             Distances::between(stored.clone(), targets.clone().into(), metric),
@@ -64,11 +87,6 @@ fn objectives(rng: &mut Stream) -> Vec<(Objective<'static>, Naive)> {
         features(Features::coverage(stored.clone()), &rows, Box::new(|_, total| f64::from(total > 0.0))),
         features(Features::square_root(stored.clone()), &rows, Box::new(|_, total| total.sqrt())),
         features(Features::budget_additive(stored, 2.0), &rows, Box::new(|_, total| total.min(2.0))),
-        features(
-            Features::saturated_coverage(&similarity, 0.3),
-            &kernel,
-            Box::new(move |item, total| total.min(0.3 * for_caps.row(item).iter().sum::<f64>())),
-        ),
         (
             Objective::GraphCut { similarity: similarity.clone(), redundancy },
             std::rc::Rc::new(move |set| naive_graph_cut(&for_cut, redundancy, set)),
@@ -96,7 +114,7 @@ fn facilities(rows: &Dense<'static, f64>, metric: Metric, count: usize) -> Probl
     Problem::new(objective, Limits { count: Some(count), ..Limits::default() }).unwrap()
 }
 
-fn solved(problem: &Problem, options: Options) -> Solution {
+pub(super) fn solved(problem: &Problem, options: Options) -> Solution {
     let solution = solve(problem, &options, &Control::new()).unwrap();
     verify(problem, &solution).unwrap();
     solution
@@ -150,46 +168,12 @@ fn the_fewest_picks_reach_the_value_and_no_fewer_than_the_bound_do() {
                     let least_count = found.bound as usize;
                     assert_eq!(found.value, found.picks.len() as f64);
                     assert!(least_count <= least && sign * naive(&found.picks) >= sign * value);
-                    let recomputed = |claimed| {
-                        verify::recompute_fewest(&problem, value, &found.picks, &found.certificate, claimed)
-                            .unwrap()
-                            .1
-                    };
-                    assert_eq!(recomputed(least_count), least_count);
-                    assert!(recomputed(least + 1) <= least);
+                    let shown =
+                        verify::recompute_fewest(&problem, value, &found.picks, &found.certificate).unwrap();
+                    assert!((least_count..=least).contains(&(shown.bound as usize)));
                 }
                 // A heuristic may miss the one set that reaches the value, but must not call that a proof.
                 Err(error) => assert!(error.to_string().starts_with("no picks were found"), "{error}"),
-            }
-        }
-    }
-}
-
-#[test]
-fn no_certificate_proves_more_than_is_true() {
-    let mut rng = rng(2);
-    for _ in 0..40 {
-        for (objective, naive) in objectives(&mut rng) {
-            let limits = Limits { count: Some(rng.random_range(1..4)), ..Limits::default() };
-            let (sets, problem) = (allowed_sets(&limits, ROWS), Problem::new(objective, limits).unwrap());
-            let best = highest_value(&sets, |set| problem.objective.signed(naive(set)));
-            let scale = [0.3, 3.0, 1e18, 1e200][rng.random_range(0..4)];
-            let mut certificates = vec![Certificate::Batches { rows: rng.random_range(0..12), batches: 5 }];
-            certificates.extend([4, 6, ROWS, 12].map(|count| Certificate::Multipliers {
-                multipliers: (0..count).map(|_| scale * rng.random_range(-0.01..1.0)).collect(),
-            }));
-            let anchor = members(rng.random_range(0..1 << (ROWS + 1)));
-            certificates.extend([
-                Certificate::Tangent { anchor: anchor.clone() },
-                Certificate::MarginalGains { anchor },
-            ]);
-            for certificate in certificates {
-                match verify::recompute(&problem, &sets[rng.random_range(0..sets.len())], &certificate) {
-                    Ok(found) => {
-                        assert!(problem.objective.signed(found.bound) >= best - 1e-12, "{certificate:?}")
-                    }
-                    Err(error) => assert!(matches!(error, Error::Refuted(_))),
-                }
             }
         }
     }
@@ -247,6 +231,54 @@ fn too_little_memory_for_the_pairs_costs_little_quality() {
 }
 
 #[test]
+fn picks_beyond_the_targets_go_on_resembling_them() {
+    let rows = Dense::from_fn(600, 1, |row, _| row as f64);
+    let distances = Distances::between(
+        rows.into(),
+        Dense::new(2, 1, vec![300.1, 500.1]).unwrap().into(),
+        Metric::Euclidean,
+    );
+    let problem = Problem::new(
+        Objective::FacilityLocation(distances.unwrap()),
+        Limits { count: Some(6), ..Limits::default() },
+    );
+    for method in METHODS.into_iter().take(2) {
+        let picks = solved(problem.as_ref().unwrap(), Options { method, ..Options::default() }).answer.picks;
+        assert_eq!(crate::numeric::union(&[&picks]), [299, 300, 301, 499, 500, 501]);
+    }
+}
+
+#[test]
+fn log_det_and_saturated_coverage_pick_among_the_rows_that_fit_in_memory() {
+    let similarity =
+        Similarity::new(random_rows(&mut rng(9), 1500, 5, 0.0).into(), Metric::Sqeuclidean, None).unwrap();
+    let saturated = Objective::SaturatedCoverage { similarity: similarity.clone(), share: 0.01 };
+    for (objective, kilobytes) in [(Objective::LogDet(similarity), 16_760), (saturated, 24_000)] {
+        let problem =
+            Problem::new(objective, Limits { count: Some(12), chosen: vec![1400], ..Limits::default() })
+                .unwrap();
+        let within = |kilobytes: usize| Options { memory: Some(kilobytes << 10), ..Options::default() };
+        let (ample, tight) = (solved(&problem, Options::default()), solved(&problem, within(kilobytes)));
+        assert!(tight.picks != ample.picks && tight.value > 0.95 * ample.value && tight.bound >= ample.value);
+        assert!(matches!(solve(&problem, &within(16_400), &Control::new()), Err(Error::Invalid(_))));
+    }
+}
+
+#[test]
+fn the_fast_method_is_close_to_the_default_and_its_likely_bound_is_under_it() {
+    let fast = Options { method: Method::Fast, ..Options::default() };
+    let rows = random_rows(&mut rng(10), 6000, 6, 0.0);
+    for (metric, count) in METRICS.into_iter().zip([2, 60, 500]) {
+        let problem = facilities(&rows, metric, count);
+        let (quick, best) = (solved(&problem, fast), solved(&problem, Options::default()));
+        let likely = quick.likely_bound.unwrap();
+        assert!(quick.value < 1.08 * best.value, "{count}: {} {}", quick.value, best.value);
+        assert!((0.2 * best.value..best.value).contains(&likely), "{count}: {likely} {}", best.value);
+        assert_eq!(verify(&problem, &solve(&problem, &fast, &stopping_after(count / 20)).unwrap()), Ok(()));
+    }
+}
+
+#[test]
 fn equal_rows_are_never_picked_twice_and_a_lone_far_row_is_found() {
     let mut rows = Dense::from_fn(3000, 3, |row, column| f64::from(row % 3 == column));
     rows.row_mut(1234).fill(50.0);
@@ -289,6 +321,12 @@ fn a_stream_gives_a_true_answer_however_it_is_cut() {
                 .unwrap();
         let (solution, whole) = (streamed(1700), solved(&problem, Options::default()));
         assert_eq!(solution, streamed(13_000));
+        assert!(
+            solution.likely_bound.is_none_or(|likely| (0.5 * whole.value..whole.value).contains(&likely)),
+            "{:?} {}",
+            solution.likely_bound,
+            whole.value
+        );
         let recomputed = verify::recompute(&problem, &solution.picks, &solution.certificate).unwrap();
         assert!(
             lp_core::gap(recomputed.trace.value(), solution.value) < 1e-9

@@ -19,6 +19,8 @@ pub(crate) struct NearPairs<W> {
     places: Vec<Option<u32>>,
     pub listed: Vec<usize>,
     pub radii: Vec<W>,
+    /// What picking each candidate adds to the cost; empty if nothing.
+    pub penalties: Vec<f64>,
 }
 
 impl<W: Element> NearPairs<W> {
@@ -26,7 +28,12 @@ impl<W: Element> NearPairs<W> {
     pub fn new(candidates: usize, listed: Vec<usize>, lists: WeightedLists<W>, radii: Vec<W>) -> Self {
         let mut places = vec![None; candidates];
         listed.iter().enumerate().for_each(|(place, &candidate)| places[candidate] = Some(place as u32));
-        Self { lists, places, listed, radii }
+        Self { lists, places, listed, radii, penalties: Vec::new() }
+    }
+
+    #[inline]
+    pub fn penalty(&self, candidate: usize) -> f64 {
+        self.penalties.get(candidate).copied().unwrap_or(0.0)
     }
 
     pub fn candidates(&self) -> usize {
@@ -137,7 +144,7 @@ impl<W: Element> Oracle for FacilityLocation<W> {
     }
 
     fn is_monotone(&self) -> bool {
-        true
+        self.pairs.penalties.is_empty()
     }
 
     fn value(&self) -> f64 {
@@ -148,14 +155,16 @@ impl<W: Element> Oracle for FacilityLocation<W> {
         self.pairs
             .of(item)
             .sum(&self.service, |service, distance| greater(service.nearest.into() - distance.into(), 0.0))
+            - self.pairs.penalty(item)
     }
 
     fn loss(&mut self, item: usize) -> f64 {
-        self.losses[item]
+        self.losses[item] - self.pairs.penalty(item)
     }
 
     fn add(&mut self, item: usize) {
         self.set.insert(item);
+        self.value -= self.pairs.penalty(item);
         for (target, distance) in self.pairs.clone().of(item).iter() {
             self.within_reach[target].push((distance, item as u32));
             if distance < self.service[target].second {
@@ -166,6 +175,7 @@ impl<W: Element> Oracle for FacilityLocation<W> {
 
     fn remove(&mut self, item: usize) {
         self.set.remove(item);
+        self.value += self.pairs.penalty(item);
         let (pairs, nobody) = (self.pairs.clone(), self.items() as u32);
         for (target, distance) in pairs.of(item).iter() {
             let members = &mut self.within_reach[target];
@@ -183,7 +193,7 @@ impl<W: Element> Oracle for FacilityLocation<W> {
     }
 
     fn overlaps(&mut self, item: usize, overlaps: &mut Vec<(usize, f64)>) -> f64 {
-        let (list, mut gain) = (self.pairs.of(item), 0.0);
+        let (list, mut gain) = (self.pairs.of(item), 0.0 - self.pairs.penalty(item));
         // Free of branches, since about half of the targets are affected and no predictor can tell which.
         let (service, overlap_of) = (&self.service[..], &mut self.overlap_of[..]);
         list.for_each(|target, distance| {

@@ -33,16 +33,18 @@ struct Factor<'a> {
     members: Vec<usize>,
     /// Each member's row left of the diagonal, and its diagonal entry.
     rows: Vec<(Row, f64)>,
+    gains: Vec<f64>,
 }
 
 impl Factor<'_> {
-    /// Completes `row`, and returns the factor by which `item` would multiply the determinant.
-    fn pivot(&self, item: usize, Row(row): &mut Row) -> f64 {
+    /// Completes `row`, and returns the share by which `item` would raise the determinant. The 1 is left out, since it
+    /// would round small similarities away.
+    fn growth(&self, item: usize, Row(row): &mut Row) -> f64 {
         for (&member, (Row(theirs), diagonal)) in self.members.iter().zip(&self.rows).skip(row.len()) {
             row.push((self.similarity.get(item, member) - sum_pairs(row, theirs, |a, b| a * b)) / diagonal);
         }
         // A similarity that is not semidefinite can make this negative; no such item is worth picking.
-        (1.0 + self.similarity.get(item, item) - sum_pairs(row, row, |a, _| a * a)).max(f64::MIN_POSITIVE)
+        (self.similarity.get(item, item) - sum_pairs(row, row, |a, _| a * a)).max(f64::EPSILON - 1.0)
     }
 
     fn inverse(&self) -> Vec<Vec<f64>> {
@@ -61,7 +63,7 @@ impl<'a> LogDet<'a> {
     /// The function for this similarity.
     pub fn new(similarity: Similarity<'a>) -> Self {
         let items = similarity.items();
-        let factor = Factor { similarity, members: Vec::new(), rows: Vec::new() };
+        let factor = Factor { similarity, members: Vec::new(), rows: Vec::new(), gains: Vec::new() };
         Self { factor, rows: vec![Row::default(); items], inverse: None, set: Subset::empty(items) }
     }
 
@@ -70,8 +72,9 @@ impl<'a> LogDet<'a> {
     }
 
     fn push(&mut self, item: usize) {
-        let pivot = self.factor.pivot(item, &mut self.rows[item]);
-        self.factor.rows.push((self.rows[item].clone(), pivot.sqrt()));
+        let growth = self.factor.growth(item, &mut self.rows[item]);
+        self.factor.rows.push((self.rows[item].clone(), (1.0 + growth).sqrt()));
+        self.factor.gains.push(growth.ln_1p());
         self.factor.members.push(item);
         self.inverse = None;
     }
@@ -81,6 +84,7 @@ impl<'a> LogDet<'a> {
         if kept < self.factor.members.len() {
             self.factor.members.truncate(kept);
             self.factor.rows.truncate(kept);
+            self.factor.gains.truncate(kept);
             self.rows.iter_mut().for_each(|row| row.0.truncate(kept));
             self.inverse = None;
         }
@@ -98,11 +102,11 @@ impl Oracle for LogDet<'_> {
     }
 
     fn value(&self) -> f64 {
-        self.factor.rows.iter().fold(0.0, |sum, (_, diagonal)| sum + 2.0 * diagonal.ln())
+        self.factor.gains.iter().fold(0.0, |sum, gain| sum + gain)
     }
 
     fn gain(&mut self, item: usize) -> f64 {
-        self.factor.pivot(item, &mut self.rows[item]).ln()
+        self.factor.growth(item, &mut self.rows[item]).ln_1p()
     }
 
     fn gain_bounds(&mut self, items: &[usize]) -> Vec<f64> {
@@ -110,7 +114,7 @@ impl Oracle for LogDet<'_> {
             return items.iter().map(|&item| self.gain(item)).collect();
         }
         // Rows that are computed for so many are not kept: most would never be used again.
-        let gain = |&item: &usize| self.factor.pivot(item, &mut self.rows[item].clone()).ln();
+        let gain = |&item: &usize| self.factor.growth(item, &mut self.rows[item].clone()).ln_1p();
         items.par_iter().with_min_len(ITEMS_PER_TASK).map(gain).collect()
     }
 
@@ -133,14 +137,15 @@ impl Oracle for LogDet<'_> {
     }
 
     fn overlaps(&mut self, item: usize, overlaps: &mut Vec<(usize, f64)>) -> f64 {
-        let pivot = self.factor.pivot(item, &mut self.rows[item]);
+        let growth = self.factor.growth(item, &mut self.rows[item]);
         let inverse = self.inverse.get_or_insert_with(|| self.factor.inverse());
         // With M = (I + K)⁻¹ and v = M·k, leaving out member p raises the pivot by vₚ² / Mₚₚ.
         for (place, (column, &member)) in inverse.iter().zip(&self.factor.members).enumerate() {
             let v = sum_pairs(column, &self.rows[item].0[place..], |a, b| a * b);
-            overlaps.push((member, (v * v / sum_pairs(column, column, |a, _| a * a) / pivot).ln_1p()));
+            overlaps
+                .push((member, (v * v / sum_pairs(column, column, |a, _| a * a) / (1.0 + growth)).ln_1p()));
         }
-        pivot.ln()
+        growth.ln_1p()
     }
 
     fn evaluate(&mut self, items: &[usize]) -> f64 {

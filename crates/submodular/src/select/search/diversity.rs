@@ -1,20 +1,20 @@
 //! Graph cut and log-det: greedy on similarities that are computed as needed, then swaps.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lp_core::Control;
 use lp_core::random::stream;
+use rayon::prelude::*;
 
-use super::{Found, Proof, Task};
+use super::{Found, Proof, Task, bounds};
 use crate::Result;
 use crate::function::bound::Linear;
 use crate::function::builtin::{GraphCut, LogDet};
-use crate::function::extensions::prefix_values;
+use crate::function::constraints::Tally;
+use crate::function::greedy::Greedy;
 use crate::function::swap::Search;
 use crate::function::{Oracle, Similarity, greedy};
-use crate::select::search::tiles::Precision;
-use crate::select::verify::{bounds, values};
-use crate::select::{Certificate, Objective};
+use crate::select::{Certificate, Objective, Trace, verify};
 
 /// Swaps are sought among this many items for each pick, and this many more. An item costs graph cut n
 /// similarities, and log-det only k.
@@ -22,6 +22,13 @@ const CUT_SHORTLIST: (usize, usize) = (1, 30);
 const LOG_DET_SHORTLIST: (usize, usize) = (2, 50);
 /// A swap costs log-det k³, so with more picks than this it makes none unless it is to search until a deadline.
 const MAX_LOG_DET_SWAPPED: usize = 300;
+/// A few swaps of log-det take as long as valuing the picks this many times.
+const VALUINGS_PER_SWAP: u32 = 20;
+/// The picks on which valuing is timed, and the number at which its products take as long as the rest.
+const TRIAL_PICKS: usize = 256;
+const PICKS_AT_PAR: f64 = 4000.0;
+/// An entry of an item's row of the Cholesky factor, with the slack of a growing vector.
+const BYTES_PER_ENTRY: usize = 16;
 /// At a prefix of the greedy picks, the mean of the k best gains is seldom under this share of the best gain.
 const LIKELY_GAIN: f64 = 0.7;
 /// The first temperature of annealing, as a share of a pick's average loss.
@@ -31,9 +38,11 @@ const SWEEPS: usize = 3;
 pub(super) fn graph_cut(similarity: &Similarity, redundancy: f64, task: Task) -> Result<Found> {
     let task = Task { control: &before_degrees(similarity, task), ..task };
     let Task { constraints, control, .. } = task;
-    let degrees = bounds::degree_bounds(similarity, Precision::Fastest, control);
+    let degrees = bounds::degree_bounds(similarity, control);
     let mut oracle = GraphCut::new(similarity.clone(), redundancy)?.with_degree_bounds(degrees.clone());
+    let clock = Instant::now();
     let start = task.greedy().run(&mut oracle, constraints, control);
+    let ordering = clock.elapsed();
     let prove = |oracle: &mut GraphCut, anchor: Option<&[usize]>| {
         let exact = |items: &[usize]| (!control.should_stop()).then(|| oracle.degrees(items));
         let linear =
@@ -48,9 +57,19 @@ pub(super) fn graph_cut(similarity: &Similarity, redundancy: f64, task: Task) ->
     if has_tangent && !proof.meets(oracle.value(), false, constraints) {
         proof = proof.tighter(prove(&mut oracle, None), constraints);
     }
-    let picks = improve(&mut oracle, start, &proof, CUT_SHORTLIST, task);
-    let gains = values::graph_cut_gains(similarity, redundancy, &picks, &oracle.degrees(&picks));
-    Ok(Found { picks, trace: values::from_gains(gains), proof, cut_short: control.stop_reason() })
+    let picks = improve(&mut oracle, start, &proof, CUT_SHORTLIST, ordering, task);
+    let gain = |(place, (&pick, degree)): (usize, (&usize, f64))| {
+        let to_earlier: f64 = picks[..place].iter().map(|&earlier| similarity.get(pick, earlier)).sum();
+        degree - redundancy * (2.0 * to_earlier + similarity.get(pick, pick))
+    };
+    let mut values: Vec<f64> = picks.par_iter().zip(oracle.degrees(&picks)).enumerate().map(gain).collect();
+    (1..values.len()).for_each(|place| values[place] += values[place - 1]);
+    Ok(Found {
+        picks,
+        trace: Trace { values, represents: Vec::new() },
+        proof,
+        cut_short: control.stop_reason(),
+    })
 }
 
 /// A control that ends soon enough to find the exact degree of every pick, without which they have no value.
@@ -63,46 +82,107 @@ fn before_degrees(similarity: &Similarity, Task { constraints, control, .. }: Ta
 }
 
 pub(super) fn log_det(similarity: &Similarity, task: Task) -> Result<Found> {
-    let Task { constraints, control, .. } = task;
-    let mut oracle = LogDet::new(similarity.clone());
-    let prove = |oracle: &mut LogDet, anchor: &[usize]| Proof {
-        certificate: Certificate::MarginalGains { anchor: anchor.to_vec() },
-        linear: Linear::of_marginal_gains(oracle, anchor),
+    let (items, count) = (similarity.items(), task.constraints.most_picks());
+    let data = 2 * similarity.distances.footprint() + 24 * count * count + 100 * items;
+    let Some(room) = task.room_for(BYTES_PER_ENTRY * count, data, "log-det")?.filter(|&room| room < items)
+    else {
+        return log_det_on_all(similarity, task);
     };
-    let mut proof = prove(&mut oracle, &[]);
-    let mut picks = task.greedy().run(&mut oracle, constraints, control);
-    if similarity.is_kernel() && !control.should_stop() {
-        let (length, likely_bound) = best_anchor(&mut oracle, &picks);
-        // The gains at an anchor take n similarities for each member, so they are computed only if they could help.
-        if length > 0 && likely_bound <= proof.linear.bound(constraints).value {
-            proof = proof.tighter(prove(&mut oracle, &picks[..length]), constraints);
-        }
-    }
-    if picks.len() <= MAX_LOG_DET_SWAPPED || task.until_deadline {
-        picks = improve(&mut oracle, picks, &proof, LOG_DET_SHORTLIST, task);
-    }
-    let trace = values::trace(&Objective::LogDet(similarity.clone()), &picks)?;
-    Ok(Found { picks, trace, proof, cut_short: None })
+    let (pool, constraints) = task.pool(room)?;
+    let found = log_det_on_all(&similarity.restricted(&pool), Task { constraints: &constraints, ..task })?;
+    let in_pool = |places: &[usize]| Vec::from_iter(places.iter().map(|&place| pool[place]));
+    let anchor = match &found.proof.certificate {
+        Certificate::MarginalGains { anchor } if !task.control.has_deadline() => in_pool(anchor),
+        _ => Vec::new(),
+    };
+    Ok(Found {
+        picks: in_pool(&found.picks),
+        proof: gains_at(&mut LogDet::new(similarity.clone()), &anchor),
+        ..found
+    })
 }
 
-/// The length of the prefix of the greedy `picks` whose gains promise the lowest bound, and about that bound. It pays
+fn gains_at(oracle: &mut LogDet, anchor: &[usize]) -> Proof {
+    Proof {
+        certificate: Certificate::MarginalGains { anchor: anchor.to_vec() },
+        linear: Linear::of_marginal_gains(oracle, anchor),
+    }
+}
+
+fn log_det_on_all(similarity: &Similarity, task: Task) -> Result<Found> {
+    let objective = Objective::LogDet(similarity.clone());
+    let valuing = time_to_value(&objective, task);
+    let task = Task { control: &task.control.reserving(valuing), ..task };
+    let Task { constraints, control, .. } = task;
+    let mut oracle = LogDet::new(similarity.clone());
+    let mut proof = gains_at(&mut oracle, &[]);
+    let clock = Instant::now();
+    let (mut picks, _) = Greedy::best_ranking(constraints, |per_cost| {
+        let mut tally = Tally::new(constraints);
+        oracle.evaluate(tally.picks());
+        // Each further member costs the oracle k², so after a stop it sees none.
+        task.greedy().extend(&mut oracle, &mut tally, per_cost, control, &mut |_| control.should_stop());
+        if control.should_stop() {
+            tally.fill(task.shuffled(similarity.items()));
+        }
+        (tally.picks().to_vec(), oracle.value())
+    });
+    let (cut_short, greedy) = (control.stop_reason(), clock.elapsed());
+    let mut trace = verify::trace(&objective, &picks)?;
+    let has_time = |needed: Duration| !control.reserving(needed).should_stop();
+    if similarity.is_kernel() && has_time(greedy) {
+        let (length, likely_bound) = best_anchor(&trace.values);
+        // The gains at an anchor take n similarities for each member, so they are computed only if they could help.
+        if length > 0 && likely_bound <= proof.linear.bound(constraints).value {
+            proof = proof.tighter(gains_at(&mut oracle, &picks[..length]), constraints);
+        }
+    }
+    let reserve = greedy + VALUINGS_PER_SWAP * valuing;
+    if (picks.len() <= MAX_LOG_DET_SWAPPED || task.until_deadline) && has_time(reserve) {
+        let better = improve(&mut oracle, picks.clone(), &proof, LOG_DET_SHORTLIST, reserve, task);
+        if better != picks {
+            (trace, picks) = (verify::trace(&objective, &better)?, better);
+        }
+    }
+    Ok(Found { picks, trace, proof, cut_short })
+}
+
+/// If there is a deadline, about how long it takes to value the picks, from a trial on fewer.
+fn time_to_value(objective: &Objective, task: Task) -> Duration {
+    let count = task.constraints.most_picks();
+    let trial = Vec::from_iter(0..count.min(TRIAL_PICKS));
+    let time = |_| {
+        let clock = Instant::now();
+        _ = std::hint::black_box(verify::trace(objective, &trial));
+        clock.elapsed()
+    };
+    let least = (0..2).filter(|_| task.control.has_deadline()).map(time).min().unwrap_or_default();
+    // The similarities take k², and the products k³.
+    least.mul_f64((count as f64 / trial.len().max(1) as f64).powi(2) * (1.2 + count as f64 / PICKS_AT_PAR))
+}
+
+/// The length of the prefix of the greedy picks with these `values` whose gains promise the lowest bound, and about that bound. It pays
 /// for the prefix and then for as many items again as there are picks, none of which gains more than the next pick did.
-fn best_anchor(oracle: &mut impl Oracle, picks: &[usize]) -> (usize, f64) {
-    let (values, count) = (prefix_values(oracle, picks), picks.len() as f64);
+fn best_anchor(values: &[f64]) -> (usize, f64) {
+    let (picks, values, count) = (values, [&[0.0], values].concat(), values.len() as f64);
     let bound =
         |length: usize, share: f64| values[length] + share * count * (values[length + 1] - values[length]);
     let best = (0..picks.len()).min_by(|&a, &b| bound(a, 1.0).total_cmp(&bound(b, 1.0)));
     best.map_or((0, 0.0), |length| (length, bound(length, LIKELY_GAIN)))
 }
 
-/// Swaps with the items that would gain most, if the method allows, and anneals until any deadline.
+/// Swaps with the items that would gain most, if the method allows, and anneals until `reserve` before any
+/// deadline, which leaves time to put the picks in order.
 fn improve(
     oracle: &mut impl Oracle,
     start: Vec<usize>,
     proof: &Proof,
     breadth: (usize, usize),
+    reserve: Duration,
     task: Task,
 ) -> Vec<usize> {
+    let ordering = task.control;
+    let task = Task { control: &ordering.reserving(reserve), ..task };
     let Task { constraints, control, .. } = task;
     let mut picks = start.clone();
     for (round, effort) in task.rounds().enumerate() {
@@ -127,5 +207,5 @@ fn improve(
         }
         picks = search.picks();
     }
-    if picks == start { start } else { greedy::ordered(oracle, constraints, &picks, control) }
+    if picks == start { start } else { greedy::ordered(oracle, constraints, &picks, ordering) }
 }

@@ -5,14 +5,13 @@ use lp_core::top_k::keep_first_sorted;
 use lp_core::{Control, Matrix, Stopped};
 use serde::{Deserialize, Serialize};
 
+use super::facility::{Assignment, Likely, Sample};
 use super::stream::Batches;
-use super::{Found, Proof, assign, distributed};
+use super::{Found, Proof, assign, bounds, distributed};
 use crate::error::ensure;
 use crate::function::bound::Linear;
 use crate::function::{Constraints, Distances, Metric};
-use crate::select::verify::bounds;
-use crate::select::verify::values::{self, Assignment};
-use crate::select::{Certificate, Objective, Solution, Trace};
+use crate::select::{Certificate, Objective, Solution, Trace, verify};
 use crate::{Error, Result, entries};
 
 /// Values picks that were made on some rows, as it is shown all of them. `M` makes the objective on any rows.
@@ -34,6 +33,8 @@ pub struct Evaluator<M> {
     found: Found,
     measure: Measure,
     tally: Tally,
+    /// Only for facility location on a stream.
+    likely: Option<Likely>,
 }
 
 /// What the pass must find out.
@@ -69,7 +70,7 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
         (held, numbers): (&Matrix, &[usize]),
         rows: usize,
         mut found: Found,
-        control: Control,
+        (sample, control): (Sample, Control),
     ) -> Result<Self> {
         let (count, mut named) = (found.picks.len(), found.picks.clone());
         let mut local = found.proof.certificate.clone();
@@ -80,16 +81,22 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             anchor.iter_mut().for_each(|member| *member = numbers[*member]);
         }
         let named_rows = held.select_rows(&named);
+        let mut likely = None;
         let measure = match make(named_rows.clone())? {
             _ if held.rows() == rows => Measure::Nothing,
             Objective::FacilityLocation(distances) if distances.is_symmetric() => {
+                let costs = assign(
+                    &Distances::between(named_rows.view(), held.view(), distances.metric())?,
+                    &Vec::from_iter(0..count),
+                );
+                likely = Some(Likely::new(sample, &named_rows, distances.metric(), &costs.nearest)?);
                 Measure::Cost { metric: distances.metric(), bound: 0.0, batches: 0 }
             }
             _ => Measure::Scores(local),
         };
         named.iter_mut().chain(&mut found.picks).for_each(|place| *place = numbers[*place]);
         let (batches, tally) = (Some(Batches::new(count)), Tally::new(0, count));
-        Ok(Self { make, control, batches, rows, named_rows, named, found, measure, tally })
+        Ok(Self { make, control, batches, rows, named_rows, named, found, measure, tally, likely })
     }
 
     /// For the picks' rows and the proof from the root of a distributed run on so many `rows`. The solution gives
@@ -106,14 +113,25 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             }
             (_, Some(certificate)) => {
                 let linear = distributed::linear(&objective, &certificate)?;
-                let trace = values::trace(&objective, &places)?;
+                let trace = verify::trace(&objective, &places)?;
                 (Measure::Scores(certificate.clone()), trace, Proof { certificate, linear })
             }
             (_, None) => return Err(Error::Invalid("this is not the proof of a root".into())),
         };
         let found = Found { picks: places, trace, proof, cut_short: None };
         let (control, named, tally) = (Control::new(), Vec::new(), Tally::new(0, count));
-        Ok(Self { make, control, batches: None, rows, named_rows: picks, named, found, measure, tally })
+        Ok(Self {
+            make,
+            control,
+            batches: None,
+            rows,
+            named_rows: picks,
+            named,
+            found,
+            measure,
+            tally,
+            likely: None,
+        })
     }
 
     /// The numbers of the picked rows.
@@ -157,10 +175,14 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
                 }
             }
             Measure::Cost { metric, bound, batches } => {
+                if let Some(likely) = &mut self.likely {
+                    likely.offer(&batch, &Vec::from_iter(first..first + part.rows), &self.control)?;
+                }
                 let within = self.batches.is_some().then(|| (self.make)(batch.clone())).transpose()?;
                 let from_picks = Distances::between(self.named_rows.view(), batch, *metric)?;
                 part.assignment = assign(&from_picks, &Vec::from_iter(0..count));
-                let nearest = std::mem::take(&mut part.assignment.nearest);
+                let nearest: Vec<f64> =
+                    std::mem::take(&mut part.assignment.nearest).iter().map(|nearest| nearest.0).collect();
                 if let Some(Objective::FacilityLocation(within)) = &within {
                     part.is_whole = self.tally.is_whole && within.is_whole();
                     if !self.control.should_stop() {
@@ -194,7 +216,9 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
         if let Some(batch) = self.batches.as_mut().and_then(Batches::rest) {
             self.take(batch)?;
         }
-        let Self { make, control, batches: stream, rows, named_rows, mut found, measure, tally, .. } = self;
+        let Self {
+            make, control, batches: stream, rows, named_rows, mut found, measure, tally, likely, ..
+        } = self;
         ensure!(rows == tally.rows, Invalid, "the first pass saw {rows} rows and the last {}", tally.rows);
         let (count, mut uncertified) = (found.picks.len(), None);
         match measure {
@@ -209,14 +233,25 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             }
         }
         let constraints = Constraints::count(found.proof.linear.scores.len(), count)?;
-        let solution = found.into_solution(&make(named_rows)?, tally.is_whole, &constraints, &control);
+        let objective = make(named_rows)?;
+        let mut solution = found.into_solution(&objective, tally.is_whole, &constraints, &control);
+        if let Objective::FacilityLocation(distances) = &objective
+            && distances.is_symmetric()
+        {
+            // This objective has only the picks' rows to stand for.
+            solution.margin = verify::cost_margin(distances, solution.value, rows as f64);
+            if uncertified.is_none() {
+                let likely = likely.map_or(0.0, |likely| likely.bound(rows, &control));
+                solution.answer.likely_bound = Some(likely.max(solution.bound).min(solution.value));
+            }
+        }
         let Some(bound) = uncertified else { return Ok(solution) };
         Ok(Solution { bound, margin: 0.0, stopped: Stopped::of(solution.value, bound, &control), ..solution })
     }
 }
 
 /// That any `count` picks cost at least `cost`, as so many `batches` of so many `rows` show.
-fn proof_by_batches(rows: usize, batches: usize, cost: f64, count: usize) -> Proof {
+pub(super) fn proof_by_batches(rows: usize, batches: usize, cost: f64, count: usize) -> Proof {
     let linear = Linear::of_sums(-cost, vec![0.0; count], 0);
     Proof { certificate: Certificate::Batches { rows, batches }, linear }
 }

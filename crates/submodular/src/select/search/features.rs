@@ -1,17 +1,18 @@
 //! Coverage and the other sums of concave curves over columns: greedy, swaps, and multipliers for the columns.
 
+use std::time::Instant;
+
 use lp_core::lists::WeightedLists;
 use lp_core::random::stream;
 
 use super::multipliers::{self, Goal, Relaxation};
-use super::{Found, Proof, Task};
+use super::{Found, Proof, Task, bounds};
 use crate::function::bound::Linear;
 use crate::function::builtin::{ConcaveOverFeatures, Curve, Features};
 use crate::function::swap::Search;
 use crate::function::{Oracle, greedy};
 use crate::numeric::lesser;
-use crate::select::Objective;
-use crate::select::verify::{bounds, values};
+use crate::select::{Objective, verify};
 use crate::{Result, entries};
 
 /// Swaps are sought among this many items for each pick, and this many more.
@@ -27,7 +28,11 @@ const STEP_WORK: usize = 5_000_000;
 pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
     let Task { constraints, control, .. } = task;
     let (objective, mut oracle) = (Objective::Features(features.clone()), features.oracle());
+    let clock = Instant::now();
     let mut picks = task.greedy().run(&mut oracle, constraints, control);
+    // Putting the last picks in order takes no longer than finding the first did.
+    let (ordering, control) = (control, &control.reserving(clock.elapsed()));
+    let task = Task { control, ..task };
     let mut multipliers = first_multipliers(features, oracle.totals());
     let mut proof = Proof::of_multipliers(multipliers.clone(), bounds::of_features(features, &multipliers));
     if features.curve != Curve::Root {
@@ -35,7 +40,7 @@ pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
         let all_caps = Linear::of_sums(constant, vec![0.0; features.items()], multipliers.len());
         proof = proof.tighter(Proof::of_multipliers(vec![0.0; multipliers.len()], all_caps), constraints);
     }
-    if task.may_swap() {
+    if task.may_swap() && !control.should_stop() {
         let is_whole = objective.is_whole();
         for (round, effort) in task.rounds().enumerate() {
             if proof.meets(oracle.value(), is_whole, constraints) || control.should_stop() {
@@ -51,9 +56,9 @@ pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
             picks = improve(features, &mut oracle, &picks, &linear.scores, task, (round, effort));
             proof = proof.tighter(Proof::of_multipliers(multipliers.clone(), linear), constraints);
         }
-        picks = greedy::ordered(&mut features.oracle(), constraints, &picks, control);
+        picks = greedy::ordered(&mut features.oracle(), constraints, &picks, ordering);
     }
-    Ok(Found { trace: values::trace(&objective, &picks)?, picks, proof, cut_short: None })
+    Ok(Found { trace: verify::trace(&objective, &picks)?, picks, proof, cut_short: control.stop_reason() })
 }
 
 /// Swaps with the items that score highest under the multipliers, which any near-optimal set draws on.

@@ -6,8 +6,9 @@ use lp_core::{Control, Sense, Stopped};
 
 use super::{Found, Task};
 use crate::error::ensure;
+use crate::function::bound::Linear;
 use crate::function::{Constraints, Oracle};
-use crate::select::verify::{least_count, reaches, values};
+use crate::select::verify::{self, reaches};
 use crate::select::{Answer, Certificate, Fewest, Objective, Options, Problem};
 use crate::{Error, Result};
 
@@ -63,6 +64,19 @@ pub fn fewest(problem: &Problem, value: f64, options: &Options, control: &Contro
         }
     }
     bracket.finish(control)
+}
+
+/// The least count at which `linear` lets a set reach `value`; one more than the most picks if there is none.
+fn least_count(objective: &Objective, constraints: &Constraints, linear: &Linear, value: f64) -> usize {
+    let least = constraints.limits().chosen.len().max(objective.least_picks());
+    let (counts, is_whole) = (Vec::from_iter(least..=constraints.most_picks()), objective.is_whole());
+    let falls_short = |&count: &usize| {
+        let bound = objective.bound(linear, is_whole, &constraints.with_at_most(count));
+        // The checker's bound can be a little looser, and must rule out the same counts.
+        let allowance = if is_whole { 0.0 } else { objective.signed(1e-9 * bound.abs()) };
+        !reaches(objective, bound + allowance, value)
+    };
+    least + counts.partition_point(falls_short)
 }
 
 /// What is known about the fewest picks.
@@ -125,11 +139,14 @@ impl Bracket<'_> {
         };
         let trace = match &self.problem.objective {
             Objective::FacilityLocation(distances) => super::assign(distances, &picks).trace(),
-            other => values::trace(other, &picks)?,
+            other => verify::trace(other, &picks)?,
         };
         let (value, bound) = (picks.len() as f64, least_count.min(picks.len()) as f64);
-        let (answer, sense, stopped) =
-            (Answer { picks, trace }, Sense::Min, Stopped::of(value, least_count as f64, control));
+        let (answer, sense, stopped) = (
+            Answer { picks, trace, likely_bound: None },
+            Sense::Min,
+            Stopped::of(value, least_count as f64, control),
+        );
         Ok(Fewest { answer, sense, value, bound, certified_bound: bound, margin: 0.0, certificate, stopped })
     }
 }

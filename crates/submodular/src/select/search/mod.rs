@@ -1,5 +1,6 @@
 //! Picking with a certificate: one solver for each kind of objective, and their use on streams and on many machines.
 
+mod bounds;
 pub mod distributed;
 mod diversity;
 mod evaluator;
@@ -7,21 +8,29 @@ mod facility;
 mod features;
 mod fewest;
 mod multipliers;
+mod saturated;
 pub mod stream;
-pub(super) mod tiles;
+mod tiles;
 
-use lp_core::{Control, Stopped};
+use lp_core::random::stream;
+use lp_core::{Control, Lists, Stopped};
+use rand::seq::SliceRandom;
 
 pub use evaluator::{Evaluator, Tally};
+pub use facility::CONFIDENCE;
 use facility::assign;
 pub use fewest::fewest;
 
-use crate::Result;
 use crate::error::ensure;
-use crate::function::Constraints;
-use crate::function::bound::{Bound, Linear};
+use crate::function::bound::Linear;
 use crate::function::greedy::Greedy;
+use crate::function::{Budget, Constraints, Distances, Limits, Quotas, constraints};
+use crate::numeric::union;
 use crate::select::{Answer, Certificate, Method, Objective, Options, Problem, Solution, Trace};
+use crate::{Error, Result};
+
+/// The program itself, and the tiles of its threads.
+const FIXED_BYTES: usize = 16 << 20;
 
 /// Picks the best set that the method finds, with a bound on all others.
 ///
@@ -29,9 +38,46 @@ use crate::select::{Answer, Certificate, Method, Objective, Options, Problem, So
 /// threads. With one, [`Method::Auto`] works until the deadline or a proof.
 pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<Solution> {
     let Problem { objective, constraints } = problem;
-    let found =
-        Task { constraints, options, control, until_deadline: control.has_deadline() }.run(objective)?;
-    Ok(found.into_solution(objective, objective.is_whole(), constraints, control))
+    let task = Task { constraints, options, control, until_deadline: control.has_deadline() };
+    if options.method == Method::Fast {
+        return facility::fast::solve(objective, task);
+    }
+    Ok(task.run(objective)?.into_solution(objective, objective.is_whole(), constraints, control))
+}
+
+/// For each target of facility location, the nearest of `picks` and the distance to it, without its weight. A tie goes to
+/// the earlier pick.
+pub fn assignments(problem: &Problem, picks: &[usize]) -> Result<Vec<(usize, f64)>> {
+    problem.constraints.check(picks)?;
+    match &problem.objective {
+        Objective::FacilityLocation(distances) if !picks.is_empty() => Ok(assign(distances, picks)
+            .nearest
+            .into_iter()
+            .map(|(distance, place)| (picks[place], distance))
+            .collect()),
+        _ => Err(Error::Invalid("only the picks of facility location stand for other rows".into())),
+    }
+}
+
+/// For each candidate, the targets that are at most `radius` away, in increasing order. `None` if there are more than
+/// about `max_pairs`, or if `control` says stop.
+pub fn within_radius(
+    distances: &Distances,
+    radius: f64,
+    max_pairs: usize,
+    control: &Control,
+) -> Option<Lists> {
+    let (mut tiles, all) =
+        (tiles::Tiles::new(distances, distances.candidates()), Vec::from_iter(0..distances.candidates()));
+    tiles.add_screen(usize::MAX, control);
+    let limits = vec![tiles.limit_for(radius).next_up().min(f32::MAX); distances.targets()];
+    let (near, mut lists) =
+        (tiles.lists(&all, &limits, max_pairs.min(u32::MAX as usize), control)?, Lists::default());
+    for candidate in all {
+        let is_within = |&target: &u32| distances.get(candidate, target as usize) <= radius;
+        lists.push(near.get(candidate).numbers.iter().copied().filter(is_within));
+    }
+    Some(lists)
 }
 
 /// The input of a solver, apart from the objective.
@@ -63,6 +109,7 @@ struct Found {
 
 impl Task<'_> {
     fn run(self, objective: &Objective) -> Result<Found> {
+        ensure!(self.options.method != Method::Fast, Invalid, "the fast method takes k and no other limit");
         if let Method::Stochastic { epsilon } = self.options.method {
             ensure!(
                 epsilon > 0.0 && epsilon < 1.0,
@@ -73,6 +120,7 @@ impl Task<'_> {
         match objective {
             Objective::FacilityLocation(distances) => facility::solve(distances, self),
             Objective::Features(features) => features::solve(features, self),
+            Objective::SaturatedCoverage { similarity, share } => saturated::solve(similarity, *share, self),
             Objective::GraphCut { similarity, redundancy } => {
                 diversity::graph_cut(similarity, *redundancy, self)
             }
@@ -83,9 +131,58 @@ impl Task<'_> {
     /// The greedy method that was asked for, or that gives the start.
     fn greedy(&self) -> Greedy {
         match self.options.method {
-            Method::Auto | Method::Greedy => Greedy::Lazy,
+            Method::Auto | Method::Fast | Method::Greedy => Greedy::Lazy,
             Method::Stochastic { epsilon } => Greedy::Stochastic { epsilon, seed: self.options.seed },
         }
+    }
+
+    fn shuffled(&self, count: usize) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..count);
+        order.shuffle(&mut stream(self.options.seed, "start", 0));
+        order
+    }
+
+    /// Picks that meet the constraints, to which none can be added.
+    fn random_picks(&self) -> Vec<usize> {
+        let mut tally = constraints::Tally::new(self.constraints);
+        tally.fill(self.shuffled(self.constraints.items()));
+        tally.picks().to_vec()
+    }
+
+    /// About `size` random items among which the constraints can be met, and the constraints on their places.
+    fn pool(&self, size: usize) -> Result<(Vec<usize>, Constraints)> {
+        let (items, limits) = (self.constraints.items(), self.constraints.limits());
+        let pool = union(&[&self.random_picks(), &self.shuffled(items)[..size.min(items)]]);
+        let limits = Limits {
+            count: limits.count,
+            budget: limits.budget.as_ref().map(|all| Budget {
+                costs: pool.iter().map(|&item| all.costs[item]).collect(),
+                limit: all.limit,
+            }),
+            quotas: limits.quotas.as_ref().map(|all| Quotas {
+                groups: pool.iter().map(|&item| all.groups[item]).collect(),
+                limits: all.limits.clone(),
+            }),
+            chosen: limits.chosen.iter().map(|&chosen| pool.partition_point(|&item| item < chosen)).collect(),
+        };
+        let constraints = Constraints::new(pool.len(), limits)?;
+        Ok((pool, constraints))
+    }
+
+    /// How many items of so many `bytes` each fit in the memory beside the `data`, if that is limited. There must be
+    /// room for the picks and as many more.
+    fn room_for(&self, bytes: usize, data: usize, objective: &str) -> Result<Option<usize>> {
+        let Some(memory) = self.options.memory else { return Ok(None) };
+        let (taken, least) =
+            (FIXED_BYTES + data, (2 * self.constraints.most_picks()).min(self.constraints.items()));
+        let needed = taken + least * bytes;
+        ensure!(
+            memory >= needed,
+            Invalid,
+            "{objective} needs at least {}M of memory for this input",
+            needed.div_ceil(1 << 20)
+        );
+        Ok(Some((memory - taken) / bytes))
     }
 
     fn may_swap(&self) -> bool {
@@ -130,14 +227,13 @@ impl Found {
         control: &Control,
     ) -> Solution {
         let Self { picks, trace, proof: Proof { certificate, linear }, cut_short } = self;
-        let (value, Bound { value: bound, margin }) =
-            (trace.value(), objective.bound(&linear, is_whole, constraints));
+        let (value, bound) = (trace.value(), objective.bound(&linear, is_whole, constraints));
         let stopped = match Stopped::of(value, bound, control) {
             Stopped::Finished => cut_short.unwrap_or(Stopped::Finished),
             other => other,
         };
-        let margin = crate::select::verify::capped_margin(objective, &trace, margin);
-        let (answer, sense) = (Answer { picks, trace }, objective.sense());
+        let margin = crate::select::verify::margin(objective, &trace);
+        let (answer, sense) = (Answer { picks, trace, likely_bound: None }, objective.sense());
         Solution { answer, sense, value, bound, certified_bound: bound, margin, certificate, stopped }
     }
 }

@@ -53,6 +53,10 @@ pub(super) trait Relaxation: Sync {
     fn constant_slope(&self) -> f64;
     /// The bound with every item's score.
     fn price(&self, multipliers: &[f64]) -> Linear;
+    /// The part of an item's score that no multiplier changes.
+    fn offset(&self, _item: usize) -> f64 {
+        0.0
+    }
     /// Appends the list of an item's multipliers and weights.
     fn push_entries(&self, item: usize, lists: &mut WeightedLists<Self::Weight>);
     fn term(&self, multiplier: f64, weight: Self::Weight) -> f64;
@@ -158,7 +162,10 @@ impl<'a, R: Relaxation> Core<'a, R> {
         };
         let per_task = (ENTRIES_PER_TASK * items.len() / lists.entries().max(1)).max(1);
         let scores: Vec<f64> = (0..items.len()).into_par_iter().with_min_len(per_task).map(score).collect();
-        items.iter().zip(scores).for_each(|(&item, score)| self.scores[item] = score);
+        items
+            .iter()
+            .zip(scores)
+            .for_each(|(&item, score)| self.scores[item] = score + relaxation.offset(item));
         self.goal.constraints.soft_best(items, &self.scores, self.temperature)
     }
 }

@@ -1,222 +1,213 @@
-//! From a certificate to a constant and a score for each item. A cost is negated, so that all are upper bounds.
-//!
-//! Where exact scores would take all n² distances in `f64`, upper estimates come from `f32` tiles, and only the
-//! scores that decide the bound are then made exact.
+//! From a certificate to a constant and a score for each item.
 
-use lp_core::Control;
-use lp_core::rounding::{sum_down, sum_up};
+use std::ops::Range;
+
+use lp_core::rounding::{gamma, sub_up, sum_down};
 use rayon::prelude::*;
 
-use crate::entries::sum_row;
-use crate::error::ensure;
-use crate::function::bound::{Linear, ORACLE_ERROR};
-use crate::function::builtin::{Curve, Features, LogDet};
-use crate::function::{Constraints, Distances, Metric, Similarity};
-use crate::numeric::{greater, lesser, upper_exp2};
-use crate::select::search::tiles::{Precision, Tiles};
-use crate::select::{Certificate, Objective};
-use crate::{Error, Result, Subset};
+use super::best::{Count, best_sum};
+use super::distances::{BLOCK, Geometry, Kernel, for_each_entry};
+use super::values::{log_det_gains, saturation, sums};
+use crate::error::{Error, Result, ensure};
+use crate::select::problem::{Curve, Distances, Features, Limits, Objective, Similarity};
+use crate::select::solution::Certificate;
 
 /// A larger multiplier could overflow a sum, and is larger than any distance.
 const MAX_MULTIPLIER: f64 = 1e250;
+/// The share of each sum of similarities, and of each gain of log-det, that is allowed for rounding.
+const ALLOWANCE: f64 = 5e-11;
 
-/// The bound of a certificate. It is valid for any constraints, and exact for those given.
-pub(crate) fn linear(
-    objective: &Objective,
-    constraints: &Constraints,
-    certificate: &Certificate,
-) -> Result<Linear> {
-    use Certificate::{MarginalGains, Multipliers, Tangent};
-    if let MarginalGains { anchor } | Tangent { anchor } = certificate {
-        Subset::of(objective.items(), anchor)
-            .map_err(|error| Error::Refuted(format!("in the certificate, {error}")))?;
-    }
-    let of_cut = |similarity: &Similarity, redundancy, anchor| {
-        let degrees = degree_bounds(similarity, Precision::Floats, &Control::new());
-        Ok(of_graph_cut(similarity, redundancy, anchor, constraints, degrees, |items| {
-            Some(similarity.degrees(items))
-        }))
-    };
-    match (objective, certificate) {
-        (Objective::FacilityLocation(distances), Multipliers { multipliers }) => {
-            check_multipliers(multipliers, distances.targets())?;
-            let tiles = Tiles::new(distances, constraints.most_picks(), Precision::Floats);
-            Ok(of_facilities(&tiles, multipliers, constraints))
-        }
-        (Objective::Features(features), Multipliers { multipliers }) => {
-            check_multipliers(multipliers, features.caps.len())?;
-            Ok(of_features(features, multipliers))
-        }
-        // Without semidefiniteness only Hadamard's inequality holds, which is the case of an empty anchor.
-        (Objective::LogDet(similarity), MarginalGains { anchor })
-            if similarity.is_kernel() || anchor.is_empty() =>
-        {
-            Ok(Linear::of_marginal_gains(&mut LogDet::new(similarity.clone()), anchor))
-        }
-        (Objective::GraphCut { similarity, redundancy }, MarginalGains { anchor }) if anchor.is_empty() => {
-            of_cut(similarity, *redundancy, None)
-        }
-        (Objective::GraphCut { similarity, redundancy }, Tangent { anchor }) if similarity.is_kernel() => {
-            of_cut(similarity, *redundancy, Some(anchor))
-        }
-        _ => Err(Error::Refuted("this kind of certificate proves nothing about this objective".into())),
+/// The claim that no set is worth more than `constant` plus the scores of its `items`, rounding included. A cost
+/// counts as a negative worth.
+pub(super) struct Scores {
+    pub constant: f64,
+    pub items: Vec<f64>,
+}
+
+impl Scores {
+    /// For figures that are each within this share of the truth.
+    fn raised(constant: f64, items: Vec<f64>, error: f64) -> Self {
+        let raise = |figure: f64| figure + error * figure.abs();
+        Self { constant: raise(constant), items: items.into_iter().map(raise).collect() }
     }
 }
 
+/// If the number of picks is fixed, `fixed` has it and each target's distance to its nearest pick.
+pub(super) fn scores(
+    objective: &Objective,
+    certificate: &Certificate,
+    fixed: Option<(usize, &[f64])>,
+) -> Result<Scores> {
+    use Certificate::{Batches, MarginalGains, Multipliers, Tangent};
+    if let MarginalGains { anchor } | Tangent { anchor } = certificate {
+        let mut is_free = vec![true; objective.items()];
+        let is_set = anchor.iter().all(|&item| is_free.get_mut(item).is_some_and(std::mem::take));
+        ensure!(
+            is_set,
+            Refuted,
+            "in the certificate, the anchor repeats a row or has one that does not exist"
+        );
+    }
+    Ok(match (objective, certificate, fixed) {
+        (Objective::FacilityLocation(distances), Multipliers { multipliers }, _) => {
+            check_multipliers(multipliers, distances.targets())?;
+            let Scores { constant, items } = of_facilities(
+                distances,
+                &Geometry::new(distances),
+                0..distances.candidates(),
+                0,
+                multipliers,
+            );
+            let net = |(item, saving)| sub_up(saving, distances.penalty(item));
+            Scores { constant, items: items.into_iter().enumerate().map(net).collect() }
+        }
+        (Objective::FacilityLocation(distances), &Batches { rows, batches }, Some((count, nearest)))
+            if distances.is_symmetric() && rows > 0 =>
+        {
+            of_batches(distances, count, nearest.chunks(rows).take(batches))
+        }
+        (Objective::Features(features), Multipliers { multipliers }, _) => {
+            check_multipliers(multipliers, features.caps.len())?;
+            of_features(features, multipliers)
+        }
+        (Objective::SaturatedCoverage { similarity, share }, Multipliers { multipliers }, _) => {
+            check_multipliers(multipliers, similarity.items())?;
+            of_saturation(&Kernel::new(similarity), *share, multipliers)
+        }
+        // Without semidefiniteness only Hadamard's inequality holds, which is the case of an empty anchor.
+        (Objective::LogDet(similarity), MarginalGains { anchor }, _)
+            if similarity.is_kernel() || anchor.is_empty() =>
+        {
+            of_log_det(similarity, anchor)
+        }
+        (Objective::GraphCut { similarity, redundancy }, MarginalGains { anchor }, _)
+            if anchor.is_empty() =>
+        {
+            of_graph_cut(similarity, *redundancy, None)
+        }
+        (Objective::GraphCut { similarity, redundancy }, Tangent { anchor }, _) if similarity.is_kernel() => {
+            of_graph_cut(similarity, *redundancy, Some(anchor))
+        }
+        _ => return Err(Error::Refuted("this kind of certificate proves nothing about this problem".into())),
+    })
+}
+
 fn check_multipliers(multipliers: &[f64], needed: usize) -> Result<()> {
-    ensure!(
-        multipliers.len() == needed,
-        Refuted,
-        "the certificate has {} multipliers, not {needed}",
-        multipliers.len()
-    );
+    let given = multipliers.len();
+    ensure!(given == needed, Refuted, "the certificate has {given} multipliers, not {needed}");
     let is_in_range = multipliers.iter().all(|multiplier| (0.0..=MAX_MULTIPLIER).contains(multiplier));
     ensure!(is_in_range, Refuted, "a multiplier in the certificate is negative or too large");
     Ok(())
 }
 
-/// A target's distance to its nearest pick is at least λᵢ − Σⱼ max(0, λᵢ − dᵢⱼ) over the picks j.
-pub(crate) fn of_facilities(tiles: &Tiles, multipliers: &[f64], constraints: &Constraints) -> Linear {
-    let control = Control::new();
-    let mut linear =
-        estimate_for_facilities(tiles, multipliers, &control).expect("nothing stops this control");
-    linear.settle(constraints, |items| tiles.exact_savings(items, multipliers, &control));
-    linear
-}
-
-/// The same with scores that are upper estimates; `None` if `control` says stop.
-pub(crate) fn estimate_for_facilities(
-    tiles: &Tiles,
-    multipliers: &[f64],
-    control: &Control,
-) -> Option<Linear> {
-    let limits: Vec<f32> = multipliers.iter().map(|&multiplier| tiles.limit_for(multiplier)).collect();
-    let savings = tiles.savings(&(0..tiles.distances.candidates()).collect::<Vec<_>>(), &limits, control)?;
-    // No score exceeds Σ λ, which also replaces one that overflowed.
-    let most = sum_up(multipliers.iter().copied());
-    Some(with_facility_scores(
-        multipliers,
-        savings.into_iter().map(|saving| (saving * tiles.unit).min(most)).collect(),
-    ))
-}
-
-pub(crate) fn with_facility_scores(multipliers: &[f64], scores: Vec<f64>) -> Linear {
-    Linear::of_sums(-sum_down(multipliers.iter().copied()), scores, multipliers.len())
-}
-
-/// Moving each pick to the best row of a batch that it serves at most doubles the batch's cost, so the cost of
-/// any `count` picks is at least half of what the batches need with `count` of their own rows each.
-pub(crate) fn of_batches(
+/// A target's distance to its nearest pick is at least λᵢ − Σⱼ max(0, λᵢ − dᵢⱼ) over the picks j. The multipliers λ
+/// are those of the targets from `first` on.
+fn of_facilities(
     distances: &Distances,
-    picks: &[usize],
-    count: usize,
-    rows: usize,
-    batches: usize,
-) -> Result<Linear> {
-    ensure!(distances.is_symmetric() && rows > 0, Refuted, "batches prove nothing about this objective");
-    let nearest = super::values::assign(distances, picks).nearest;
-    let all: Vec<usize> = (0..distances.targets()).collect();
-    let shares = all.chunks(rows).zip(nearest.chunks(rows)).take(batches);
-    let cost = sum_down(
-        shares.map(|(batch, nearest)| share_of_batch(&distances.restricted(batch, batch), nearest, count)),
-    );
-    Ok(Linear::of_sums(-cost, vec![0.0; all.len()], 0))
-}
-
-/// Half the bound on one batch, with each row's distance to its nearest pick as its multiplier.
-pub(crate) fn share_of_batch(batch: &Distances, nearest: &[f64], count: usize) -> f64 {
-    let Ok(constraints) = Constraints::count(nearest.len(), count) else { return 0.0 };
-    let linear = of_facilities(&Tiles::new(batch, count, Precision::Fastest), nearest, &constraints);
-    (-0.5 * linear.bound(&constraints).value).max(0.0)
-}
-
-/// For a multiplier a, √(Σ xⱼ) ≤ a + Σ [`root_term`] of a and √xⱼ. For a multiplier b from 0 to the cap c,
-/// min(c, Σ xⱼ) ≤ c − b + Σ b·min(xⱼ, c)/c.
-pub(crate) fn of_features(features: &Features, multipliers: &[f64]) -> Linear {
-    let (matrix, items) = (&*features.matrix, (0..features.items()).into_par_iter());
-    let within_caps =
-        || multipliers.iter().zip(&*features.caps).map(|(&multiplier, &cap)| (multiplier.min(cap), cap));
-    let scores = match features.curve {
-        Curve::Root => items
-            .map(|item| sum_row(matrix, item, multipliers, |a, entry| root_term(a, entry.sqrt())))
-            .collect(),
-        Curve::Covered => {
-            let prices: Vec<f64> = within_caps().map(|(multiplier, _)| multiplier).collect();
-            items.map(|item| features.sum_limited(item, &prices)).collect()
-        }
-        Curve::Capped => {
-            let slopes: Vec<[f64; 2]> =
-                within_caps().map(|(multiplier, cap)| [lesser(multiplier / cap, 1.0), cap]).collect();
-            items
-                .map(|item| sum_row(matrix, item, &slopes, |[slope, cap], entry| slope * lesser(entry, cap)))
-                .collect()
-        }
+    geometry: &Geometry,
+    candidates: Range<usize>,
+    first: usize,
+    multipliers: &[f64],
+) -> Scores {
+    // No distance exceeds an absent pair's, so neither need a multiplier. Such pairs then add nothing.
+    let capped = |(&multiplier, target): (&f64, usize)| match geometry.absent {
+        Some(absent) => multiplier.min((absent - geometry.error(absent)) * distances.weight(target)),
+        None => multiplier,
     };
-    let constant = |(multiplier, cap): (f64, f64)| {
-        if features.curve == Curve::Root { multiplier } else { cap - multiplier }
+    let multipliers: Vec<f64> = multipliers.iter().zip(first..).map(capped).collect();
+    let of_block = |candidates: &[usize]| {
+        let mut scores = vec![0.0; candidates.len()];
+        geometry.for_each_pair(candidates, first..first + multipliers.len(), |place, target, distance| {
+            let least = (distance - geometry.error(distance)).max(0.0);
+            scores[place] += (multipliers[target - first] - least * distances.weight(target)).max(0.0);
+        });
+        scores
     };
-    Linear::of_sums(within_caps().map(constant).sum(), scores, multipliers.len())
+    let scores = Vec::from_iter(candidates).par_chunks(BLOCK).flat_map_iter(of_block).collect();
+    Scores::raised(-sum_down(multipliers.iter().copied()), scores, gamma(multipliers.len() + 4))
 }
 
-/// The tangent x/4a up to where it touches √x − a, and that curve from there on. `root` is √x.
-#[inline(always)]
-pub(crate) fn root_term(multiplier: f64, root: f64) -> f64 {
-    let straight = lesser(root, 2.0 * multiplier);
-    root - straight + 0.5 * straight * lesser(root / (2.0 * multiplier), 1.0)
+/// Moving each pick to the best row of a batch that it serves at most doubles the batch's cost, so the cost of any
+/// `count` picks is at least half of what the batches need with `count` of their own rows each.
+fn of_batches<'m>(distances: &Distances, count: usize, batches: impl Iterator<Item = &'m [f64]>) -> Scores {
+    let (geometry, mut first) = (Geometry::new(distances), 0);
+    let half = |multipliers: &[f64]| {
+        let scores =
+            of_facilities(distances, &geometry, first..first + multipliers.len(), first, multipliers);
+        first += multipliers.len();
+        let most = best_sum(&Limits::default(), Count::AtMost(count), &scores.items);
+        0.5 * sum_down([-scores.constant, -most]).max(0.0)
+    };
+    Scores { constant: -sum_down(batches.map(half)), items: vec![0.0; distances.candidates()] }
+}
+
+/// For a multiplier a, √(Σ xⱼ) ≤ a + the sum of xⱼ/4a up to where that touches √xⱼ − a, and of this curve from there
+/// on. For a multiplier b from 0 to the cap c, min(c, Σ xⱼ) ≤ c − b + Σ b·min(xⱼ, c)/c.
+fn of_features(Features { matrix, curve, caps }: &Features, multipliers: &[f64]) -> Scores {
+    let term = |multiplier: f64, cap: f64, entry: f64| match curve {
+        Curve::Root if entry.sqrt() < 2.0 * multiplier => entry / (4.0 * multiplier),
+        Curve::Root => entry.sqrt() - multiplier,
+        Curve::Capped if entry < cap => multiplier.min(cap) * (entry / cap),
+        Curve::Capped | Curve::Covered => multiplier.min(cap),
+    };
+    let score = |item| {
+        let mut score = 0.0;
+        for_each_entry(matrix, item, |column, entry| score += term(multipliers[column], caps[column], entry));
+        score
+    };
+    let constant = |(&multiplier, &cap): (&f64, &f64)| {
+        if *curve == Curve::Root { multiplier } else { (cap - multiplier).max(0.0) }
+    };
+    let constant = multipliers.iter().zip(&**caps).map(constant).sum();
+    Scores::raised(constant, (0..matrix.rows()).into_par_iter().map(score).collect(), gamma(caps.len() + 6))
+}
+
+/// The same, with a column of similarities for each item.
+fn of_saturation(kernel: &Kernel, share: f64, multipliers: &[f64]) -> Scores {
+    let caps = saturation(kernel, share);
+    let constant = multipliers
+        .iter()
+        .zip(&caps)
+        .map(|(multiplier, cap)| (cap * (1.0 + ALLOWANCE) - multiplier).max(0.0));
+    let term =
+        |item: usize, similarity: f64| multipliers[item].min(caps[item]) * (similarity / caps[item]).min(1.0);
+    Scores::raised(constant.sum(), sums(kernel, &Vec::from_iter(0..caps.len()), term), ALLOWANCE)
+}
+
+/// Gains diminish, and none is negative: f(T) ≤ f(A) + Σ (f(A + j) − f(A)) over T ∖ A.
+fn of_log_det(similarity: &Similarity, anchor: &[usize]) -> Scores {
+    let (kernel, mut constant, mut scores) = (Kernel::new(similarity), 0.0, Vec::new());
+    for others in Vec::from_iter(0..similarity.items()).chunks(8 * BLOCK.max(anchor.len())) {
+        let items = [anchor, others].concat();
+        let gains = log_det_gains(items.len(), anchor.len(), |a, b| kernel.get(items[a], items[b]));
+        constant = gains[..anchor.len()].iter().sum();
+        scores.extend(&gains[anchor.len()..]);
+    }
+    anchor.iter().for_each(|&member| scores[member] = 0.0);
+    Scores::raised(constant, scores, ALLOWANCE)
 }
 
 /// Similarities are not negative, so those among the picks sum to at least their diagonal. If they are
 /// semidefinite, the sum xᵀKx is also at least 2yᵀKx − yᵀKy, where y marks the `anchor`.
-///
-/// `degree_bounds` are upper estimates of each item's similarity to all, and `degrees` gives it exactly.
-pub(crate) fn of_graph_cut(
-    similarity: &Similarity,
-    redundancy: f64,
-    anchor: Option<&[usize]>,
-    constraints: &Constraints,
-    degree_bounds: Vec<f64>,
-    mut degrees: impl FnMut(&[usize]) -> Option<Vec<f64>>,
-) -> Linear {
-    let all: Vec<usize> = (0..similarity.items()).collect();
-    let penalties: Vec<f64> = match anchor {
-        Some(anchor) => similarity.sums(&all, anchor).iter().map(|sum| 2.0 * redundancy * sum).collect(),
-        None => all.iter().map(|&item| redundancy * similarity.get(item, item)).collect(),
-    };
-    let constant = anchor.into_iter().flatten().map(|&member| penalties[member] / 2.0).sum();
-    let scores = |items: &[usize], degrees: Vec<f64>| {
-        items.iter().zip(degrees).map(|(&item, degree)| degree - penalties[item]).collect()
-    };
-    let mut linear = Linear { constant, scores: scores(&all, degree_bounds), error: ORACLE_ERROR };
-    linear.settle(constraints, |items| Some(scores(items, degrees(items)?)));
-    linear
-}
-
-/// For each item, at least its similarity to all items. If `control` says stop, these are loose.
-pub(crate) fn degree_bounds(similarity: &Similarity, precision: Precision, control: &Control) -> Vec<f64> {
-    let all: Vec<usize> = (0..similarity.items()).collect();
-    if !similarity.is_kernel() {
-        return similarity.degrees(&all);
+fn of_graph_cut(similarity: &Similarity, redundancy: f64, anchor: Option<&[usize]>) -> Scores {
+    let (kernel, all) = (Kernel::new(similarity), Vec::from_iter(0..similarity.items()));
+    let mut overlaps = vec![0.0; all.len()];
+    match anchor {
+        Some(anchor) => {
+            kernel.for_each_pair(anchor, |_, item, similarity| overlaps[item] += 2.0 * similarity)
+        }
+        None => overlaps = all.iter().map(|&item| kernel.get(item, item)).collect(),
     }
-    let (tiles, no_limits) =
-        (Tiles::new(&similarity.distances, 1, precision), vec![f32::INFINITY; all.len()]);
-    let is_cosine = similarity.distances.metric() == Metric::Cosine;
-    let rate = if is_cosine { 0.5 } else { similarity.decay * std::f64::consts::LOG2_E };
-    let rate = (rate * tiles.unit * (1.0 - 1e-6)).min(1e30) as f32;
-    let sums = match is_cosine {
-        true => tiles.sums(
-            &all,
-            &no_limits,
-            control,
-            #[inline(always)]
-            move |_, entry| greater(1.0 - rate * entry, 0.0),
-        ),
-        false => tiles.sums(
-            &all,
-            &no_limits,
-            control,
-            #[inline(always)]
-            move |_, entry| upper_exp2(-rate * entry),
-        ),
+    let among_anchor: f64 = anchor.into_iter().flatten().map(|&member| overlaps[member] / 2.0).sum();
+    let score = |(degree, overlap): (f64, &f64)| {
+        degree * (1.0 + ALLOWANCE) - redundancy * overlap * (1.0 - ALLOWANCE)
     };
-    sums.unwrap_or_else(|| vec![all.len() as f64; all.len()])
+    Scores {
+        constant: redundancy * among_anchor * (1.0 + ALLOWANCE),
+        items: sums(&kernel, &all, |_, similarity| similarity)
+            .into_iter()
+            .zip(&overlaps)
+            .map(score)
+            .collect(),
+    }
 }

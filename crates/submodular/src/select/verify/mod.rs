@@ -1,34 +1,46 @@
-//! Recomputes values from the objectives' definitions, and bounds from certificates. No search is involved.
+//! The checker: recomputes values from the objectives' definitions, and bounds from certificates, in plain `f64`.
+//! It reads the problem's data and shares no code with the search. `docs/certificates.md` specifies it.
 
-pub(super) mod bounds;
-pub(super) mod values;
+mod best;
+mod bounds;
+mod distances;
+mod values;
 
-use crate::error::ensure;
-use crate::function::Constraints;
-use crate::function::bound::{Bound, Linear};
-use crate::select::{Certificate, Objective, Problem, Solution, Trace};
-use crate::{Error, Result};
+use std::ops::RangeInclusive;
+
+use lp_core::Sense;
+use lp_core::rounding::{add_up, gamma};
+
+pub(super) use values::trace;
+
+use crate::error::{Error, Result, ensure};
+use crate::select::problem::{Distances, Metric, Objective, Problem};
+use crate::select::solution::{Certificate, Solution, Trace};
+use best::Count;
+use bounds::Scores;
 
 /// A claim may differ from its recomputed figure by this share, as sums in another order do.
 const TOLERANCE: f64 = 1e-9;
-/// The most that a margin may be of the value's size. It is too little to pass for a closed gap.
-const MAX_MARGIN: f64 = 1e-7;
+/// A value and a bound that differ by this share of the value have no gap.
+const MARGIN: f64 = 5e-10;
 
 /// What follows from the data, the picks and the certificate.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recomputed {
     /// The value of the picks.
     pub trace: Trace,
+    /// For facility location, how many targets each pick can be the nearest to, whichever way rounding decides ties.
+    pub represents: Vec<RangeInclusive<usize>>,
     /// The bound that the certificate gives.
     pub bound: f64,
-    /// How much of the bound is allowance for rounding.
+    /// A value and a bound that are closer than this have no gap.
     pub margin: f64,
 }
 
 /// Refutes `solution` unless its picks meet the constraints and have its value, and its certificate gives its
 /// bound or a tighter one.
 pub fn verify(problem: &Problem, solution: &Solution) -> Result<()> {
-    let Recomputed { trace, bound, margin } = recompute(problem, &solution.picks, &solution.certificate)?;
+    let Recomputed { trace, bound, margin, .. } = recompute(problem, &solution.picks, &solution.certificate)?;
     let (value, slack) = (trace.value(), |figure: f64| margin + TOLERANCE * figure.abs());
     ensure!(
         (value - solution.value).abs() <= slack(value),
@@ -43,80 +55,68 @@ pub fn verify(problem: &Problem, solution: &Solution) -> Result<()> {
 
 /// The value of `picks`, which must meet the constraints, and the bound that `certificate` gives.
 pub fn recompute(problem: &Problem, picks: &[usize], certificate: &Certificate) -> Result<Recomputed> {
-    let trace = checked_trace(problem, picks)?;
-    let Problem { objective, constraints } = problem;
-    let linear = match (objective, certificate) {
-        (Objective::FacilityLocation(distances), &Certificate::Batches { rows, batches }) => {
-            bounds::of_batches(distances, picks, constraints.most_picks(), rows, batches)?
-        }
-        _ => bounds::linear(objective, constraints, certificate)?,
-    };
-    let Bound { value: bound, margin } = objective.bound(&linear, objective.is_whole(), constraints);
-    Ok(Recomputed { margin: capped_margin(objective, &trace, margin), trace, bound })
+    let (Problem { objective, constraints }, values) = (problem, checked_values(problem, picks)?);
+    let count = constraints.limits().count;
+    let scores = bounds::scores(objective, certificate, count.map(|count| (count, &values.nearest[..])))?;
+    let bound = bound(problem, &scores, count.map_or(Count::AtMost(usize::MAX), Count::Exactly));
+    let margin = margin(objective, &values.trace);
+    Ok(Recomputed { trace: values.trace, represents: values.represents, bound, margin })
 }
 
-/// The part of a bound's `margin` within which differences count as none. Huge multipliers make that margin as
-/// wide as one likes, so it is held to what the picks alone allow.
-pub(super) fn capped_margin(objective: &Objective, trace: &Trace, margin: f64) -> f64 {
-    let most = MAX_MARGIN * trace.value().abs();
-    margin.min(match objective {
-        Objective::FacilityLocation(distances) => {
-            most + distances.error().absolute * distances.targets() as f64
-        }
-        // Its gains have either sign, and can cancel.
-        Objective::GraphCut { redundancy, .. } => {
-            let largest = trace.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
-            MAX_MARGIN * (largest + redundancy * trace.values.len() as f64)
-        }
-        Objective::Features(_) | Objective::LogDet(_) => most,
-    })
-}
-
-/// For a [`Fewest`](crate::Fewest): the value of `picks`, which must meet the constraints and reach `value`, and
-/// the least count that `certificate` shows, up to the one that is `claimed`.
+/// For a [`Fewest`](crate::Fewest): the value of `picks`, which must meet the constraints and reach `value`. The
+/// bound is the least count that `certificate` shows to be needed.
 pub fn recompute_fewest(
     problem: &Problem,
     value: f64,
     picks: &[usize],
     certificate: &Certificate,
-    claimed: usize,
-) -> Result<(Trace, usize)> {
-    let trace = checked_trace(problem, picks)?;
-    let Problem { objective, constraints } = problem;
-    ensure!(
-        reaches(objective, trace.value(), value),
-        Refuted,
-        "the picks reach {}, not {value}",
-        trace.value()
-    );
-    let fewer = constraints
-        .with_at_most(claimed.saturating_sub(1).clamp(constraints.limits().chosen.len(), picks.len()));
-    let linear = bounds::linear(objective, &fewer, certificate)?;
-    Ok((trace, least_count(objective, constraints, &linear, value).min(claimed)))
+) -> Result<Recomputed> {
+    let (Problem { objective, constraints }, values) = (problem, checked_values(problem, picks)?);
+    let reached = values.trace.value();
+    // Twice the search's allowance, so that a sum in another order refutes nothing.
+    let is_reached = objective.sense().advantage(value, reached) <= 2e-12 * value.abs();
+    ensure!(is_reached, Refuted, "the picks reach {reached}, not {value}");
+    let scores = bounds::scores(objective, certificate, None)?;
+    let least = constraints.limits().chosen.len().max(objective.least_picks());
+    let falls_short =
+        |&count: &usize| !reaches(objective, bound(problem, &scores, Count::AtMost(count)), value);
+    let bound = (least + Vec::from_iter(least..picks.len()).partition_point(falls_short)) as f64;
+    Ok(Recomputed { trace: values.trace, represents: values.represents, bound, margin: 0.0 })
 }
 
-fn checked_trace(Problem { objective, constraints }: &Problem, picks: &[usize]) -> Result<Trace> {
+fn checked_values(Problem { objective, constraints }: &Problem, picks: &[usize]) -> Result<values::Values> {
     constraints.check(picks)?;
     ensure!(picks.len() >= objective.least_picks(), Refuted, "there is no pick");
-    values::trace(objective, picks).map_err(|error| Error::Refuted(error.to_string()))
+    values::values(objective, picks).map_err(|error| Error::Refuted(error.to_string()))
+}
+
+/// The bound on the sets of this size that meet the problem's other limits.
+fn bound(Problem { objective, constraints }: &Problem, scores: &Scores, count: Count) -> f64 {
+    let most = add_up(scores.constant, best::best_sum(constraints.limits(), count, &scores.items));
+    let most = if objective.is_whole() { most.floor() } else { most };
+    if objective.sense() == Sense::Min { (0.0 - most).max(0.0) } else { most }
+}
+
+/// It depends on the picks alone, so no certificate can widen it.
+pub(super) fn margin(objective: &Objective, trace: &Trace) -> f64 {
+    match objective {
+        Objective::FacilityLocation(distances) => {
+            let lightest =
+                (0..distances.targets()).map(|target| distances.weight(target)).fold(f64::MAX, f64::min);
+            cost_margin(distances, trace.value(), lightest * distances.targets() as f64)
+        }
+        // The gains of graph cut have either sign, and can cancel.
+        _ => MARGIN * trace.values.iter().fold(0.0, |largest, value| value.abs().max(largest)),
+    }
+}
+
+/// Under the cosine, rounding leaves a distance even between parallel rows. It is allowed for so many `targets`.
+pub(super) fn cost_margin(distances: &Distances, cost: f64, targets: f64) -> f64 {
+    let noise = 2.0 * gamma(distances.from.matrix.columns().min(1000) + 8).powi(2);
+    MARGIN * cost + if distances.metric() == Metric::Cosine { noise * targets } else { 0.0 }
 }
 
 /// Whether `value` is as good as `wanted`, but for rounding.
 pub(super) fn reaches(objective: &Objective, value: f64, wanted: f64) -> bool {
     objective.sense().advantage(wanted, value) <= 1e-12 * wanted.abs()
-}
-
-/// The least count at which `linear` lets a set reach `value`; one more than the most picks if there is none.
-pub(super) fn least_count(
-    objective: &Objective,
-    constraints: &Constraints,
-    linear: &Linear,
-    value: f64,
-) -> usize {
-    let least = constraints.limits().chosen.len().max(objective.least_picks());
-    let (counts, is_whole) = ((least..=constraints.most_picks()).collect::<Vec<_>>(), objective.is_whole());
-    let falls_short = |&count: &usize| {
-        !reaches(objective, objective.bound(linear, is_whole, &constraints.with_at_most(count)).value, value)
-    };
-    least + counts.partition_point(falls_short)
 }

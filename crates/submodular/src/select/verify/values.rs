@@ -1,149 +1,207 @@
 //! Each objective, written out from its definition.
 
+use std::ops::RangeInclusive;
+
+use lp_core::linalg::{View, set_product};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::error::ensure;
-use crate::function::builtin::Features;
-use crate::function::{Distances, Similarity};
-use crate::numeric::sum_pairs;
-use crate::select::{Objective, Trace};
+use super::distances::{BLOCK, Geometry, Kernel, for_each_entry, sum_over};
+use crate::error::{Result, ensure};
+use crate::select::problem::{Curve, Distances, Features, Metric, Objective};
+use crate::select::solution::Trace;
 
-/// Targets that one thread takes at a time.
-const TARGETS_PER_TASK: usize = 64;
+/// Columns of a Cholesky factor that are found together.
+const PANEL: usize = 48;
+
+/// What some picks are worth. All but the trace is for facility location.
+#[derive(Default)]
+pub(super) struct Values {
+    pub trace: Trace,
+    pub represents: Vec<RangeInclusive<usize>>,
+    /// Each target's distance to its nearest pick, times its weight.
+    pub nearest: Vec<f64>,
+}
 
 /// The value of each prefix of `picks`, which are distinct items.
 pub(crate) fn trace(objective: &Objective, picks: &[usize]) -> Result<Trace> {
-    let gains = match objective {
-        Objective::FacilityLocation(distances) => return Ok(assign(distances, picks).trace()),
+    Ok(values(objective, picks)?.trace)
+}
+
+pub(super) fn values(objective: &Objective, picks: &[usize]) -> Result<Values> {
+    let mut values = match objective {
+        Objective::FacilityLocation(distances) => return Ok(facility_location(distances, picks)),
         Objective::Features(features) => feature_gains(features, picks),
+        Objective::SaturatedCoverage { similarity, share } => {
+            let kernel = Kernel::new(similarity);
+            let (caps, mut totals) = (saturation(&kernel, *share), vec![0.0; similarity.items()]);
+            let gain = |&pick: &usize| {
+                let mut gain = 0.0;
+                for (item, (total, &cap)) in totals.iter_mut().zip(&caps).enumerate() {
+                    let added = kernel.get(pick, item).min(cap - *total).max(0.0);
+                    (gain, *total) = (gain + added, *total + added);
+                }
+                gain
+            };
+            picks.iter().map(gain).collect()
+        }
         Objective::GraphCut { similarity, redundancy } => {
-            graph_cut_gains(similarity, *redundancy, picks, &similarity.degrees(picks))
-        }
-        Objective::LogDet(similarity) => log_det_gains(similarity, picks)?,
-    };
-    Ok(from_gains(gains))
-}
-
-pub(crate) fn from_gains(mut gains: Vec<f64>) -> Trace {
-    (1..gains.len()).for_each(|place| gains[place] += gains[place - 1]);
-    Trace { values: gains, represents: Vec::new() }
-}
-
-/// Some targets' nearest picks.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Assignment {
-    /// For each target in order, the distance to its nearest pick.
-    pub nearest: Vec<f64>,
-    /// For each pick, by how much it lowers the cost of those before it; 0 for the first.
-    savings: Vec<f64>,
-    represents: Vec<usize>,
-    cost: f64,
-}
-
-impl Assignment {
-    pub fn empty(picks: usize) -> Self {
-        Self { nearest: Vec::new(), savings: vec![0.0; picks], represents: vec![0; picks], cost: 0.0 }
-    }
-
-    /// Notes that the pick at `place` is at `distance` from a target, whose nearest so far is `best`.
-    #[inline]
-    pub fn offer(&mut self, best: &mut (f64, usize), place: usize, distance: f64) {
-        if distance < best.0 {
-            self.savings[place] += if place == 0 { 0.0 } else { best.0 - distance };
-            *best = (distance, place);
-        }
-    }
-
-    /// Ends a target, which has been offered every pick that could be its nearest.
-    pub fn close(&mut self, (distance, place): (f64, usize)) {
-        self.nearest.push(distance);
-        self.represents[place] += 1;
-        self.cost += distance;
-    }
-
-    /// Appends further targets.
-    pub fn join(mut self, other: Self) -> Self {
-        self.nearest.extend(other.nearest);
-        self.savings.iter_mut().zip(other.savings).for_each(|(ours, theirs)| *ours += theirs);
-        self.represents.iter_mut().zip(other.represents).for_each(|(ours, theirs)| *ours += theirs);
-        self.cost += other.cost;
-        self
-    }
-
-    /// Summed from the last pick back, so that no large cost is subtracted from another.
-    pub fn trace(self) -> Trace {
-        let mut values = vec![self.cost; self.savings.len()];
-        (1..values.len()).rev().for_each(|place| values[place - 1] = values[place] + self.savings[place]);
-        Trace { values, represents: self.represents }
-    }
-}
-
-pub(crate) fn assign(distances: &Distances, picks: &[usize]) -> Assignment {
-    let targets: Vec<usize> = (0..distances.targets()).collect();
-    let assign_some = |targets: &[usize]| {
-        let mut part = Assignment::empty(picks.len());
-        for &target in targets {
-            let mut best = (f64::INFINITY, 0);
+            let kernel = Kernel::new(similarity);
+            let gain = |(place, (&pick, degree)): (usize, (&usize, f64))| {
+                let to_earlier: f64 = picks[..place].iter().map(|&earlier| kernel.get(pick, earlier)).sum();
+                degree - redundancy * (2.0 * to_earlier + kernel.get(pick, pick))
+            };
             picks
-                .iter()
+                .par_iter()
+                .zip(sums(&kernel, picks, |_, similarity| similarity))
                 .enumerate()
-                .for_each(|(place, &pick)| part.offer(&mut best, place, distances.get(pick, target)));
-            part.close(best);
+                .map(gain)
+                .collect()
         }
-        part
+        Objective::LogDet(similarity) => {
+            let kernel = Kernel::new(similarity);
+            let gains = log_det_gains(picks.len(), picks.len(), |a, b| kernel.get(picks[a], picks[b]));
+            let has_value = gains.iter().all(|gain| gain.is_finite());
+            ensure!(
+                has_value,
+                Invalid,
+                "log-det needs similarities that are positive semidefinite, and these are not"
+            );
+            gains
+        }
     };
-    let parts: Vec<Assignment> =
-        targets.par_chunks(TARGETS_PER_TASK.max(picks.len())).map(assign_some).collect();
-    parts.into_iter().fold(Assignment::empty(picks.len()), Assignment::join)
+    (1..values.len()).for_each(|place| values[place] += values[place - 1]);
+    Ok(Values { trace: Trace { values, represents: Vec::new() }, ..Values::default() })
 }
 
-fn feature_gains(features: &Features, picks: &[usize]) -> Vec<f64> {
-    let mut totals = vec![0.0; features.caps.len()];
+fn facility_location(distances: &Distances, picks: &[usize]) -> Values {
+    let (geometry, targets) = (Geometry::new(distances), distances.targets());
+    // For each target, the picks that were its nearest so far, or within rounding of that, with their distances.
+    let contenders = |first: usize| {
+        let block = first..targets.min(first + BLOCK);
+        let mut nearest: Vec<f64> = block.clone().map(|target| geometry.distance(picks[0], target)).collect();
+        let mut lists: Vec<Vec<(usize, f64)>> = nearest.iter().map(|&distance| vec![(0, distance)]).collect();
+        geometry.for_each_pair(picks, block, |place, target, rough| {
+            let nearest = &mut nearest[target - first];
+            if place > 0 && rough - 3.0 * geometry.error(rough) <= *nearest {
+                let distance = geometry.distance(picks[place], target);
+                lists[target - first].push((place, distance));
+                *nearest = nearest.min(distance);
+            }
+        });
+        lists
+    };
+    let is_exact = distances.metric() == Metric::Precomputed || distances.is_whole();
+    let (mut savings, mut nearest) = (vec![0.0; picks.len()], Vec::new());
+    let [mut represents, mut surely, mut possibly] = [(); 3].map(|()| vec![0; picks.len()]);
+    for firsts in Vec::from_iter((0..targets).step_by(BLOCK)).chunks(64) {
+        for list in firsts.par_iter().flat_map_iter(|&first| contenders(first)).collect::<Vec<_>>() {
+            let (weight, mut best) = (distances.weight(nearest.len()), list[0]);
+            for &(place, distance) in &list {
+                if distance < best.1 {
+                    savings[place] += weight * (best.1 - distance);
+                    best = (place, distance);
+                }
+            }
+            let is_tied = |other: &&(usize, f64)| {
+                **other == best || (!is_exact && other.1 - best.1 <= geometry.error(best.1))
+            };
+            list.iter().filter(is_tied).for_each(|tied| possibly[tied.0] += 1);
+            surely[best.0] += usize::from(list.iter().filter(is_tied).count() == 1);
+            represents[best.0] += 1;
+            nearest.push(weight * best.1);
+        }
+    }
+    // Summed from the last pick back, so that no large cost is subtracted from another.
+    let mut values = vec![nearest.iter().sum(); picks.len()];
+    (1..values.len()).rev().for_each(|place| values[place - 1] = values[place] + savings[place]);
+    let mut penalties = 0.0;
+    for (value, &pick) in values.iter_mut().zip(picks) {
+        penalties += distances.penalty(pick);
+        *value += penalties;
+    }
+    let ranges = surely.into_iter().zip(possibly).map(|(least, most)| least..=most).collect();
+    Values { trace: Trace { values, represents }, represents: ranges, nearest }
+}
+
+fn feature_gains(Features { matrix, curve, caps }: &Features, picks: &[usize]) -> Vec<f64> {
+    let worth = |column: usize, total: f64| {
+        if *curve == Curve::Root { total.sqrt() } else { total.min(caps[column]) }
+    };
+    let mut totals = vec![0.0; caps.len()];
     let gain = |&pick: &usize| {
         let mut gain = 0.0;
-        features.for_each_amount(pick, |column, amount| {
-            gain += features.worth(column, totals[column] + amount) - features.worth(column, totals[column]);
-            totals[column] += amount;
+        for_each_entry(matrix, pick, |column, entry| {
+            let total = totals[column] + if *curve == Curve::Covered { caps[column] } else { entry };
+            gain += worth(column, total) - worth(column, totals[column]);
+            totals[column] = total;
         });
         gain
     };
     picks.iter().map(gain).collect()
 }
 
-/// `degrees` has each pick's similarity to all items.
-pub(crate) fn graph_cut_gains(
-    similarity: &Similarity,
-    redundancy: f64,
-    picks: &[usize],
-    degrees: &[f64],
-) -> Vec<f64> {
-    let gain = |(place, (&pick, degree)): (usize, (&usize, &f64))| {
-        let to_earlier: f64 = picks[..place].iter().map(|&earlier| similarity.get(pick, earlier)).sum();
-        degree - redundancy * (2.0 * to_earlier + similarity.get(pick, pick))
-    };
-    picks.par_iter().zip(degrees).enumerate().map(gain).collect()
+/// The similarity to the picks that saturates each item.
+pub(super) fn saturation(kernel: &Kernel, share: f64) -> Vec<f64> {
+    sums(kernel, &Vec::from_iter(0..kernel.items()), |_, similarity| similarity)
+        .iter()
+        .map(|total| share * total)
+        .collect()
 }
 
-/// The logarithms of the pivots of a Cholesky factorisation of I + K.
-fn log_det_gains(similarity: &Similarity, picks: &[usize]) -> Result<Vec<f64>> {
-    let (mut factor, mut gains) = (Vec::<Vec<f64>>::new(), Vec::new());
-    for &pick in picks {
-        let mut row = Vec::new();
-        for (&earlier, theirs) in picks.iter().zip(&factor) {
-            let (left, diagonal) = theirs.split_at(row.len());
-            row.push((similarity.get(pick, earlier) - sum_pairs(&row, left, |a, b| a * b)) / diagonal[0]);
-        }
-        let pivot = 1.0 + similarity.get(pick, pick) - sum_pairs(&row, &row, |a, _| a * a);
-        ensure!(
-            pivot > 0.0,
-            Invalid,
-            "log-det needs similarities that are positive semidefinite, and these are not"
+/// For each of `items`, Σ `term(other, similarity)` over all others. The term is 0 where the similarity is.
+pub(super) fn sums(kernel: &Kernel, items: &[usize], term: impl Fn(usize, f64) -> f64 + Sync) -> Vec<f64> {
+    let of_block = |items: &[usize]| {
+        let mut sums = vec![0.0; items.len()];
+        kernel.for_each_pair(items, |place, other, similarity| sums[place] += term(other, similarity));
+        sums
+    };
+    items.par_chunks(BLOCK).flat_map_iter(of_block).collect()
+}
+
+/// What each of `count` items adds to log det(I + K) on those before it among the first `base`, by a Cholesky
+/// factorisation. `entry(a, b)` gives K for a ≥ b.
+pub(super) fn log_det_gains(
+    count: usize,
+    base: usize,
+    entry: impl Fn(usize, usize) -> f64 + Sync,
+) -> Vec<f64> {
+    let (width, dot) = (base.max(1), |a: &[f64], b: &[f64]| sum_over(a, b, |a, b| a * b));
+    let mut factor = vec![0.0; count * width];
+    // Completes the columns of a panel in some rows, the first of which is `first_row`. `above` has the panel's own.
+    let eliminate = |rows: &mut [f64], first_row: usize, first: usize, above: &[f64]| {
+        let (height, columns) = (rows.len() / width, PANEL.min(base - first));
+        let earlier = |rows| View::from_row_major_slice(rows, rows.len() / width, width).subcols(0, first);
+        let mut known = vec![0.0; height * columns];
+        set_product(
+            &mut known,
+            earlier(rows),
+            earlier(if above.is_empty() { rows } else { above }).transpose(),
         );
-        row.push(pivot.sqrt());
-        factor.push(row);
-        gains.push(pivot.ln());
+        for place in 0..height {
+            let (before, row) = rows.split_at_mut(place * width);
+            let (row, panel) = (&mut row[..width], if above.is_empty() { &*before } else { above });
+            for (theirs, column) in panel.chunks(width).zip(first..) {
+                let rest = entry(first_row + place, column) - known[place * columns + column - first];
+                row[column] = (rest - dot(&row[first..column], &theirs[first..column])) / theirs[column];
+            }
+            if above.is_empty() {
+                let own = first + place;
+                row[own] = (1.0 + entry(own, own) - dot(&row[..own], &row[..own])).sqrt();
+            }
+        }
+    };
+    for first in (0..base).step_by(PANEL) {
+        let (panel, below) = factor[first * width..].split_at_mut(PANEL.min(base - first) * width);
+        eliminate(panel, first, first, &[]);
+        let first_rows = (first + panel.len() / width..count).into_par_iter().step_by(BLOCK);
+        below
+            .par_chunks_mut(BLOCK * width)
+            .zip(first_rows)
+            .for_each(|(rows, first_row)| eliminate(rows, first_row, first, panel));
     }
-    Ok(gains)
+    let gain = |(item, row): (usize, &[f64])| {
+        let left = &row[..item.min(base)];
+        (entry(item, item) - dot(left, left)).ln_1p()
+    };
+    factor.par_chunks(width).enumerate().map(gain).collect()
 }

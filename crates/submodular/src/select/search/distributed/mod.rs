@@ -34,8 +34,8 @@ use crate::error::ensure;
 use crate::function::bound::Linear;
 use crate::function::{Constraints, Distances, Limits};
 use crate::numeric::union;
+use crate::select::search::bounds;
 use crate::select::stream::MakeObjective;
-use crate::select::verify::bounds;
 use crate::select::{Answer, Certificate, Objective, Options, Problem, Solution};
 use crate::{Error, Result, Subset};
 

@@ -9,7 +9,7 @@ use rand::RngExt;
 
 use crate::Subset;
 use crate::function::Distances;
-use crate::select::search::tiles::{Nearest, Precision, Tiles};
+use crate::select::search::tiles::{Nearest, Tiles};
 
 /// About `size` rows other than the picks, or all of them, each with its new weight.
 pub(super) fn draw(
@@ -28,7 +28,7 @@ pub(super) fn draw(
     }
     let all: Vec<usize> = (0..weights.len()).collect();
     let from_picks = distances.restricted(picks, &all);
-    let nearest = Tiles::new(&from_picks, picks.len(), Precision::Fastest).nearest::<1>(&all[..picks.len()]);
+    let nearest = Tiles::new(&from_picks, picks.len()).nearest::<1>(&all[..picks.len()]);
     let importance = importances(&nearest, weights, picks.len());
     let scale = scale_for(others.iter().map(|&row| importance[row]).collect(), size);
     others.sort_by_key(|&row| nearest[row].owner);

@@ -71,7 +71,7 @@ fn the_value_is_true_and_the_bound_holds_against_brute_force() {
         let tree = Tree::of(count, random.random_range(1..5), 2, random.random_range(2..20));
         let (picks, outcome) = run(&tree, &|rows| objective(kind, rows), &matrix);
         let whole = objective(kind, matrix).unwrap();
-        let value = |picks: &[usize]| crate::select::verify::values::trace(&whole, picks).unwrap().value();
+        let value = |picks: &[usize]| crate::select::verify::trace(&whole, picks).unwrap().value();
         assert_eq!(crate::numeric::union(&[&picks]).len(), count);
         assert_relative_eq!(outcome.value, value(&picks), epsilon = 1e-12);
         for set in (0..1_u32 << ROWS).filter(|set| set.count_ones() as usize == count) {

@@ -14,7 +14,7 @@ use crate::function::swap::Search;
 use crate::function::{Constraints, Distances};
 use crate::numeric::union;
 use crate::select::search::facility::Assessed;
-use crate::select::search::tiles::{Precision, Tiles};
+use crate::select::search::tiles::Tiles;
 
 /// In few dimensions the best picks for all rows lie between those for a part. So a round also tries this many rows
 /// from anywhere, and as many that are close to its picks; or, if that is more, this many for each pick.
@@ -41,7 +41,7 @@ pub(super) fn picks(rows: &Distances, is_pick: &[bool], weights: &[f64], task: &
         let scattered: Vec<usize> = (round..all.len()).step_by(all.len().div_ceil(further)).collect();
         let candidates = union(&[&picks, &inherited, &close, &scattered]);
         let distances = rows.restricted(&candidates, &all);
-        let tiles = Tiles::new(&distances, count, Precision::Fastest);
+        let tiles = Tiles::new(&distances, count);
         let places = picks.iter().map(|&pick| candidates.partition_point(|&row| row < pick));
         let start = Assessed::<RANKS>::weighted(&tiles, places.collect(), weights);
         let Some(pairs) = near_pairs(&tiles, weights, &start, task) else { break };

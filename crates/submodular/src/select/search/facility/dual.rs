@@ -10,9 +10,9 @@ use crate::function::bound::Linear;
 use crate::function::builtin::NearPairs;
 use crate::numeric::greater;
 use crate::select::search::Proof;
+use crate::select::search::bounds;
 use crate::select::search::multipliers::{self, Goal, Relaxation};
 use crate::select::search::tiles::Nearest;
-use crate::select::verify::bounds;
 
 /// The first multipliers give each pick this share of the lower quartile of the costs of removing a pick.
 const FIRST_SHARE: f64 = 0.8;
@@ -44,7 +44,9 @@ impl Rounds<'_> {
         let Some(mut linear) = linear else { return 0.0 };
         let unlisted_gap = linear.bound(constraints).value / unit - on_pairs.bound(constraints).value;
         self.prices = Some((multipliers, linear.scores.clone()));
-        linear.settle(constraints, |items| self.exact_scores(pairs, items, &levels));
+        linear.settle(constraints, |items| {
+            Some(bounds::net(self.tiles.distances, items, self.exact_savings(pairs, items, &levels)?))
+        });
         self.proof = self.proof.clone().tighter(Proof::of_multipliers(levels, linear), constraints);
         unlisted_gap
     }
@@ -97,20 +99,18 @@ impl Rounds<'_> {
             .collect()
     }
 
-    fn exact_scores(&self, pairs: &NearPairs<f32>, items: &[usize], levels: &[f64]) -> Option<Vec<f64>> {
+    fn exact_savings(&self, pairs: &NearPairs<f32>, items: &[usize], levels: &[f64]) -> Option<Vec<f64>> {
         let (tiles, control) = (self.tiles, self.task.control);
         if !pairs.lists_all() {
             return tiles.exact_savings(items, levels, control);
         }
-        let error = tiles.distances.error();
         let score = |&item: &usize| {
             let near = pairs
                 .of(item)
                 .iter()
                 .filter(|&(target, entry)| f64::from(entry) * tiles.unit < levels[target]);
-            let savings = near.map(|(target, _)| {
-                (levels[target] - error.lower(tiles.distances.get(item, target))).max(0.0)
-            });
+            let savings =
+                near.map(|(target, _)| (levels[target] - tiles.distances.at_least(item, target)).max(0.0));
             (!control.should_stop()).then(|| savings.sum())
         };
         items.par_iter().map(score).collect()
@@ -126,9 +126,15 @@ impl Relaxation for NearPairs<f32> {
     }
 
     fn price(&self, multipliers: &[f64]) -> Linear {
-        let score =
-            |item| self.of(item).sum(multipliers, |multiplier, distance| self.term(multiplier, distance));
+        let score = |item| {
+            self.of(item).sum(multipliers, |multiplier, distance| self.term(multiplier, distance))
+                - self.penalty(item)
+        };
         bounds::with_facility_scores(multipliers, (0..self.candidates()).into_par_iter().map(score).collect())
+    }
+
+    fn offset(&self, item: usize) -> f64 {
+        -self.penalty(item)
     }
 
     fn push_entries(&self, item: usize, lists: &mut WeightedLists<f32>) {

@@ -68,14 +68,16 @@ pub(super) fn picks(tiles: &Tiles, task: Task, max_pairs: usize) -> (Vec<usize>,
 /// The candidate with the least sum of distances.
 fn best_single(tiles: &Tiles, mut candidates: Vec<usize>, control: &Control) -> Option<usize> {
     let distances = tiles.distances;
-    let Some(sums) = tiles.totals(control) else { return candidates.first().copied() };
+    let Some(mut sums) = tiles.totals(control) else { return candidates.first().copied() };
+    sums.iter_mut().enumerate().for_each(|(candidate, sum)| *sum += distances.penalty(candidate));
     candidates.sort_by(|&a, &b| sums[a].total_cmp(&sums[b]));
     let mut best = (f64::INFINITY, *candidates.first()?);
     for candidate in candidates {
         if sums[candidate] >= best.0 || control.should_stop() {
             break;
         }
-        let cost: f64 = (0..distances.targets()).map(|target| distances.get(candidate, target)).sum();
+        let cost: f64 = (0..distances.targets()).map(|target| distances.get(candidate, target)).sum::<f64>()
+            + distances.penalty(candidate);
         if (cost, candidate) < best {
             best = (cost, candidate);
         }
@@ -160,7 +162,7 @@ impl<'a> Savings<'a> {
             if self.tiles.estimate_pairs(all, &self.limits) <= 0.85 * self.max_pairs as f64 {
                 let lists = self.tiles.lists(all, &self.limits, self.max_pairs, self.control);
                 self.pairs =
-                    lists.map(|lists| NearPairs::new(all.len(), all.to_vec(), lists, self.limits.clone()));
+                    lists.map(|lists| self.tiles.near_pairs(all.to_vec(), lists, self.limits.clone()));
             }
         }
     }
@@ -191,12 +193,19 @@ impl Oracle for Savings<'_> {
     }
 
     fn value(&self) -> f64 {
-        -self.nearest.iter().sum::<f64>()
+        -self
+            .nearest
+            .iter()
+            .copied()
+            .chain(self.set.members().iter().map(|&member| self.tiles.distances.penalty(member)))
+            .sum::<f64>()
     }
 
     fn gain(&mut self, item: usize) -> f64 {
         let improvements = self.improvements(item);
-        let gain = improvements.iter().map(|&(target, distance)| self.nearest[target] - distance).sum();
+        let gain =
+            improvements.iter().map(|&(target, distance)| self.nearest[target] - distance).sum::<f64>()
+                - self.tiles.distances.penalty(item);
         if self.leader.as_ref().is_none_or(|leader| gain > leader.gain) {
             self.leader = Some(Leader { item, gain, improvements });
         }
@@ -223,7 +232,8 @@ impl Oracle for Savings<'_> {
         bounds
             .unwrap_or_else(|| vec![1.0; items.len()])
             .into_iter()
-            .map(|bound: f64| bound * self.tiles.unit)
+            .zip(items)
+            .map(|(bound, &item): (f64, _)| bound * self.tiles.unit - self.tiles.distances.penalty(item))
             .collect()
     }
 

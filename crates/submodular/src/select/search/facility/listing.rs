@@ -11,8 +11,8 @@ use crate::error::ensure;
 use crate::function::builtin::NearPairs;
 use crate::numeric::union;
 use crate::select::Method;
-use crate::select::search::Task;
 use crate::select::search::tiles::Tiles;
+use crate::select::search::{FIXED_BYTES, Task};
 
 /// The pairs when no limit is given, which take about 1.2 GB. Pairs that do not fit cost further passes.
 const DEFAULT_PAIRS: usize = 125_000_000;
@@ -21,8 +21,6 @@ const BYTES_PER_PAIR: usize = 13;
 /// The state of the swaps and of the multipliers, for each target and each candidate.
 const BYTES_PER_TARGET: usize = 300;
 const BYTES_PER_CANDIDATE: usize = 150;
-/// The program itself, and the tiles of its threads.
-const FIXED_BYTES: usize = 16 << 20;
 /// The least room that is worth working in, in pairs for each target.
 const MIN_PAIRS_PER_TARGET: usize = 20;
 /// An estimate of the pairs may be too low, so only this share of the room is planned for.
@@ -86,7 +84,7 @@ pub(super) fn list(
         let listed = union(&[&order[..count], picks]);
         // The picks alone list each target only a few times.
         match tiles.lists(&listed, radii, if count == 0 { usize::MAX } else { max_pairs }, task.control) {
-            Some(lists) => return Some(NearPairs::new(order.len(), listed, lists, radii.to_vec())),
+            Some(lists) => return Some(tiles.near_pairs(listed, lists, radii.to_vec())),
             None if task.control.should_stop() => return None,
             None => count /= 2,
         }

@@ -8,9 +8,13 @@
 //! only some candidates are listed; a further pass then scores all of them, which gives the bound and the
 //! candidates for the next round.
 
+mod assignment;
 mod dual;
+pub(super) mod fast;
 mod greedy;
+mod likely;
 mod listing;
+mod order;
 mod picks;
 mod search;
 
@@ -19,30 +23,36 @@ use std::time::Instant;
 
 use lp_core::Progress;
 
+pub(super) use assignment::Assignment;
+pub use likely::CONFIDENCE;
+pub(super) use likely::{Likely, Sample};
+pub(super) use order::most_alike;
 pub(super) use picks::{Assessed, assign};
 
 use super::{Found, Proof, Task};
 use crate::Result;
 use crate::function::Distances;
 use crate::function::builtin::NearPairs;
-use crate::select::search::tiles::{Precision, Tiles};
+use crate::select::search::tiles::Tiles;
 
 /// Radii are widened while the listed pairs understate the cost by more than this share.
 const HIDDEN_SHARE: f64 = 4e-3;
+/// A radius of this many times the whole cost is cut back, since rounding at its scale hides what matters.
+const MAX_OVERREACH: f32 = 100.0;
 /// Unlisted candidates are worth another round while they weaken the bound by more than this share of the cost.
 const UNLISTED_SHARE: f64 = 2e-3;
 /// The most rounds without a deadline. Each can cost one or two passes.
 const MAX_ROUNDS: usize = 5;
 /// When searching until a deadline, rounds become twice as long after this many.
 const ROUNDS_PER_DOUBLING: usize = 4;
-/// The time kept back from a deadline to value the last picks, in passes over the picks' distances.
-const FINISHING_PASSES: u32 = 4;
+/// The time kept back from a deadline to order and value the last picks, in passes over the picks' distances.
+const FINISHING_PASSES: u32 = 6;
 /// Until such a pass can be timed, the reserve is the time that making the tiles took, times 1 + k over this.
 const PICKS_PER_PREPARATION: f64 = 300.0;
 
 pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
     let clock = Instant::now();
-    let tiles = Tiles::new(distances, task.constraints.most_picks(), Precision::Fastest);
+    let tiles = Tiles::new(distances, task.constraints.most_picks());
     let finishing =
         clock.elapsed().mul_f64(1.0 + task.constraints.most_picks() as f64 / PICKS_PER_PREPARATION);
     let starting = Task { control: &task.control.reserving(finishing), ..task };
@@ -56,12 +66,38 @@ pub(super) fn solve(distances: &Distances, task: Task) -> Result<Found> {
     let start_cut_short = starting.control.stop_reason();
     let clock = Instant::now();
     let best = Assessed::new(&tiles, start);
-    let control = task.control.reserving(FINISHING_PASSES * clock.elapsed());
+    let searched = if distances.targets() < 2 * best.picks.len() { distances.candidates() } else { 0 };
+    let passes = f64::from(FINISHING_PASSES) + searched as f64 / best.picks.len() as f64;
+    let control = task.control.reserving(clock.elapsed().mul_f64(passes));
     let mut rounds = Rounds::new(&tiles, Task { control: &control, ..task }, max_pairs, best);
     rounds.run(is_random, pairs);
-    let picks =
+    let mut picks =
         if task.may_swap() { rounds.best.ordered(&tiles, task.constraints) } else { rounds.best.picks };
-    let trace = picks::assign_by(&tiles, &picks).trace();
+    let value = |picks: &[usize]| {
+        if distances.is_weighted() {
+            assign(distances, picks)
+        } else {
+            picks::assign_by(&tiles, picks, distances)
+        }
+        .trace()
+    };
+    let mut trace = value(&picks);
+    // Among the targets themselves, a pick is idle only once every row has an equal among the picks.
+    let has_other_targets =
+        !Arc::ptr_eq(&distances.from, &distances.to) || distances.candidates() != distances.targets();
+    if has_other_targets
+        && distances.penalties.is_none()
+        && distances.listed().is_none()
+        && trace.represents.contains(&0)
+    {
+        picks = order::refill(distances, task.constraints, &picks, &trace.represents);
+        trace = value(&picks);
+    }
+    let mut penalties = 0.0;
+    for (value, &pick) in trace.values.iter_mut().zip(&picks) {
+        penalties += distances.penalty(pick);
+        *value += penalties;
+    }
     Ok(Found { picks, trace, proof: rounds.proof, cut_short: control.stop_reason().or(start_cut_short) })
 }
 
@@ -115,7 +151,7 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Improves the picks, widens the radii to suit what it finds, and says whether the old ones understated its cost by much.
+    /// Improves the picks, widens the radii to suit what it finds, and says whether the old ones were far off.
     fn search(&mut self, pairs: &Arc<NearPairs<f32>>, round: usize, effort: usize, is_random: bool) -> bool {
         let control = self.task.control.portion(0.5);
         let plan = search::Plan {
@@ -136,7 +172,12 @@ impl<'a> Rounds<'a> {
         if found.cost < self.best.cost {
             self.best = found;
         }
-        is_too_narrow
+        let most = (2.0 * self.best.cost) as f32;
+        let is_too_wide = most > 0.0 && self.radii.iter().any(|&radius| radius > MAX_OVERREACH * most);
+        if is_too_wide {
+            self.radii.iter_mut().for_each(|radius| *radius = radius.min(most));
+        }
+        is_too_narrow || is_too_wide
     }
 
     fn is_proved(&self) -> bool {

@@ -5,17 +5,16 @@ use std::sync::Arc;
 use lp_core::Progress;
 use lp_core::random::stream;
 use lp_core::top_k::highest;
-use rand::seq::SliceRandom;
 
 use super::listing;
 use super::picks::Assessed;
 use crate::function::builtin::{FacilityLocation, NearPairs};
 use crate::function::constraints::Tally;
 use crate::function::swap::Search;
-use crate::function::{Constraints, Oracle, greedy};
+use crate::function::{Constraints, Distances, Oracle, greedy};
 use crate::numeric::union;
 use crate::select::search::Task;
-use crate::select::search::tiles::{Precision, Tiles};
+use crate::select::search::tiles::Tiles;
 
 /// The start is solved on one row in so many, and on no fewer than so many rows for each pick. A larger sample
 /// takes longer and gives smaller radii.
@@ -41,47 +40,43 @@ pub(super) fn start(tiles: &Tiles, task: Task, max_pairs: usize) -> (Vec<usize>,
         (tiles.distances.candidates(), tiles.distances.targets(), task.constraints.most_picks());
     let size = (candidates.max(targets) / SAMPLING.0).min(MAX_SAMPLE).max(SAMPLING.1 * count);
     let is_worth_sampling = candidates as f64 * targets as f64 / count as f64 >= MIN_SAMPLED_PAIRS
-        && candidates.max(targets) >= 3 * size;
+        && candidates.max(targets) >= 3 * size
+        && tiles.distances.listed().is_none();
     let sampled = (task.constraints.is_count_only() && is_worth_sampling)
         .then(|| solve_sample(tiles, size, task, max_pairs));
-    sampled.flatten().map_or_else(|| (random_picks(task), true), |picks| (picks, false))
-}
-
-fn shuffled(count: usize, task: Task) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..count).collect();
-    order.shuffle(&mut stream(task.options.seed, "start", 0));
-    order
-}
-
-fn random_picks(task: Task) -> Vec<usize> {
-    let mut tally = Tally::new(task.constraints);
-    tally.fill(shuffled(task.constraints.items(), task));
-    tally.picks().to_vec()
+    sampled.flatten().map_or_else(|| (task.random_picks(), true), |picks| (picks, false))
 }
 
 fn solve_sample(tiles: &Tiles, size: usize, task: Task, max_pairs: usize) -> Option<Vec<usize>> {
-    let draw = |count: usize| union(&[&shuffled(count, task)[..size.min(count)]]);
+    let draw = |count: usize| union(&[&task.shuffled(count)[..size.min(count)]]);
     let (rows, count) = (draw(tiles.distances.candidates()), task.constraints.most_picks());
-    let sample = tiles.distances.restricted(&rows, &draw(tiles.distances.targets()));
-    let (tiles, constraints) =
-        (Tiles::new(&sample, count, Precision::Fastest), Constraints::count(rows.len(), count).ok()?);
-    let task = Task { constraints: &constraints, ..task };
-    let random = Assessed::new(&tiles, random_picks(task));
-    let pairs = listing::list(
-        &tiles,
-        &shuffled(rows.len(), task),
-        &random.picks,
-        &random.radii(&tiles),
+    let mut sample = tiles.distances.restricted(&rows, &draw(tiles.distances.targets()));
+    let share = sample.targets() as f64 / tiles.distances.targets() as f64;
+    sample.penalties =
+        sample.penalties.map(|penalties| penalties.iter().map(|penalty| share * penalty).collect());
+    let picks = rough_picks(
+        &sample,
+        Task { constraints: &Constraints::count(rows.len(), count).ok()?, ..task },
         max_pairs / 2,
-        task,
-    )?;
-    let (picks, _) = improve(
+    );
+    Some(picks.into_iter().map(|place| rows[place]).collect())
+}
+
+/// Picks from one round with no annealing and no bound.
+pub(super) fn rough_picks(distances: &Distances, task: Task, max_pairs: usize) -> Vec<usize> {
+    let tiles = Tiles::new(distances, task.constraints.most_picks());
+    let (random, order) = (Assessed::new(&tiles, task.random_picks()), task.shuffled(distances.candidates()));
+    let Some(pairs) = listing::list(&tiles, &order, &random.picks, &random.radii(&tiles), max_pairs, task)
+    else {
+        return random.picks;
+    };
+    improve(
         &Arc::new(pairs),
         &random.picks,
         Plan { round: 0, effort: 0, is_random: true, scores: None },
         task,
-    );
-    Some(picks.into_iter().map(|place| rows[place]).collect())
+    )
+    .0
 }
 
 /// How to search in one round.

@@ -10,9 +10,9 @@ use crate::error::ensure;
 use crate::function::builtin::LogDet;
 use crate::function::{Constraints, Limits, Metric, Sieve};
 use crate::numeric::union;
-use crate::select::search::tiles::{Precision, Tiles};
+use crate::select::search::facility::{Sample, most_alike};
 use crate::select::search::{Evaluator, Found, Task};
-use crate::select::verify::values;
+use crate::select::verify;
 use crate::select::{Objective, Options};
 use crate::{Error, Result, entries};
 
@@ -25,7 +25,7 @@ const EPSILON: f64 = 0.1;
 ///
 /// For coverage, features, budget-additive and log-det it holds the rows of a [`Sieve`], and so reaches 0.4 of the
 /// optimum whatever the order of the rows. For facility location the sample stands for all rows; with separate
-/// targets, each target's nearest row is held too.
+/// targets, each target's nearest rows are held too.
 pub struct Picker<'a> {
     make: MakeObjective<'a>,
     count: usize,
@@ -38,6 +38,8 @@ pub struct Picker<'a> {
     held: Option<Matrix<'static>>,
     /// For each held row, its number, and a random key; the rows with the highest keys are the sample.
     labels: Vec<(usize, f64)>,
+    /// Another sample, for the likely bound, which must have no say in the picks.
+    sample: Sample,
 }
 
 impl<'a> Picker<'a> {
@@ -46,7 +48,18 @@ impl<'a> Picker<'a> {
         ensure!(count > 0, Invalid, "k must be at least 1");
         let (batches, sieve, rng) =
             (Batches::new(count), Sieve::new(count, EPSILON), stream(options.seed, "stream", 0));
-        Ok(Self { make, count, options, batches, rows: 0, sieve, rng, held: None, labels: Vec::new() })
+        Ok(Self {
+            make,
+            count,
+            options,
+            batches,
+            rows: 0,
+            sieve,
+            rng,
+            held: None,
+            labels: Vec::new(),
+            sample: Sample::new(options.seed),
+        })
     }
 
     /// Shows it the next rows.
@@ -63,6 +76,7 @@ impl<'a> Picker<'a> {
         self.rows += batch.rows();
         let new: Vec<usize> = (self.labels.len()..self.labels.len() + batch.rows()).collect();
         self.labels.extend((first..self.rows).map(|row| (row, self.rng.random())));
+        self.sample.offer(&batch, first);
         let pool = self.held.take().map_or_else(|| batch.clone(), |held| entries::stack(&held, &batch));
         let objective = (self.make)(pool.clone()).map_err(|error| match (self.make)(batch) {
             Err(error) if first > 0 => Error::Invalid(format!("counting from row {}: {error}", first + 1)),
@@ -87,9 +101,7 @@ impl<'a> Picker<'a> {
             }
             Objective::FacilityLocation(distances) if distances.is_symmetric() => {}
             Objective::FacilityLocation(distances) if distances.metric() != Metric::Precomputed => {
-                let all: Vec<usize> = (0..distances.candidates()).collect();
-                let nearest = Tiles::new(distances, all.len(), Precision::Fastest).nearest::<1>(&all);
-                return Ok(nearest.iter().map(|nearest| nearest.owner).collect());
+                return Ok(most_alike(distances, 2 * self.count));
             }
             _ => {
                 return Err(Error::Invalid(
@@ -118,10 +130,10 @@ impl<'a> Picker<'a> {
         };
         let (mut found, sieved) = (solve(&[])?, self.sieve.best());
         // Greedy on the held rows could fall short of the sieve, whose guarantee must be kept.
-        if !sieved.is_empty() && found.trace.value() < values::trace(&objective, sieved)?.value() {
+        if !sieved.is_empty() && found.trace.value() < verify::trace(&objective, sieved)?.value() {
             found = Found { proof: found.proof, cut_short: found.cut_short, ..solve(sieved)? };
         }
         let numbers: Vec<usize> = self.labels.iter().map(|label| label.0).collect();
-        Evaluator::of_stream(self.make, (&held, &numbers), rows, found, control.clone())
+        Evaluator::of_stream(self.make, (&held, &numbers), rows, found, (self.sample, control.clone()))
     }
 }

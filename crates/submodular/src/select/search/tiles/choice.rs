@@ -7,10 +7,10 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::floats::Floats;
-use super::plain::{Differences, OneByOne};
+use super::plain::{Differences, OneByOne, rounded_down};
 use super::sparse::SparseProducts;
-use super::{Kernel, Tiles};
-use crate::function::distances::Points;
+use super::{Kernel, SIDE, Tiles};
+use crate::function::distances::{EARTH_RADIUS, Points};
 use crate::function::{Distances, Metric};
 use crate::numeric::{greater, lesser, sum_pairs};
 
@@ -26,15 +26,6 @@ const MAX_RIVALS: usize = 512;
 /// Rows that one thread surveys at a time.
 const ROWS_PER_TASK: usize = 2048;
 
-/// Which arithmetic the tiles may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Precision {
-    /// Integer products on a grid too.
-    Fastest,
-    /// Floats alone, whose error analysis is the textbook one. The checker uses this.
-    Floats,
-}
-
 /// The bounding box and the mean of all points.
 #[derive(Clone)]
 pub(super) struct Extent {
@@ -45,30 +36,41 @@ pub(super) struct Extent {
 
 impl<'d> Tiles<'d> {
     /// Tiles that are accurate at the distance from a target to the nearest of about `picks` candidates.
-    pub fn new(distances: &'d Distances<'d>, picks: usize, precision: Precision) -> Self {
+    pub fn new(distances: &'d Distances<'d>, picks: usize) -> Self {
         let typical = typical_distance(distances, picks);
         // An even power of two, so that coordinates are scaled by a power of two too.
         let unit = 4_f64.powi((typical.log2() / 2.0).round().clamp(-250.0, 250.0) as i32);
         let (squared_unit, typical) = match distances.metric() {
             Metric::Euclidean => (unit * unit, (typical / unit).powi(2)),
+            Metric::Haversine => ((unit / EARTH_RADIUS).powi(2), (typical / unit).powi(2)),
             Metric::Cosine => (2.0 * unit, typical / unit),
             Metric::Sqeuclidean | Metric::Precomputed => (unit, typical / unit),
         };
-        Self { distances, unit, stored: None, kernel: choose(distances, squared_unit, typical, precision) }
+        let (weights, scale) = scaled_weights(distances);
+        let kernel = choose(distances, squared_unit, typical);
+        Self { distances, unit: unit * scale, squared_unit, weights, stored: None, kernel }
     }
 }
 
+/// The weights, if there are any, in whole blocks and rounded down, as multiples of a power of two near their median.
+fn scaled_weights(distances: &Distances) -> (Vec<f32>, f64) {
+    let Some(weights) = &distances.weights else { return (Vec::new(), 1.0) };
+    let mut positive: Vec<f64> = weights.iter().copied().filter(|&weight| weight > 0.0).collect();
+    positive.sort_unstable_by(f64::total_cmp);
+    let scale =
+        positive.get(positive.len() / 2).map_or(1.0, |median| median.log2().round().max(-300.0).exp2());
+    let mut scaled: Vec<f32> =
+        weights.iter().map(|weight| rounded_down(weight / scale * (1.0 - f64::from(f32::EPSILON)))).collect();
+    scaled.resize(scaled.len().next_multiple_of(SIDE), 0.0);
+    (scaled, scale)
+}
+
 /// A kernel whose entries are squared distances between points over `unit`, and are `typical` where it matters.
-fn choose<'d>(
-    distances: &'d Distances,
-    unit: f64,
-    typical: f64,
-    precision: Precision,
-) -> Box<dyn Kernel + 'd> {
+fn choose<'d>(distances: &'d Distances, unit: f64, typical: f64) -> Box<dyn Kernel + 'd> {
     let dimensions = distances.from.dimensions();
     let work = distances.candidates() as f64 * distances.targets() as f64 * dimensions as f64;
     // Unit vectors have rounding errors of their own, which only the exact kernels allow for.
-    let needs_exact = distances.error().absolute > 1e-9 * typical * unit;
+    let needs_exact = distances.squared_error().absolute > 1e-9 * typical * unit;
     if distances.metric() == Metric::Precomputed {
         return Box::new(OneByOne::new(distances, unit));
     }
@@ -82,7 +84,7 @@ fn choose<'d>(
     }
     let extent = Extent::of(distances);
     #[cfg(target_arch = "x86_64")]
-    if precision == Precision::Fastest {
+    {
         use super::grid::{Grid, Spec};
         /// Up to this many multiplications, floats take little time and their smaller margin is worth more.
         const MODEST_WORK: f64 = 1e9;
@@ -92,8 +94,6 @@ fn choose<'d>(
             return Box::new(grid);
         }
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = precision;
     match Some(Floats::new(distances, &extent, unit)).filter(|floats| floats.margin() <= MAX_MARGIN * typical)
     {
         Some(floats) => Box::new(floats),
@@ -110,7 +110,7 @@ fn typical_distance(distances: &Distances, picks: usize) -> f64 {
     let nearest = |&target: &usize| {
         candidates
             .iter()
-            .map(|&candidate| distances.get(candidate, target))
+            .map(|&candidate| distances.plain(candidate, target))
             .filter(|&distance| distance > 0.0)
             .reduce(f64::min)
     };

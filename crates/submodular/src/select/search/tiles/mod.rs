@@ -8,6 +8,7 @@ mod choice;
 mod floats;
 #[cfg(target_arch = "x86_64")]
 mod grid;
+mod listed;
 mod mask;
 mod passes;
 mod plain;
@@ -18,15 +19,17 @@ mod sweep;
 mod tests;
 
 use lp_core::Control;
+use lp_core::lists::WeightedLists;
 use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
-pub(crate) use choice::Precision;
 pub(crate) use mask::for_each_below;
 pub(crate) use passes::Nearest;
 use stored::{Coded, Stored};
 
+use crate::function::builtin::NearPairs;
 use crate::function::{Distances, Metric};
+use crate::numeric::{greater, lesser};
 
 /// The side of a tile. A tile and its candidates' coordinates stay in the second-level cache, and it is a
 /// multiple of every kernel's register block.
@@ -90,6 +93,10 @@ pub(crate) struct Tiles<'d> {
     pub distances: &'d Distances<'d>,
     /// The distance that an entry of 1 stands for; a power of two.
     pub unit: f64,
+    /// The squared distance between points that an entry of 1 from the kernel stands for.
+    squared_unit: f64,
+    /// What each target's entries are multiplied by; empty without weights.
+    weights: Vec<f32>,
     kernel: Box<dyn Kernel + 'd>,
     stored: Option<Stored>,
 }
@@ -105,7 +112,10 @@ impl Tiles<'_> {
     /// Speeds up the passes that look for near pairs, in at most `room` more bytes. Their results stay the same.
     pub fn add_screen(&mut self, room: usize, control: &Control) {
         let pairs = self.distances.candidates() as f64 * self.distances.targets() as f64;
-        self.kernel.add_screen(pairs, room, control);
+        // A screen knows nothing of weights.
+        if self.weights.is_empty() {
+            self.kernel.add_screen(pairs, room, control);
+        }
     }
 
     /// The least limit that takes in every entry whose true distance is under `distance`.
@@ -115,19 +125,47 @@ impl Tiles<'_> {
         if f64::from(rounded) < scaled { rounded.next_up() } else { rounded }
     }
 
+    /// The pairs in the `lists` of the `listed` candidates, with the penalties in units.
+    pub fn near_pairs(
+        &self,
+        listed: Vec<usize>,
+        lists: WeightedLists<f32>,
+        radii: Vec<f32>,
+    ) -> NearPairs<f32> {
+        let mut pairs = NearPairs::new(self.distances.candidates(), listed, lists, radii);
+        pairs.penalties.extend(
+            self.distances.penalties.iter().flat_map(|all| all.iter()).map(|penalty| penalty / self.unit),
+        );
+        pairs
+    }
+
     fn blocks(&self) -> usize {
         self.distances.targets().div_ceil(SIDE)
     }
 
     /// Turns a kernel's entries into those of a tile.
     fn finish(&self, block: usize, lines: &mut [Line]) {
-        if self.distances.metric() == Metric::Euclidean {
-            let entries = lines.as_flattened_mut().iter_mut();
-            vectorised(
-                #[inline(always)]
-                || entries.for_each(|entry| *entry = entry.sqrt() * (1.0 - 2.0 * f32::EPSILON)),
-            );
-        }
+        let (metric, quarter) = (self.distances.metric(), (self.squared_unit / 4.0) as f32);
+        vectorised(
+            #[inline(always)]
+            || {
+                let entries = lines.as_flattened_mut().iter_mut();
+                match metric {
+                    Metric::Euclidean => {
+                        entries.for_each(|entry| *entry = entry.sqrt() * (1.0 - 2.0 * f32::EPSILON))
+                    }
+                    Metric::Haversine => {
+                        entries.for_each(|entry| *entry = entry.sqrt() * arc_per_chord(*entry * quarter))
+                    }
+                    _ => {}
+                }
+                if let Some(weights) = self.weights.as_chunks::<SIDE>().0.get(block) {
+                    for (entry, weight) in lines.iter_mut().flat_map(|line| line.iter_mut().zip(weights)) {
+                        *entry = lesser(greater(*entry * weight - f32::MIN_POSITIVE, 0.0), MAX_ENTRY);
+                    }
+                }
+            },
+        );
         self.pad(block, lines);
     }
 
@@ -173,6 +211,20 @@ impl Tiles<'_> {
             .map_init(|| Buffer::new(candidates.len().min(SIDE)), run_block)
             .collect()
     }
+}
+
+/// Just under the ratio of an arc to its chord, given the squared sine of half its angle. Halving the angle twice
+/// leaves a series that converges fast, and unlike the library's arcsine this vectorises.
+#[inline(always)]
+fn arc_per_chord(squared_sine: f32) -> f32 {
+    let squared_sine = lesser(squared_sine * (1.0 - 4.0 * f32::EPSILON), 1.0);
+    // Each is 4cos² of half the angle before, and divides its squared sine.
+    let first = 2.0 + 2.0 * (1.0 - squared_sine).sqrt();
+    let second = 2.0 + first.sqrt();
+    let small = squared_sine / (first * second);
+    let series =
+        1.0 + small * (1.0 / 6.0 + small * (3.0 / 40.0 + small * (5.0 / 112.0 + small * (35.0 / 1152.0))));
+    4.0 / (first * second).sqrt() * series * (1.0 - 8.0 * f32::EPSILON)
 }
 
 /// Sixty-four bytes on a cache line of their own, so that no vector load straddles two.

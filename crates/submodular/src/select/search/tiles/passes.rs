@@ -50,6 +50,11 @@ impl Tiles<'_> {
         control: &Control,
         term: impl Fn(f32, f32) -> f32 + Sync,
     ) -> Option<Vec<f64>> {
+        if let Some(listed) = self.listed() {
+            return Some(
+                listed.sums(candidates, limits, term).iter().map(|sum| sum * (1.0 + SUM_ERROR)).collect(),
+            );
+        }
         let mut sums = vec![0.0; candidates.len().next_multiple_of(SIDE)];
         let mut add = |block: usize, line: &Line| {
             sums[block * SIDE..].iter_mut().zip(line).for_each(|(sum, &part)| *sum += f64::from(part));
@@ -81,7 +86,10 @@ impl Tiles<'_> {
     pub fn totals(&self, control: &Control) -> Option<Vec<f64>> {
         let (distances, deflated) = (self.distances, 1.0 - 4.0 * SUM_ERROR);
         let is_dense = !matches!(distances.from.matrix, Matrix::Sparse(_));
-        if is_dense && distances.is_symmetric() && distances.metric() != Metric::Euclidean {
+        if is_dense
+            && distances.is_symmetric()
+            && matches!(distances.metric(), Metric::Sqeuclidean | Metric::Cosine)
+        {
             // Σ ‖x − y‖² over y is n‖x − mean‖² + Σ ‖y − mean‖².
             let spreads = Extent::of(distances).spreads(&distances.from);
             let (all, factor) =
@@ -113,13 +121,12 @@ impl Tiles<'_> {
     /// For each candidate, Σ max(0, level − distance) over the targets, from the distances themselves.
     pub fn exact_savings(&self, candidates: &[usize], levels: &[f64], control: &Control) -> Option<Vec<f64>> {
         let limits: Vec<f32> = levels.iter().map(|&level| self.limit_for(level)).collect();
-        let error = self.distances.error();
         let visit = |tile: &Tile| -> Vec<f64> {
             let saving = |(line, &candidate)| {
                 let mut saving = 0.0;
                 for_each_below(line, &tile.limits, |place| {
                     let target = tile.block * SIDE + place;
-                    saving += (levels[target] - error.lower(self.distances.get(candidate, target))).max(0.0);
+                    saving += (levels[target] - self.distances.at_least(candidate, target)).max(0.0);
                 });
                 saving
             };
@@ -144,6 +151,10 @@ impl Tiles<'_> {
         max_pairs: usize,
         control: &Control,
     ) -> Option<WeightedLists<f32>> {
+        if let Some(listed) = self.listed() {
+            return Some(listed.lists(candidates, radii))
+                .filter(|lists| lists.entries() <= max_pairs && !control.should_stop());
+        }
         let mut waiting: Vec<Vec<Hits>> = vec![Vec::new(); candidates.len().div_ceil(SIDE)];
         let (mut lists, mut pairs) = (WeightedLists::default(), 0);
         let visit = |tile: &Tile| (tile.block, tile_hits(tile));
@@ -173,6 +184,9 @@ impl Tiles<'_> {
 
     /// For each target, its `RANKS` nearest picks.
     pub fn nearest<const RANKS: usize>(&self, picks: &[usize]) -> Vec<Nearest<RANKS>> {
+        if let Some(listed) = self.listed() {
+            return listed.nearest(picks);
+        }
         let insert = |(ranks, owners): &mut ([Line; RANKS], [u32; SIDE]), tile: &Tile| {
             vectorised(
                 #[inline(always)]
@@ -199,6 +213,9 @@ impl Tiles<'_> {
 
     /// About how many pairs [`lists`](Self::lists) would find, from a few evenly spaced candidates.
     pub fn estimate_pairs(&self, candidates: &[usize], radii: &[f32]) -> f64 {
+        if let Some(listed) = self.listed() {
+            return listed.pairs(candidates) as f64;
+        }
         let probes: Vec<usize> =
             candidates.iter().copied().step_by(candidates.len().div_ceil(PROBES)).collect();
         let counts = self.sums(

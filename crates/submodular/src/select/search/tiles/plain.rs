@@ -4,13 +4,12 @@ use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
 use super::{Kernel, MAX_ENTRY, SIDE, Strip};
-use crate::function::distances::RoundingError;
 use crate::function::{Distances, Metric};
 use crate::numeric::lesser;
 
 /// An entry that is at most `scaled`. Rounding is relative down to where `f32` underflows, and 0 from there.
 #[inline(always)]
-fn rounded_down(scaled: f64) -> f32 {
+pub(super) fn rounded_down(scaled: f64) -> f32 {
     let entry = lesser(scaled * (1.0 - f64::from(f32::EPSILON)), MAX_ENTRY.into()) as f32;
     if entry < f32::MIN_POSITIVE { 0.0 } else { entry }
 }
@@ -33,11 +32,12 @@ impl Kernel for OneByOne<'_> {
         Box::new(move |block, lines| {
             for (line, &candidate) in lines.iter_mut().zip(candidates) {
                 for (entry, target) in line.iter_mut().zip(block * SIDE..distances.targets()) {
-                    let distance = error.lower(distances.get(candidate, target));
+                    let distance = error.lower(distances.plain(candidate, target));
                     let squared = match distances.metric() {
                         Metric::Euclidean => distance * distance,
                         Metric::Cosine => 2.0 * distance,
                         Metric::Sqeuclidean | Metric::Precomputed => distance,
+                        Metric::Haversine => unreachable!("places are dense"),
                     };
                     *entry = rounded_down(squared * self.per_unit);
                 }
@@ -84,8 +84,7 @@ impl Kernel for Differences<'_> {
             .chunks_exact_mut(dimensions)
             .zip(candidates)
             .for_each(|(point, &row)| self.distances.from.point(row, point));
-        let error = self.distances.error();
-        let error = RoundingError { absolute: 2.0 * error.absolute, ..error };
+        let error = self.distances.squared_error();
         Box::new(move |block, lines| {
             let axes = &self.targets[block * dimensions..][..dimensions];
             let used = (self.distances.targets() - block * SIDE).min(SIDE);

@@ -45,7 +45,12 @@ fn check_passes(tiles: &Tiles, truth: &Dense<f64>, slack: f64) {
                 row.iter().zip(&levels).map(|(distance, level)| (level - distance).max(0.0)).sum();
             let excess = savings[place] * tiles.unit - saving;
             assert!((-1e-13..=tolerance * list.numbers.len() as f64 + 1e-4 * saving).contains(&excess));
-            assert!((exact[place] - saving).abs() <= 1e-6 * tolerance + 1e-9 * saving);
+            assert!(
+                (exact[place] - saving).abs()
+                    <= 1e-6 * tolerance
+                        + 1e-9 * list.iter().map(|pair| row[pair.0]).sum::<f64>()
+                        + 1e-9 * saving
+            );
         }
     }
     assert!(tiles.lists(&all, &radii, 10, &control).is_none());
@@ -71,22 +76,14 @@ fn the_chosen_kernel_is_a_tight_lower_bound_on_any_data() {
         let slack = if metric == Metric::Euclidean { 2e-2 } else { 2e-4 };
         for rows in sets.iter().take(if metric == Metric::Cosine { 4 } else { 5 }) {
             let distances = Distances::new(Matrix::F64(rows.view()), metric).unwrap();
-            check_passes(
-                &Tiles::new(&distances, 20, Precision::Fastest),
-                &distance_table(rows, rows, metric),
-                slack,
-            );
+            check_passes(&Tiles::new(&distances, 20), &distance_table(rows, rows, metric), slack);
         }
         let distances = Distances::new(as_sparse(&sparse), metric).unwrap();
-        check_passes(
-            &Tiles::new(&distances, 20, Precision::Fastest),
-            &distance_table(&sparse, &sparse, metric),
-            slack,
-        );
+        check_passes(&Tiles::new(&distances, 20), &distance_table(&sparse, &sparse, metric), slack);
     }
     let given = random_rows(&mut rng, ROWS, SIDE + 1, 0.0);
     let distances = Distances::new(Matrix::F64(given.view()), Metric::Precomputed).unwrap();
-    check_passes(&Tiles::new(&distances, 20, Precision::Fastest), &given, 1e-6);
+    check_passes(&Tiles::new(&distances, 20), &given, 1e-6);
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -119,7 +116,14 @@ fn grids_agree_on_every_instruction_set() {
                 .chain([(grid::Grid::fine(spec, 5e-3).unwrap(), 2e-3)])
             {
                 check_passes(
-                    &Tiles { distances: &distances, unit: 4.0, stored: None, kernel: Box::new(kernel) },
+                    &Tiles {
+                        distances: &distances,
+                        unit: 4.0,
+                        squared_unit: 1.0,
+                        weights: Vec::new(),
+                        stored: None,
+                        kernel: Box::new(kernel),
+                    },
                     &truth,
                     slack,
                 );
@@ -166,7 +170,14 @@ fn a_screen_is_below_the_grid_and_changes_no_result() {
             let spec =
                 grid::Spec { arch, distances, extent: &Extent::of(distances), unit: 4096.0, typical: 10.0 };
             let grid = if is_on_grid { grid::Grid::exact(spec) } else { grid::Grid::fine(spec, 5e-3) };
-            let mut tiles = Tiles { distances, unit, stored: None, kernel: Box::new(grid.unwrap()) };
+            let mut tiles = Tiles {
+                distances,
+                unit,
+                squared_unit: 1.0,
+                weights: Vec::new(),
+                stored: None,
+                kernel: Box::new(grid.unwrap()),
+            };
             let radii: Vec<f32> =
                 tiles.nearest::<2>(&all).iter().map(|nearest| nearest.entries[1].next_up()).collect();
             let results = |tiles: &Tiles| {
@@ -209,7 +220,7 @@ fn stored_tiles_are_tight_lower_bounds() {
     let within = Distances::new(rows.view().into(), Metric::Sqeuclidean).unwrap();
     let between = Distances::between(rows.view().into(), targets.view().into(), Metric::Euclidean).unwrap();
     for (distances, targets) in [(within, &rows), (between, &targets)] {
-        let mut tiles = Tiles::new(&distances, 20, Precision::Fastest);
+        let mut tiles = Tiles::new(&distances, 20);
         for (room, fits) in [(1 << 17, false), (1 << 20, true)] {
             tiles.store(room, &Control::new());
             assert_eq!(tiles.is_stored(), fits);

@@ -1,11 +1,14 @@
 //! How alike two items are.
 
+mod blocks;
+
 use lp_core::{Dense, Matrix};
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::entries::{self, for_each_in_row};
 use crate::error::{LARGEST_NUMBER, ensure};
+use crate::function::distances::EARTH_RADIUS;
 use crate::function::{Distances, Metric};
 
 /// Mirrored entries of a precomputed matrix may differ by this share of the largest, as rounded ones do.
@@ -19,6 +22,7 @@ const ROWS_TOGETHER: usize = 16;
 /// |---|---|
 /// | `Sqeuclidean` | exp(−‖x − y‖² / σ²) |
 /// | `Euclidean` | exp(−‖x − y‖ / σ) |
+/// | `Haversine` | exp(−kilometres / σ) |
 /// | `Cosine` | (1 + cos) / 2 |
 /// | `Precomputed` | The entries of a square matrix; a missing one is 0 |
 ///
@@ -36,19 +40,31 @@ impl<'a> Similarity<'a> {
     /// distance between rows.
     pub fn new(matrix: Matrix<'a>, metric: Metric, bandwidth: Option<f64>) -> Result<Self> {
         if matches!(metric, Metric::Cosine | Metric::Precomputed) {
-            ensure!(bandwidth.is_none(), Invalid, "a bandwidth applies only to the Euclidean metrics");
+            ensure!(
+                bandwidth.is_none(),
+                Invalid,
+                "a bandwidth applies only to the Euclidean metrics and haversine"
+            );
             let distances =
                 if metric == Metric::Cosine { Distances::new(matrix, metric)? } else { table(matrix)? };
             return Ok(Self { distances, bandwidth, decay: 0.0 });
         }
         let distances = Distances::new(matrix, metric)?;
-        let sigma = bandwidth.unwrap_or_else(|| typical_distance(&distances.from.matrix));
+        let sigma = bandwidth.unwrap_or_else(|| match metric {
+            Metric::Haversine => {
+                let unit_vectors = Dense::from_fn(distances.candidates(), 3, |row, axis| {
+                    distances.from.unit_vector(row)[axis]
+                });
+                EARTH_RADIUS * typical_distance(&unit_vectors.into())
+            }
+            _ => typical_distance(&distances.from.matrix),
+        });
         ensure!(
             (1e-100..=1e10 * LARGEST_NUMBER).contains(&sigma),
             Invalid,
             "the bandwidth must be positive, not {sigma:?}"
         );
-        let decay = if metric == Metric::Euclidean { sigma.recip() } else { sigma.powi(-2) };
+        let decay = if metric == Metric::Sqeuclidean { sigma.powi(-2) } else { sigma.recip() };
         Ok(Self { distances, bandwidth: Some(sigma), decay })
     }
 
@@ -73,7 +89,7 @@ impl<'a> Similarity<'a> {
             Metric::Precomputed => self.distances.get(a.min(b), a.max(b)),
             _ if a == b => 1.0,
             Metric::Cosine => (1.0 - 0.5 * self.distances.get(a, b)).max(0.0),
-            Metric::Sqeuclidean | Metric::Euclidean => (-self.decay * self.distances.get(a, b)).exp(),
+            _ => (-self.decay * self.distances.get(a, b)).exp(),
         }
     }
 
@@ -103,27 +119,21 @@ impl<'a> Similarity<'a> {
 
     /// All n² similarities.
     pub fn to_matrix(&self) -> Matrix<'static> {
-        let items = self.items();
-        if !self.is_kernel() {
-            return self.distances.from.matrix.select_rows(&(0..items).collect::<Vec<_>>());
+        let all = Vec::from_iter(0..self.items());
+        if self.is_kernel() {
+            self.blocks().rows(&all).into()
+        } else {
+            self.distances.from.matrix.select_rows(&all)
         }
-        let mut table = vec![0.0; items * items];
-        table.par_chunks_mut(ROWS_TOGETHER * items).enumerate().for_each(|(band, rows)| {
-            let first = band * ROWS_TOGETHER;
-            for other in first..items {
-                for (offset, row) in rows.chunks_exact_mut(items).enumerate() {
-                    row[other] = self.get(first + offset, other);
-                }
-            }
-        });
-        for first in (0..items).step_by(ROWS_TOGETHER) {
-            for other in 0..first {
-                for row in first..items.min(first + ROWS_TOGETHER) {
-                    table[row * items + other] = table[other * items + row];
-                }
-            }
+    }
+
+    /// A copy for some items, which are renumbered.
+    pub(crate) fn restricted(&self, items: &[usize]) -> Similarity<'static> {
+        Similarity {
+            distances: self.distances.restricted(items, items),
+            bandwidth: self.bandwidth,
+            decay: self.decay,
         }
-        Matrix::F64(Dense::new(items, items, table).expect("the table is square"))
     }
 }
 
