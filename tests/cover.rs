@@ -187,3 +187,67 @@ fn the_answer_is_no_worse_than_its_start() {
     let refusal = scratch.run("cover sets.txt --start keep.txt").stderr;
     assert!(refusal.contains("--start names 1 set that the instance does not have: \"z\""), "{refusal}");
 }
+
+#[test]
+fn a_partition_has_each_element_once_or_is_said_not_to_exist() {
+    let scratch = Scratch::new();
+    scratch.write("crews.txt", "ab: a b\nbc: b c\nc: c\n").write("costs.csv", "ab,1\nbc,1\nc,5\n");
+    let mut report = scratch.report("cover crews.txt --costs costs.csv --partition");
+    assert_eq!(report["selected"], json!(["ab", "c"]));
+    assert!(scratch.verify(&report, "crews.txt").stdout.contains("the cheapest partition of 3 elements"));
+    report["selected"] = json!(["ab", "bc"]);
+    assert!(scratch.verify(&report, "crews.txt").stderr.contains("\"b\" is covered too often"));
+    assert!(scratch.failure("cover crews.txt --partition --forbid c", 1).contains("no partition exists"));
+    scratch.write("hard.hgr", hard_instance());
+    assert!(scratch.failure("cover hard.hgr --partition --time-limit 0", 1).contains("one may exist"));
+}
+
+#[test]
+fn a_budget_covers_the_most_weight_and_its_report_cannot_be_stretched() {
+    let scratch = with_sets();
+    scratch.write("weights.csv", "element,weight\n5,2.5\n");
+    let report = scratch.report("cover sets.txt --budget 1 --weights weights.csv");
+    assert_eq!(
+        [&report["selected"], &report["value"], &report["sense"]],
+        [&json!(["b"]), &json!(4.5), &json!("max")]
+    );
+    assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0));
+    for (field, value) in [("budget", json!(2)), ("budget", json!(0.5)), ("cost", json!(0.5))] {
+        let mut forged = report.clone();
+        forged[field] = value;
+        assert_eq!(scratch.verify(&forged, "sets.txt").code, Some(1), "{forged}");
+    }
+    assert!(scratch.failure("cover sets.txt --budget -1", 2).contains("--budget is -1"));
+    assert!(scratch.failure("cover sets.txt --weights weights.csv", 2).contains("only with --budget"));
+    assert!(scratch.failure("cover sets.txt --budget 1 --require a,b", 1).contains("costs 2"));
+}
+
+#[test]
+fn sites_reach_the_points_within_their_radius() {
+    // A degree along the equator is 111.2 km.
+    let towns = "name,lat,lon,people\nA,0,179,1\nB,0,180,2\nC,0,-179,3\nD,0,90,10\n";
+    let scratch = Scratch::new();
+    scratch.write("towns.csv", towns).write("wrong.csv", towns.replace("B,0", "B,200"));
+    for (options, selected) in [
+        ("112", json!(["B", "D"])),
+        ("111", json!(["A", "B", "C", "D"])),
+        ("112 --budget 1", json!(["B"])),
+        ("112 --budget 1 --weight-column people", json!(["D"])),
+    ] {
+        let report = scratch.report(&format!("cover towns.csv --metric haversine --radius {options}"));
+        assert_eq!(report["selected"], selected, "{options}");
+        assert_eq!(scratch.verify(&report, "towns.csv").code, Some(0), "{options}");
+    }
+    assert!(scratch.failure("cover wrong.csv --metric haversine --radius 1", 2).contains("200"));
+    assert!(scratch.failure("cover towns.csv --radius 1", 2).contains("--metric haversine"));
+}
+
+#[test]
+fn a_folder_of_traces_is_solved_and_verified() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("traces")).unwrap();
+    scratch.write("traces/a", "000001:1\n").write("traces/b", "000001:1\n000002:4\n");
+    let report = scratch.report("cover traces/");
+    assert_eq!(report["selected"], json!(["b"]));
+    assert_eq!(scratch.verify(&report, "traces").code, Some(0));
+}

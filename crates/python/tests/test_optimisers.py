@@ -79,6 +79,26 @@ def test_a_cover_from_a_start_in_order_and_with_its_prices():
     assert sum(result.duals[element] for element in range(1, 7)) == pytest.approx(5)
 
 
+def test_a_partition_and_a_budget():
+    sets, costs = {"ab": ["a", "b"], "bc": ["b", "c"], "c": ["c"], "a": ["a"]}, [1, 1, 5, 7]
+    assert nearopt.set_cover(sets, costs, partition=True).selected == ["ab", "c"]
+    with pytest.raises(nearopt.InfeasibleError, match="no partition exists"):
+        nearopt.set_cover(sets, costs, partition=True, forbid=["a", "c"])
+    result = nearopt.set_cover(sets, costs, budget=1.5, weights={"c": 3})
+    assert (result.selected, result.uncovered, result.sense, result.cost) == (["bc"], ["a"], "max", 1)
+    assert nearopt.verify(result, sets, costs=costs, weights={"c": 3}).value == 4
+
+
+def test_sites_among_points_in_any_form(tmp_path):
+    frame = pd.DataFrame({"x": [0, 3, 6, 20], "y": [0, 4, 8, 0], "people": [1, 2, 3, 10]}, list("abcd"))
+    frame.to_csv(path := tmp_path / "points.csv")
+    assert nearopt.set_cover(frame[["x", "y"]].to_numpy(), radius=5).selected == [1, 3]
+    for points in (frame, path):
+        assert nearopt.set_cover(points, radius=5, columns=["x", "y"]).selected == ["b", "d"]
+        result = nearopt.set_cover(points, radius=5, budget=1, weight_column="people")
+        assert result.selected == ["d"] and nearopt.verify(result, points).value == 10
+
+
 def test_costs_go_with_a_file_in_either_place(tmp_path):
     (sets := tmp_path / "sets.txt").write_text("big: a b\nleft: a\nright: b\n")
     (costs := tmp_path / "costs.csv").write_text("big,5\nleft,1\nright,1\n")

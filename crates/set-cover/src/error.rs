@@ -26,6 +26,18 @@ pub enum Error {
         /// The rows that have fewer allowed columns than their demand.
         rows: Vec<usize>,
     },
+    /// No choice meets the exact rows, or none was found.
+    #[error("{}", if *is_proved { "there is no partition" } else { "no partition was found" })]
+    NoPartition {
+        /// Whether the search ran to its end.
+        is_proved: bool,
+    },
+    /// The required columns alone cost more than the budget.
+    #[error("what is required costs {cost}, which is over the budget")]
+    OverBudget {
+        /// Their cost.
+        cost: f64,
+    },
     /// An answer leaves too many rows uncovered.
     #[error("the answer leaves row {0} uncovered")]
     Uncovered(usize),

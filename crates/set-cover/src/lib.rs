@@ -15,7 +15,8 @@
 //! One 0/1 matrix serves both problems: its *rows* are to be covered, and its *columns* are chosen at a cost. In
 //! set cover the columns are the sets. In [hitting set](Problem::hitting_set) they are the elements. A
 //! [`Problem`] can also require or forbid columns, ask for rows to be covered several times, and leave a share
-//! of the rows uncovered. [`Method`] lists the algorithms.
+//! of the rows uncovered; or it can ask for [a partition](Problem::with_exact_rows), or for the most weight
+//! [within a budget](Problem::with_budget). [`Method`] lists the algorithms.
 
 mod error;
 mod options;

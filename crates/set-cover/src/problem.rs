@@ -31,6 +31,13 @@ impl Budget {
     pub fn limit(&self) -> f64 {
         self.amount * (1.0 + 1e-12)
     }
+
+    /// The allowance for rounding in a bound, which is the difference of two sums of weights.
+    pub fn margin(&self) -> f64 {
+        let total: f64 = self.weights.iter().sum();
+        let is_exact = total < 1e15 && self.weights.iter().all(|weight| weight.fract() == 0.0);
+        if is_exact { 0.0 } else { 4.0 * f64::EPSILON * self.weights.len() as f64 * total }
+    }
 }
 
 impl Problem {

@@ -4,14 +4,18 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use formats::{Content, Source, cover as files};
-use jobs::cover::{self, Answer, Input, Options};
+use jobs::cover::{self, Answer, Input, Options, Sites};
 use jobs::{Host, Result};
 
 use crate::arguments::TimeLimit;
 use crate::session::Session;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: the quickest tests that still reach every line
+#[command(after_help = "Examples:
+  nearopt cover pairings.mps --method exact
+  nearopt cover towns.csv --radius 30 --metric haversine --budget 20 --weight-column population
+
+The quickest tests that still reach every line
   pytest --cov --cov-context=test --junitxml=junit.xml
   nearopt cover .coverage --costs junit.xml -o keep.txt
   pytest @keep.txt
@@ -55,13 +59,19 @@ pub struct Args {
     /// Rows of element,times for the elements that differ from --times
     #[arg(long, value_name = "FILE")]
     demands: Option<PathBuf>,
+    /// For --budget: rows of element,weight for the elements that do not weigh 1
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
     #[command(flatten)]
     layout: files::Options,
+    #[command(flatten)]
+    sites: Sites,
 }
 
 pub fn run(mut args: Args, session: &mut Session) -> Result<()> {
-    let Args { costs, require_from, forbid_from, demands, .. } = &args;
-    let inputs = [costs, require_from, forbid_from, demands].into_iter().flatten().chain([&args.input]);
+    let Args { costs, require_from, forbid_from, demands, weights, .. } = &args;
+    let inputs =
+        [costs, require_from, forbid_from, demands, weights].into_iter().flatten().chain([&args.input]);
     let outputs = [&args.output, &args.fractional, &args.duals, &args.plot].into_iter().flatten();
     // The answer is no worse than the start, and so may replace it.
     let start = args.start.iter().filter(|&start| Some(start) != args.output.as_ref());
@@ -100,8 +110,8 @@ fn read(args: &mut Args) -> Result<Input> {
         names.iter_mut().for_each(|name| *name = name.trim().into());
         names.extend(content(file)?.as_ref().map(files::read_names).transpose()?.unwrap_or_default());
     }
-    let (costs, demands) = (content(&args.costs)?, content(&args.demands)?);
-    let mut input = Input::open(&Source::new(&args.input), &args.layout)?;
-    input.read_beside(costs.as_ref(), demands.as_ref())?;
+    let beside = [content(&args.costs)?, content(&args.demands)?, content(&args.weights)?];
+    let mut input = Input::read(&Source::new(&args.input).read()?, &args.layout, &args.sites)?;
+    input.read_beside(beside)?;
     Ok(input)
 }

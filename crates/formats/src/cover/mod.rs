@@ -37,7 +37,6 @@ use crate::scanner::Scanner;
 use crate::{Content, Error, Message, Result, excerpt};
 pub use model::Rules;
 pub use side_files::{read_costs, read_demands, read_names, read_weights};
-pub use suites::folder::read as read_folder;
 
 /// Longer files could hold more entries than 32 bits can count.
 const MAX_FILE_BYTES: usize = u32::MAX as usize;

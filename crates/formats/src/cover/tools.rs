@@ -1,7 +1,7 @@
 //! The files of other tools, which say for themselves what they are.
 
 use super::model::{lp, mps};
-use super::suites::{coverage_py, lcov};
+use super::suites::{coverage_py, folder, lcov};
 use super::{Format, Instance, Options};
 use crate::{Content, Result};
 
@@ -10,6 +10,9 @@ pub(super) fn read(content: &Content, options: &Options) -> Result<Option<Instan
     let (file, is_hitting_set) = (content.name(), options.hitting_set);
     let format = options.format.or(coverage_py::is_database(content.bytes()).then_some(Format::Coverage));
     let with_format = |format, instance| Some(Instance { format: Some(format), ..instance });
+    if let Some(files) = content.files() {
+        return Ok(with_format(Format::Folder, folder::read(content, files, is_hitting_set)?));
+    }
     match format {
         Some(Format::Coverage) => {
             return Ok(with_format(Format::Coverage, coverage_py::read(content, is_hitting_set)?));
@@ -30,8 +33,11 @@ pub(super) fn read(content: &Content, options: &Options) -> Result<Option<Instan
 
 fn recognise(content: &Content) -> Option<Format> {
     let text = content.text().ok()?;
-    let tests: [(fn(&[u8]) -> bool, _); 3] =
-        [(lcov::is_tracefile, Format::Lcov), (mps::is_model, Format::Mps), (lp::is_model, Format::Lp)];
+    let tests = [
+        (lcov::is_tracefile as fn(&[u8]) -> bool, Format::Lcov),
+        (mps::is_model, Format::Mps),
+        (lp::is_model, Format::Lp),
+    ];
     let name = content.name().to_lowercase();
     let by_ending =
         [(".mps", Format::Mps), (".lp", Format::Lp)].into_iter().find(|(ending, _)| name.ends_with(ending));

@@ -1,10 +1,11 @@
 //! What defines a problem: the instance, the files beside it, and the constraints.
 
 use formats::cover::{self as files, Instance, Kind};
-use formats::{Content, Source};
+use formats::{Content, message};
 use serde::{Deserialize, Serialize};
 
-use crate::{FurtherInput, Result};
+use super::Sites;
+use crate::{Error, FurtherInput, Result};
 
 /// What a cover has to do, beyond or short of covering everything once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -27,6 +28,14 @@ pub struct Constraints {
     #[arg(long, value_parser = share)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub share: Option<f64>,
+    /// Cover each element exactly once, or exactly --times
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partition: bool,
+    /// Cover the most weight at no more than this cost
+    #[arg(long, value_name = "COST")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<f64>,
 }
 
 fn share(text: &str) -> std::result::Result<f64, &'static str> {
@@ -43,20 +52,26 @@ pub struct Origin {
     /// The options of the reader, with the format that it found.
     #[serde(flatten)]
     pub layout: files::Options,
+    /// For a table of points, which of them reach which.
+    #[serde(default, skip_serializing_if = "Sites::is_unused")]
+    pub sites: Sites,
     /// The file that the costs came from, if not the instance's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub costs: Option<FurtherInput>,
     /// The file that the demands came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub demands: Option<FurtherInput>,
+    /// The file that the weights came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weights: Option<FurtherInput>,
 }
 
 impl Origin {
     pub(super) fn read_again(&self, report: &Content, content: &Content) -> Result<Input> {
-        let [costs, demands] =
-            [&self.costs, &self.demands].map(|file| file.as_ref().map(|file| file.read(&[report, content])));
-        let mut input = Input::read(content, &self.layout)?;
-        input.read_beside(costs.transpose()?.as_ref(), demands.transpose()?.as_ref())?;
+        let [costs, demands, weights] = [&self.costs, &self.demands, &self.weights]
+            .map(|file| file.as_ref().map(|file| file.read(&[report, content])));
+        let mut input = Input::read(content, &self.layout, &self.sites)?;
+        input.read_beside([costs.transpose()?, demands.transpose()?, weights.transpose()?])?;
         Ok(input)
     }
 }
@@ -68,6 +83,8 @@ pub struct Input {
     pub instance: Instance,
     /// For each row, its own demand if it has one; or nothing.
     pub demands: Vec<Option<u32>>,
+    /// The weight of each row, unless all weigh 1.
+    pub weights: Option<Vec<f64>>,
     /// Where all this came from.
     pub origin: Origin,
 }
@@ -76,36 +93,43 @@ impl From<Instance> for Input {
     fn from(instance: Instance) -> Self {
         let hitting_set = instance.kind == Kind::HittingSet;
         let layout = files::Options { format: instance.format, hitting_set, header: None };
-        Self { instance, demands: Vec::new(), origin: Origin { layout, ..Origin::default() } }
+        Self { instance, demands: Vec::new(), weights: None, origin: Origin { layout, ..Origin::default() } }
     }
 }
 
 impl Input {
-    /// Reads a file, or a folder with a file for each set.
-    pub fn open(source: &Source, layout: &files::Options) -> Result<Self> {
-        match source.path().filter(|path| path.is_dir()) {
-            Some(folder) => Ok(files::read_folder(folder, layout.hitting_set)?.into()),
-            None => Self::read(&source.read()?, layout),
-        }
-    }
-
     /// Reads an instance.
-    pub fn read(content: &Content, layout: &files::Options) -> Result<Self> {
-        let mut input = Self::from(files::read(content, layout)?);
+    pub fn read(content: &Content, layout: &files::Options, sites: &Sites) -> Result<Self> {
+        let mut input = if sites.is_unused() {
+            Self::from(files::read(content, layout)?)
+        } else if layout.hitting_set || layout.format.is_some_and(|format| format != files::Format::Csv) {
+            return Err(Error::invalid(message!(
+                "a table of points takes no <format>, and is no hitting set"
+            )));
+        } else {
+            sites.read(content, layout.header)?
+        };
         input.origin.layout.header = layout.header;
         Ok(input)
     }
 
-    /// Reads files of costs and demands for the instance.
-    pub fn read_beside(&mut self, costs: Option<&Content>, demands: Option<&Content>) -> Result<()> {
-        if let Some(costs) = costs {
+    /// Reads files of costs, demands and weights for the instance.
+    pub fn read_beside(&mut self, [costs, demands, weights]: [Option<Content>; 3]) -> Result<()> {
+        if let Some(costs) = &costs {
             let Instance { columns, notices, .. } = &mut self.instance;
             self.instance.costs = Some(files::read_costs(costs, columns, notices)?);
             self.origin.costs = Some(FurtherInput::of(costs));
         }
-        if let Some(demands) = demands {
+        if let Some(demands) = &demands {
             self.demands = files::read_demands(demands, &self.instance.rows)?;
             self.origin.demands = Some(FurtherInput::of(demands));
+        }
+        if let Some(weights) = &weights {
+            if self.origin.sites.weight_column.is_some() {
+                return Err(Error::invalid(message!("give <weights> or <weight_column>, and not both")));
+            }
+            self.weights = Some(files::read_weights(weights, &self.instance.rows)?);
+            self.origin.weights = Some(FurtherInput::of(weights));
         }
         Ok(())
     }

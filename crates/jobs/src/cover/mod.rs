@@ -14,12 +14,13 @@
 
 mod input;
 mod named;
+mod sites;
 mod summary;
 
 use formats::cover::{Kind, Names};
 use formats::options::{choice, default};
 use formats::{Content, Message};
-use lp_core::{Control, Sense};
+use lp_core::Control;
 use serde::{Deserialize, Serialize};
 pub use set_cover::Method;
 use set_cover::{Certificate, Guarantee};
@@ -28,6 +29,7 @@ use crate::saved::{Findings, Given, parse};
 use crate::{Claims, Error, Evidence, Result};
 pub use input::{Constraints, Input, Origin};
 use named::Named;
+pub use sites::Sites;
 
 /// What to solve for, and how.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, clap::Args)]
@@ -82,6 +84,9 @@ pub struct Body {
     /// The cost, the bound and the gap.
     #[serde(flatten)]
     pub claims: Claims,
+    /// Under a budget, the cost of what is chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
     /// What a textbook method promises and what it gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guarantee: Option<Guarantee>,
@@ -94,6 +99,11 @@ pub struct Body {
     pub certificate: Certificate,
     #[serde(skip)]
     has_unit_costs: bool,
+    #[serde(skip)]
+    is_partition: bool,
+    /// Under a budget, the weight of all rows.
+    #[serde(skip)]
+    total_weight: f64,
 }
 
 impl crate::Body for Body {
@@ -148,11 +158,14 @@ pub fn run(mut input: Input, options: &Options, control: &Control) -> Result<Ans
         rows: named.rows.count(),
         columns: named.columns.count(),
         claims: Claims::of(&solution),
+        cost: named.spent(&solution.selected),
         guarantee: solution.guarantee,
         selected: selected.iter().map(|&column| named.columns.get(column).into_owned()).collect(),
         uncovered: named.uncovered(&solution.selected),
         certificate: solution.certificate,
         has_unit_costs: named.problem.costs().iter().all(|&cost| cost == 1.0),
+        is_partition: !named.problem.exact_rows().is_empty(),
+        total_weight: named.total_weight(),
     };
     let fractional = solution.answer.fractional.map(|values| (named.columns, values));
     Ok(Answer { body, fractional, duals: duals.flatten().map(|values| (named.rows, values)), plot, notices })
@@ -164,6 +177,7 @@ struct Saved {
     problem: Kind,
     rows: usize,
     columns: usize,
+    cost: Option<f64>,
     guarantee: Option<Guarantee>,
     selected: Vec<String>,
     #[serde(default)]
@@ -184,13 +198,17 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
     }
     let mut selected = named.find_columns(&saved.selected).map_err(Error::refuted)?;
     selected.sort_unstable();
-    let value = set_cover::cost_of_cover(&named.problem, &selected).map_err(|error| named.explain(error))?;
+    let value = set_cover::value_of(&named.problem, &selected).map_err(|error| named.explain(error))?;
     if saved.uncovered != named.uncovered(&selected) {
         return Err(Error::refuted("the list of what is left uncovered is not that of the answer"));
     }
+    if saved.cost != named.spent(&selected) {
+        return Err(Error::refuted("the cost is not that of the answer"));
+    }
     let bound = set_cover::certified_bound(&named.problem, &saved.certificate).map_err(Error::refuted)?;
-    // The checker rounds towards the safe side at every step, so its bound needs no margin.
-    let evidence = Evidence { sense: Sense::Min, value, certified_bound: bound, margin: 0.0 };
+    // The checker rounds towards the safe side at every step, so a bound on the cost needs no margin.
+    let margin = named.problem.budget().map_or(0.0, set_cover::Budget::margin);
+    let evidence = Evidence { sense: named.problem.sense(), value, certified_bound: bound, margin };
     let mut findings = Findings::new(named.statement(&constraints), evidence);
     let guarantee = saved.guarantee.map(|_| "the method's guarantee and its cost before pruning".into());
     findings.open.not_checked.extend(guarantee);

@@ -1,6 +1,6 @@
 //! From names to a numbered problem, and from its errors back to names.
 
-use formats::cover::{Entries, Instance, Kind, Names};
+use formats::cover::{Entries, Instance, Kind, Names, Rules};
 use formats::{excerpt, message};
 use set_cover::Problem;
 
@@ -20,17 +20,32 @@ pub(super) struct Named {
     pub columns: Names,
 }
 
+impl Constraints {
+    fn refuse_misfits(&self, rules: &Rules, has_weights: bool) -> Result<()> {
+        let is_partition = self.partition || rules.is_exact.contains(&true);
+        let cause = match (self.budget, self.share) {
+            (Some(budget), _) if !(0.0..=set_cover::LARGEST_COST).contains(&budget) => {
+                message!("<budget> is {}, and must be a finite number that is not negative", budget)
+            }
+            (Some(_), Some(_)) => message!("give <budget> or <share>, and not both"),
+            (Some(_), _) | (_, Some(_)) if is_partition => {
+                message!("a partition covers everything, so it takes neither <budget> nor <share>")
+            }
+            (None, _) if has_weights => message!("weights count only with <budget>"),
+            _ if self.times.is_some() && !rules.demands.is_empty() => {
+                message!("the model has its own right-hand sides; leave out <times>")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(cause))
+    }
+}
+
 impl Named {
     pub fn new(input: Input, constraints: &Constraints) -> Result<Self> {
         let Instance { kind, entries, rows, columns, costs, rules, .. } = input.instance;
-        if constraints.times.is_some() && !rules.demands.is_empty() {
-            return Err(Error::invalid(message!(
-                "the model has its own right-hand sides; leave out <times>"
-            )));
-        }
-        if rules.is_exact.contains(&true) {
-            return Err(Error::invalid("the model has equations, and only covering models can be solved"));
-        }
+        constraints.refuse_misfits(&rules, input.weights.is_some())?;
+        let is_exact = if constraints.partition { vec![true; rows.count()] } else { rules.is_exact };
         let costs = costs.unwrap_or_else(|| vec![1.0; columns.count()]);
         let build = || {
             let problem = match entries {
@@ -39,9 +54,14 @@ impl Named {
             };
             let usual = |row| rules.demands.get(row).copied().or(constraints.times).unwrap_or(1);
             let demand = |row| input.demands.get(row).copied().flatten().unwrap_or_else(|| usual(row));
-            problem
-                .with_demands((0..rows.count()).map(demand).collect())?
-                .with_share(constraints.share.unwrap_or(1.0))
+            let problem = problem.with_demands((0..rows.count()).map(demand).collect())?;
+            match constraints.budget {
+                Some(budget) => {
+                    problem.with_budget(budget, input.weights.unwrap_or_else(|| vec![1.0; rows.count()]))
+                }
+                None if is_exact.contains(&true) => problem.with_exact_rows(is_exact),
+                None => problem.with_share(constraints.share.unwrap_or(1.0)),
+            }
         };
         let named =
             Self { kind, origin: input.origin, problem: build().map_err(Error::invalid)?, rows, columns };
@@ -80,6 +100,17 @@ impl Named {
         })
     }
 
+    /// The cost of the `selected` columns, where that is not the value.
+    pub fn spent(&self, selected: &[usize]) -> Option<f64> {
+        self.problem
+            .budget()
+            .map(|_| selected.iter().fold(0.0, |sum, &column| sum + self.problem.costs()[column]))
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        self.problem.budget().map_or(self.rows.count() as f64, |budget| budget.weights.iter().sum())
+    }
+
     pub fn uncovered(&self, selected: &[usize]) -> Vec<String> {
         self.problem.uncovered_rows(selected).into_iter().map(|row| self.rows.get(row).into_owned()).collect()
     }
@@ -106,6 +137,20 @@ impl Named {
                 row.one,
                 excerpt(&*self.rows.get(place))
             )),
+            set_cover::Error::Overcovered(place) => Error::refuted(format!(
+                "the {} {} is {covered} too often",
+                row.one,
+                excerpt(&*self.rows.get(place))
+            )),
+            set_cover::Error::NoPartition { is_proved: true } => Error::Infeasible(format!(
+                "infeasible: no partition exists; each choice leaves some {} out or has it too often",
+                row.one
+            )),
+            set_cover::Error::NoPartition { is_proved: false } => Error::Infeasible(
+                "no partition was found, though one may exist; allow more time, or use the exact method"
+                    .into(),
+            ),
+            error @ set_cover::Error::OverBudget { .. } => Error::Infeasible(format!("infeasible: {error}")),
             set_cover::Error::Refuted(fault) => Error::refuted(fault),
             other => Error::invalid(other),
         }

@@ -8,8 +8,8 @@ use render::value_curve::ValueCurve;
 use set_cover::{Guarantee, Stage};
 
 use super::named::Named;
-use super::{Body, Constraints, Origin};
-use crate::phrase::{list, number};
+use super::{Body, Constraints, Origin, Sites};
+use crate::phrase::{list, number, percent};
 use crate::saved::settings;
 
 /// The names that the summary lists before it counts the rest.
@@ -42,6 +42,9 @@ impl Words {
             [("set", "sets"), ("element", "elements"), ("vertex", "vertices"), ("edge", "edges")]
                 .map(|(one, many)| Noun { one, many });
         let (column, row, covered, cover) = match kind {
+            Kind::SetCover if origin.sites.radius.is_some() => {
+                (noun("site", "sites"), noun("point", "points"), "reached", "cover")
+            }
             Kind::SetCover if matches!(origin.layout.format, Some(Format::Coverage | Format::Lcov)) => {
                 (noun("test", "tests"), noun("line or branch", "lines or branches"), "covered", "cover")
             }
@@ -61,20 +64,28 @@ impl Named {
     /// The problem in words, for `verify`.
     pub(super) fn statement(&self, constraints: &Constraints) -> String {
         let (Words { column, row, cover, .. }, origin) = (self.words(), &self.origin);
-        let Constraints { require, forbid, share, .. } = constraints;
+        let Constraints { require, forbid, share, budget, .. } = constraints;
         let part = share.map_or("all".into(), |share| format!("{}% of", number(100.0 * share)));
         let (rows, columns) = (row.count(self.rows.count()), column.count(self.columns.count()));
-        let mut statement = format!("the cheapest {cover} of {part} {rows}, from {columns}");
+        let exact = self.problem.exact_rows().iter().filter(|&&is_exact| is_exact).count();
+        let mut statement = match (budget, exact) {
+            (Some(budget), _) => {
+                format!("the most weight of {rows} at a cost of at most {}", number(*budget))
+            }
+            (None, 0) => format!("the cheapest {cover} of {part} {rows}"),
+            (None, _) if exact == self.rows.count() => format!("the cheapest partition of {rows}"),
+            (None, _) => format!("the cheapest {cover} of {rows}, {exact} of them exactly"),
+        } + &format!(", from {columns}");
         for (names, verb) in [(require, "required"), (forbid, "forbidden")] {
             if !names.is_empty() {
                 statement += &format!(", {} {verb}", column.count(names.len()));
             }
         }
-        let others =
-            Constraints { require: Vec::new(), forbid: Vec::new(), share: None, ..constraints.clone() };
+        let others = Constraints { times: constraints.times, ..Constraints::default() };
         // The kind of problem has said this already.
         let layout = Options { hitting_set: false, ..origin.layout.clone() };
-        statement + &settings(&others) + &settings(&Origin { layout, ..origin.clone() })
+        let files = Origin { layout, sites: Sites::default(), ..origin.clone() };
+        statement + &settings(&others) + &settings(&origin.sites) + &settings(&files)
     }
 
     /// An SVG image of what the first choices cover, against their cost.
@@ -82,12 +93,13 @@ impl Named {
         let Words { column, row, covered, .. } = self.words();
         let (costs, values): (Vec<_>, Vec<_>) =
             stages.iter().map(|stage| (stage.cost, stage.covered)).unzip();
-        let all = self.rows.count();
+        let all = self.total_weight();
+        let quantity = if all == self.rows.count() as f64 { row.many } else { "weight" };
         ValueCurve {
             title: &format!("What the first {} cover, for their cost", column.many),
-            quantity: &format!("{} {covered}", row.many),
+            quantity: &format!("{quantity} {covered}"),
             values: &values,
-            mark: (&format!("all: {all}"), all as f64),
+            mark: (&format!("all: {}", number(all)), all),
         }
         .against("cost", &costs)
     }
@@ -97,14 +109,26 @@ impl fmt::Display for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Words { column, row, covered, cover } = Words::of(self.problem, &self.origin);
         let (rows, columns) = (row.count(self.rows), column.count(self.columns));
+        let axes = &self.origin.sites.axes;
         match self.problem {
+            _ if !axes.is_empty() => writeln!(f, "{rows} of {}", list(axes, NAMES_SHOWN))?,
+            _ if self.origin.sites.radius.is_some() => writeln!(f, "{rows}")?,
             Kind::SetCover if column.one == "set" => writeln!(f, "{columns} of {rows}")?,
             Kind::HittingSet => writeln!(f, "{rows} of {columns}")?,
             Kind::SetCover | Kind::VertexCover => writeln!(f, "{columns} and {rows}")?,
             Kind::DominatingSet => writeln!(f, "{columns}")?,
         }
         write!(f, "{} of {columns}", self.selected.len())?;
-        if self.has_unit_costs {
+        let cover = if self.is_partition { "partition" } else { cover };
+        if let Some(cost) = self.cost {
+            let (value, total) = (self.claims.value, self.total_weight);
+            write!(f, ", at a cost of {}, reach {} of {}", number(cost), number(value), number(total))?;
+            write!(
+                f,
+                " ({}); nothing within the budget reaches more",
+                percent(if total > 0.0 { value / total } else { 1.0 })
+            )?;
+        } else if self.has_unit_costs {
             write!(f, "; no {cover} has fewer")?;
         } else {
             write!(f, ", at a cost of {}; no {cover} costs less", number(self.claims.value))?;

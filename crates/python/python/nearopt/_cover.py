@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arguments import (
     FilePath,
+    column,
     column_names,
     existing,
     is_arrow,
@@ -27,10 +28,14 @@ from ._arguments import (
 from ._errors import Error, InputError
 from ._keys import Keys, in_order, sorted_places
 from ._result import Answer, solved
-from ._tables import compressed, frame_values, indices, plain, real
+from ._tables import compressed, frame_values, indices, plain, real, table
 
 #: A dict or list of collections; a 0/1 array, sparse matrix or frame whose rows are to be covered; or a path.
 Sets: TypeAlias = Any
+
+
+#: The options that make an instance of a table of points.
+_SITES = ("radius", "metric", "columns", "exclude", "decimal", "weight_column")
 
 
 class CoverOptions(TypedDict, total=False):
@@ -42,6 +47,15 @@ class CoverOptions(TypedDict, total=False):
     times: int | None
     demands: Mapping[Any, int] | FilePath | None
     share: float | None
+    partition: bool
+    budget: float | None
+    weights: Any
+    radius: float | None
+    metric: Literal["sqeuclidean", "euclidean", "cosine", "haversine", "precomputed"] | None
+    columns: Iterable[Hashable]
+    exclude: Iterable[Hashable]
+    decimal: str | None
+    weight_column: Hashable | None
     method: Literal["auto", "greedy", "lp-round", "lp-random", "exact"]
     start: Iterable[Hashable]
     order: bool
@@ -80,7 +94,7 @@ class Cover(Answer):
 
     @cached_property
     def uncovered(self) -> list[Any]:
-        """What a cover of a `share` leaves."""
+        """What a cover of a `share`, or within a `budget`, leaves."""
         return _keys(self._rows, self._field("uncovered", []))
 
     @cached_property
@@ -122,6 +136,10 @@ def set_cover(sets: Sets, costs: Any = None, **options: Unpack[CoverOptions]) ->
     `times` sets, or as many as `demands` has for it; with `share`, only that part of them does. The answer is no
     worse than the sets in `start`, and `order` lists first those that cover the most for their cost. `fractional`
     and `duals` ask for the LP's solution and its prices too.
+
+    A `partition` has each element exactly once. With a `budget`, the aim is the most `weights` of covered elements
+    at no more than that cost. With a `radius`, `sets` is a table of points as `select` takes it, each of which
+    covers those that are no further away.
     """
     return _cover(sets, costs, options, is_hitting_set=False)
 
@@ -139,8 +157,8 @@ def _cover(sets: Sets, costs: Any, options: CoverOptions, *, is_hitting_set: boo
     how = known_options(options, CoverOptions.__optional_keys__)
     call = _native.Call(options.get("threads"), options.get("time_limit"))
     layout = {"format": options.get("format"), "header": options.get("header"), "hitting_set": is_hitting_set}
-    instance = Instance(call, sets, layout, options.get("elements"))
-    instance.add(costs, options.get("demands"))
+    instance = Instance(call, sets, layout, options.get("elements"), how)
+    instance.add(costs, options.get("demands"), options.get("weights"))
     for name in ("require", "forbid", "start"):
         how[name] = instance.column_names(listed(how.get(name, ()), name))
     how["plot"] = how.get("order", False)
@@ -161,29 +179,55 @@ class Instance:
     """A problem in the native module, with the caller's keys. Those of a file are fetched only when needed."""
 
     def __init__(
-        self, call: _native.Call, sets: Sets, layout: dict[str, Any], elements: Iterable[Hashable] | None
+        self,
+        call: _native.Call,
+        sets: Sets,
+        layout: dict[str, Any],
+        elements: Iterable[Hashable] | None,
+        options: Mapping[str, Any],
     ) -> None:
         self.rows: Keys | None = None
         self.columns: Keys | None = None
         self._is_file, is_hitting_set = is_path(sets), layout["hitting_set"]
         self._noun = "element" if is_hitting_set else "set"
         is_matrix = is_sparse(sets) or is_pandas(sets, "DataFrame") or getattr(sets, "ndim", 1) > 1
-        if elements is not None and (self._is_file or is_matrix):
+        sites = {name: options[name] for name in _SITES if options.get(name) is not None}
+        if elements is not None and (self._is_file or is_matrix or sites):
             raise InputError("elements applies only to a dict or list of sets")
         if self._is_file:
-            self.native = _native.Instance.read(call, existing(sets), layout)
+            self.native = _native.Instance.read(call, existing(sets), layout, _spelt(sites))
             return
         known_options(layout, ["hitting_set"])
+        self._chooses_members = is_hitting_set and not is_matrix
+        if sites:
+            self._take_points(call, sets, sites)
+            return
         if is_matrix:
             lists, is_by_row, self.rows, self.columns = _of_matrix(sets)
         else:
             lists, set_keys, element_keys = _of_sets(sets, elements)
             is_by_row = is_hitting_set
             self.rows, self.columns = (set_keys, element_keys) if is_by_row else (element_keys, set_keys)
-        self._chooses_members = is_hitting_set and not is_matrix
         self.native = _native.Instance(
             lists, is_by_row, is_hitting_set, self.rows.native(), self.columns.native()
         )
+
+    def _take_points(self, call: _native.Call, data: Any, sites: dict[str, Any]) -> None:
+        if self._noun == "element":
+            raise InputError("a table of points is for set_cover")
+        name, choices = (
+            sites.get("weight_column"),
+            {key: listed(sites.get(key, ()), key) for key in ("columns", "exclude")},
+        )
+        if name is not None and not choices["columns"]:
+            choices["exclude"].append(name)
+        points = table(data, {key: names for key, names in choices.items() if names})
+        self.rows = self.columns = points.rows
+        self.native = _native.Instance.of_points(
+            call, points, _spelt(sites), points.rows and points.rows.native()
+        )
+        if name is not None:
+            self.native.set_weights(plain(real(values_of(column(data, name))), np.float64))
 
     def column_keys(self) -> Keys:
         self.columns = self.columns or Keys.of(self.native.names(of_rows=False))
@@ -198,14 +242,17 @@ class Instance:
             return list(map(str, keys))
         return [self.column_keys().name(key, self._noun) for key in keys]
 
-    def add(self, costs: Any, demands: Any) -> None:
-        """Adds costs and demands, from memory or from files."""
-        files = [existing(values) if is_path(values) else None for values in (costs, demands)]
+    def add(self, costs: Any, demands: Any, weights: Any) -> None:
+        """Adds costs, demands and weights, from memory or from files."""
+        files = [existing(values) if is_path(values) else None for values in (costs, demands, weights)]
         self.native.read_beside(*files)
         if costs is not None and not is_path(costs):
             self.native.set_costs(plain(self._costs(costs), np.float64))
         if demands is not None and not is_path(demands):
             self.native.set_demands(self._demands(demands))
+        if weights is not None and not is_path(weights):
+            by_row = self._for_rows(weights, 1.0) if is_keyed(weights) else weights
+            self.native.set_weights(plain(real(by_row), np.float64))
 
     def _costs(self, costs: Any) -> NDArray[Any]:
         columns = self.column_keys()
@@ -230,17 +277,26 @@ class Instance:
     def _demands(self, demands: Any) -> list[Any]:
         if not is_keyed(demands):
             raise TypeError("demands must be a dict, or a path")
+        return self._for_rows(demands, None)
+
+    def _for_rows(self, values: Any, usual: Any) -> list[Any]:
         rows = self.row_keys()
-        times: list[Any] = [None] * rows.count
-        for key, demand in self._by_key(demands).items():
-            times[rows.place(key, "set" if self._noun == "element" else "element")] = demand
-        return times
+        by_row = [usual] * rows.count
+        for key, value in self._by_key(values).items():
+            by_row[rows.place(key, "set" if self._noun == "element" else "element")] = value
+        return by_row
 
     def _by_key(self, values: Any) -> dict[Any, Any]:
         return {str(key) if self._is_file else key: value for key, value in values.items()}
 
 
 _Lists: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
+
+
+def _spelt(sites: dict[str, Any]) -> dict[str, Any]:
+    """The options of a table of points, with strings for the labels of its columns."""
+    lists = {key: list(map(str, listed(sites[key], key))) for key in ("columns", "exclude") if key in sites}
+    return sites | lists | {key: str(sites[key]) for key in ("weight_column",) if key in sites}
 
 
 def _of_sets(sets: Any, elements: Iterable[Hashable] | None) -> tuple[_Lists, Keys, Keys]:

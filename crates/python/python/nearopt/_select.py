@@ -110,12 +110,18 @@ def select(
     `penalties` what picking a row adds to the cost, and the CSV file `assignments` gets each row's nearest pick.
     """
     options, call = keywords(locals()), _native.Call(threads, time_limit)
-    sides = (costs, cost_column), (groups, group_column), (penalties, penalty_column), (weights, weight_column)
+    sides = (
+        (costs, cost_column),
+        (groups, group_column),
+        (penalties, penalty_column),
+        (weights, weight_column),
+    )
     native, rows = pool(data, layout, sides, target, metric)
     options["quotas"] = {str(group): most for group, most in (quotas or {}).items()}
     kept = list(map(str, listed(options.pop("keep", ()), "keep")))
     return solved(
-        lambda: _native.select(call, native, options, kept, options, assignments), lambda found: Selection(found, rows)
+        lambda: _native.select(call, native, options, kept, options, assignments),
+        lambda found: Selection(found, rows),
     )
 
 

@@ -31,7 +31,7 @@ class Further(TypedDict, total=False):
 
 
 _FURTHER = {
-    "cover": {"costs", "demands", "elements"},
+    "cover": {"costs", "demands", "elements", "weights"},
     "pca": set(),
     "select": {*SIDES.values(), "target"},
     "cut": set(),
@@ -65,8 +65,8 @@ def verify(
     """Checks an optimiser's answer and bound against its data, with no solver code.
 
     `report` is a result, its `to_dict` or `to_json`, or the path of a saved one. `data`, and any `costs`,
-    `demands`, `elements`, `groups`, `weights`, `penalties`, `target` or `items`, are as the call took them. A false claim raises
-    `VerificationError`, and a bound that the certificate does not show its subclass `UnprovedError`.
+    `demands`, `elements`, `groups`, `weights`, `penalties`, `target` or `items`, are as the call took them. A false
+    claim raises `VerificationError`, and a bound that the certificate does not show its subclass `UnprovedError`.
     """
     call, saved = _native.Call(threads), Result(_native_report(report))
     given, command = known_options(further, Further.__optional_keys__), saved._field("command")
@@ -103,8 +103,8 @@ def _problem(call: _native.Call, saved: Result, data: Any, given: dict[str, Any]
         case "cover":
             layout = {name: field(name) if is_path(data) else None for name in ("format", "header")}
             layout["hitting_set"] = field("problem") == "hitting-set"
-            instance = Instance(call, data, layout, given.get("elements"))
-            instance.add(given.get("costs"), given.get("demands"))
+            instance = Instance(call, data, layout, given.get("elements"), _sites(field("sites"), data))
+            instance.add(given.get("costs"), given.get("demands"), given.get("weights"))
             return instance.native
         case "pca":
             return table(data, _layout(field("reading"), data))
@@ -115,6 +115,17 @@ def _problem(call: _native.Call, saved: Result, data: Any, given: dict[str, Any]
             return network(data, directed=field("directed") is True)[0]
         case _:
             return Function(call, data, given.get("items"), check=False).native
+
+
+def _sites(recorded: Any, data: Any) -> dict[str, Any]:
+    """The recorded options of a table of points, by the labels that `data` has."""
+    if not isinstance(recorded, dict) or is_path(data):
+        return recorded if isinstance(recorded, dict) else {}
+    return {
+        **recorded,
+        **_layout(recorded, data),
+        "weight_column": _label(recorded.get("weight_column"), data),
+    }
 
 
 def _source(values: Any, name: str | None, data: Any) -> tuple[Any, Any]:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use formats::Source;
 use formats::cover::{self as files, Entries, Kind};
-use jobs::cover::{self, Answer, Input, Options};
+use jobs::cover::{self, Answer, Input, Options, Sites};
 use lp_core::Lists;
 use pyo3::prelude::*;
 
@@ -12,6 +12,7 @@ use crate::arrays::Array;
 use crate::call::Call;
 use crate::error::{invalid, raise};
 use crate::keys::names_of;
+use crate::matrix::Rows;
 use crate::objects::Parsed;
 use crate::report::Report;
 
@@ -54,8 +55,36 @@ impl Instance {
     }
 
     #[staticmethod]
-    fn read(py: Python<'_>, call: &Call, path: PathBuf, layout: Parsed<files::Options>) -> PyResult<Self> {
-        call.run(py, move |_| Input::open(&Source::new(path), &layout)).map(Some).map(Self)
+    fn read(
+        py: Python<'_>,
+        call: &Call,
+        path: PathBuf,
+        layout: Parsed<files::Options>,
+        sites: Parsed<Sites>,
+    ) -> PyResult<Self> {
+        call.run(py, move |_| Input::read(&Source::new(path).read()?, &layout, &sites)).map(Some).map(Self)
+    }
+
+    /// From a table of coordinates in memory, under the `names` that Python has for its rows, if it has any.
+    #[staticmethod]
+    fn of_points(
+        py: Python<'_>,
+        call: &Call,
+        points: Rows,
+        sites: Parsed<Sites>,
+        names: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        let names = names.map(names_of).transpose()?;
+        let build = move || {
+            let mut table = points.table()?;
+            table.row_names.take_if(|_| names.is_some());
+            let mut input = sites.input(table)?;
+            if let Some(names) = names {
+                (input.instance.rows, input.instance.columns) = (names.clone(), names);
+            }
+            Ok(input)
+        };
+        call.run(py, move |_| build()).map(Some).map(Self)
     }
 
     /// The names of the rows, or else of the columns.
@@ -65,14 +94,23 @@ impl Instance {
         Ok((0..names.count()).map(|place| names.get(place).into_owned()).collect())
     }
 
-    fn read_beside(&mut self, costs: Option<PathBuf>, demands: Option<PathBuf>) -> PyResult<()> {
+    fn read_beside(
+        &mut self,
+        costs: Option<PathBuf>,
+        demands: Option<PathBuf>,
+        weights: Option<PathBuf>,
+    ) -> PyResult<()> {
         let read =
             |path: Option<PathBuf>| path.map(|path| Source::new(path).read()).transpose().map_err(raise);
-        self.input()?.read_beside(read(costs)?.as_ref(), read(demands)?.as_ref()).map_err(raise)
+        self.input()?.read_beside([read(costs)?, read(demands)?, read(weights)?]).map_err(raise)
     }
 
     fn set_costs(&mut self, costs: Array<f64>) -> PyResult<()> {
         self.input().map(|input| input.instance.costs = Some(costs.to_vec()))
+    }
+
+    fn set_weights(&mut self, weights: Array<f64>) -> PyResult<()> {
+        self.input().map(|input| input.weights = Some(weights.to_vec()))
     }
 
     fn set_demands(&mut self, demands: Parsed<Vec<Option<u32>>>) -> PyResult<()> {

@@ -16,14 +16,21 @@ const CORE_PER_ROW: usize = 6;
 /// columns are taken first, and neither they nor forbidden ones are priced. `None` if it was stopped.
 pub fn duals(problem: &Problem, control: &Control) -> Result<Option<Vec<f64>>> {
     let whole = &problem.whole;
-    if whole.spare > 0 {
+    if whole.spare > 0 || problem.budget().is_some() {
         return Err(Error::Invalid("rows have prices only where all have to be covered".into()));
     }
     let is_fixed = flags(&[problem.required(), problem.forbidden()].concat(), whole.column_count());
-    let free = indices_where(whole.column_count(), |column| !is_fixed[column]);
+    let (is_exact, left) = (
+        |row: u32| problem.exact_rows().get(row as usize) == Some(&true),
+        whole.demands_after(problem.required()),
+    );
+    let clashes = |column: usize| {
+        whole.columns[column as u32].iter().any(|&row| is_exact(row) && left[row as usize] == 0)
+    };
+    let free = indices_where(whole.column_count(), |column| !is_fixed[column] && !clashes(column));
     let part = whole.part(&free, problem.required().to_vec());
     let part = part.ok_or_else(|| Error::Infeasible { rows: problem.uncoverable_rows() })?;
-    let is_exact = vec![false; part.rows.len()];
+    let is_exact = Vec::from_iter(part.rows.iter().map(|&row| is_exact(row)));
     Ok(sift(&part.instance, &is_exact, control)?.map(|dual| part.lift_dual(&dual, problem.rows())))
 }
 
@@ -50,6 +57,7 @@ fn sift(instance: &Instance, is_exact: &[bool], control: &Control) -> Result<Opt
             }
             // A core has enough columns for each row, and may still hold no partition.
             Err(highs::Error::Infeasible) if core.len() < instance.column_count() => false,
+            Err(highs::Error::Infeasible) => return Err(Error::NoPartition { is_proved: true }),
             Err(other) => return Err(other.into()),
         };
         per_row *= if is_feasible { 1 } else { 2 };

@@ -4,6 +4,7 @@ mod auto;
 mod branch;
 mod cliques;
 mod components;
+mod constrained;
 mod crossover;
 mod duals;
 mod effort;
@@ -66,6 +67,9 @@ struct Found {
 /// Without a deadline the result depends only on the problem and the options. When the control says stop, the
 /// best cover so far is returned with a valid bound; only the first cover is always finished.
 pub fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<Solution> {
+    if problem.budget().is_some() || !problem.exact_rows().is_empty() {
+        return constrained::solve(problem, options, control);
+    }
     let base = open_part(problem)?;
     let instance = &base.instance;
     let finishing = FINISHING_NANOSECONDS * instance.size() + ROW_NANOSECONDS * problem.rows();

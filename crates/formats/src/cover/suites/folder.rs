@@ -3,31 +3,19 @@
 use std::path::Path;
 
 use lp_core::Lists;
-use walkdir::WalkDir;
 
 use super::lcov;
-use crate::cover::{Format, Instance, Names};
+use crate::cover::{Instance, Names};
 use crate::names::Interner;
 use crate::scanner::Scanner;
-use crate::{Error, Result, Source};
+use crate::{Content, Result};
 
 /// A set goes by its file's path in the folder. Its elements are the file's lines, or what a tracefile of lcov
-/// has reached. Hidden files are no sets.
-pub fn read(folder: &Path, is_hitting_set: bool) -> Result<Instance> {
-    let fault = |cause: String| Error::new(folder.display(), cause);
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
+/// has reached.
+pub fn read(folder: &Content, files: &[Content], is_hitting_set: bool) -> Result<Instance> {
     let (mut sets, mut elements, mut members) = (Vec::new(), Interner::default(), Lists::default());
     let (mut has_one_line_each, mut has_blank) = (true, false);
-    for entry in
-        WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
-    {
-        let entry = entry.map_err(|error| fault(error.to_string()))?;
-        if !entry.file_type().is_file() {
-            continue;
-        }
-        let content = Source::new(entry.path()).read()?;
+    for content in files {
         let (text, mut set) = (content.text()?, Vec::new());
         if lcov::is_tracefile(text.as_bytes()) {
             let scanner = Scanner::new(content.name(), text.as_bytes());
@@ -39,16 +27,13 @@ pub fn read(folder: &Path, is_hitting_set: bool) -> Result<Instance> {
         has_one_line_each &= set.len() <= 1;
         has_blank |= has_one_line_each && text.trim().contains([' ', '\t', ',']);
         members.push(set);
-        sets.push(entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy().into_owned());
+        let path = Path::new(content.name());
+        sets.push(path.strip_prefix(folder.name()).unwrap_or(path).to_string_lossy().into_owned());
     }
     if has_one_line_each && has_blank {
-        return Err(fault(
-            "each file has a single line of several words; put each element on its own line".into(),
-        ));
+        return Err(
+            folder.error("each file has a single line of several words; put each element on its own line")
+        );
     }
-    if sets.is_empty() {
-        return Err(fault("the folder holds no files".into()));
-    }
-    let instance = Instance::of_sets(members, Names::Given(sets), elements.into(), is_hitting_set);
-    Ok(Instance { format: Some(Format::Folder), ..instance })
+    Ok(Instance::of_sets(members, Names::Given(sets), elements.into(), is_hitting_set))
 }

@@ -1,5 +1,5 @@
 use crate::Content;
-use crate::cover::{Entries, Instance, Names, Options, read, read_costs, read_folder};
+use crate::cover::{Entries, Instance, Names, Options, read, read_costs};
 
 fn content(bytes: impl Into<Vec<u8>>) -> Content {
     Content::from_bytes("file", bytes).unwrap()
@@ -67,15 +67,13 @@ fn lcov_gives_the_lines_and_branches_that_were_reached() {
 fn each_file_of_a_folder_is_a_set() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let read_folder = || read(&crate::Source::new(folder.path()).read().unwrap(), &Options::default());
     write("b", "one two\n");
-    assert!(read_folder(folder.path(), false).unwrap_err().cause.contains("its own line"));
+    assert!(read_folder().unwrap_err().cause.contains("its own line"));
     write("a", "000017:1\r\n\r\n000020:4\r\n");
     write("c.info", "TN:\nSF:z.c\nDA:1,1\nend_of_record\n");
     write(".hidden", "x");
-    assert_eq!(
-        sets(read_folder(folder.path(), false).unwrap()),
-        ["a: 000017:1 000020:4", "b: one two", "c.info: z.c:1"]
-    );
+    assert_eq!(sets(read_folder().unwrap()), ["a: 000017:1 000020:4", "b: one two", "c.info: z.c:1"]);
 }
 
 #[test]
