@@ -31,6 +31,7 @@ mod parquet_file;
 pub mod parts;
 mod scanner;
 mod spelling;
+pub mod submissions;
 
 pub use cell::{inert_cell, tsv_cell};
 pub use encoding::Encoding;

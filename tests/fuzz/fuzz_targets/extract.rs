@@ -1,18 +1,25 @@
-//! The text of PDF and DOCX files. Either is given whole, or as the parts that hold its text.
+//! The text of PDF, DOCX, ODT and HTML files. Each is given whole, or as the parts that hold its text.
 
 #![no_main]
 
 use fuzz::{Choices, content, split_files, zipped};
 
-const PARTS: &[&str] = &["word/document.xml", "word/footnotes.xml"];
+const DOCX: &[&str] = &["word/document.xml", "word/_rels/document.xml.rels", "word/other"];
+const ODT: &[&str] = &["mimetype", "content.xml", "styles.xml"];
 const FONT: &[u8] = b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>";
 
 libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);
-    let makers: [fn(&[u8]) -> Vec<u8>; 3] = [<[u8]>::to_vec, |parts| zipped(PARTS, parts), pdf];
-    let _ = content(&choices.of(&makers)(input)).map(|content| formats::extract::text(&content));
+    let makers: [fn(&[u8]) -> Vec<u8>; 5] = [
+        <[u8]>::to_vec,
+        |parts| zipped(DOCX, parts),
+        pdf,
+        |parts| zipped(ODT, parts),
+        |page| [b"<html>", page].concat(),
+    ];
+    let _ = content(&choices.of(&makers)(input)).map(|content| formats::extract::prose(&content));
 }
 
 /// A PDF with a page's operators, those of the form `/X` and the font `/F`. Mutations of a finished one seldom

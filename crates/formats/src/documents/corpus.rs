@@ -60,6 +60,11 @@ impl Corpus {
         self.inputs.iter().filter_map(|input| input.source.path())
     }
 
+    /// What was passed over in listing them.
+    pub fn notices(&self) -> &[Message] {
+        &self.notices
+    }
+
     /// Copies standard input and pipes to temporary files, so that the corpus can be read twice.
     pub(super) fn make_rereadable(&mut self) -> Result<()> {
         for input in self.inputs.iter_mut().filter(|input| input.stamp.is_none() && input.depth == 0) {

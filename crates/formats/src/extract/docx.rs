@@ -1,93 +1,197 @@
-//! The text of a Word document (ECMA-376): its body, footnotes and endnotes, as a reader sees them.
+//! The text of a Word document (ECMA-376): its body, footnotes and endnotes.
 
-use std::fmt::Display;
-use std::io::Cursor;
+use quick_xml::events::BytesStart;
 
-use quick_xml::Reader;
-use quick_xml::events::{BytesStart, Event};
+use super::flow::{Flow, Style, Styles, is_shading, is_tiny, names_quotation, names_white};
+use super::package::{self, Node, Package, attribute, damaged, part, walk};
+use super::{Budget, Fallible, html};
 
-use super::{Budget, Fallible};
+/// Of documents that are embedded in one another.
+const MAX_EMBEDDINGS: usize = 4;
+/// What each embedded part costs of the budget, so that empty ones cannot be included without end.
+const CHUNK_COST: u64 = 1 << 14;
+const NO_DOCUMENT: &str = "it is a zip archive but no text document; unpack it, or save it as DOCX or PDF";
 
-/// A table in a table, ten times over, takes about forty levels.
-const MAX_DEPTH: usize = 1024;
-
-pub(super) fn text(bytes: &[u8]) -> Fallible<String> {
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    // Word for the web has called its main part document2.xml.
-    let body =
-        ["word/document.xml", "word/document2.xml"].iter().find_map(|name| archive.index_for_name(name));
-    let body =
-        body.ok_or("it is a zip archive but no Word document; unpack it, or save it as DOCX or PDF")?;
-    let notes = ["word/footnotes.xml", "word/endnotes.xml"].map(|name| archive.index_for_name(name));
-
-    let (mut text, mut budget) = (String::new(), Budget::new());
-    for part in std::iter::once(body).chain(notes.into_iter().flatten()) {
-        let xml = budget.read(archive.by_index(part).map_err(damaged)?)?.map_err(damaged)?;
-        append_text(&encoding_rs::UTF_8.decode(&xml).0, &mut text)?;
-    }
-    if !text.chars().any(char::is_alphanumeric) {
-        return Err("the document holds no text".into());
-    }
-    Ok(text)
+/// A link from one part to another.
+struct Relationship {
+    id: String,
+    /// The last word of its type.
+    kind: String,
+    target: String,
 }
 
-fn damaged(error: impl Display) -> String {
-    format!("the DOCX is damaged: {error}")
+struct Document<'a, 'b> {
+    package: Package<'a>,
+    relationships: Vec<Relationship>,
+    /// Read when the first is used, since they often take more room than the text.
+    styles: Option<Styles>,
+    flow: &'b mut Flow,
+    budget: &'b mut Budget,
+    embeddings: usize,
 }
 
-fn append_text(xml: &str, text: &mut String) -> Fallible<()> {
-    let mut reader = Reader::from_str(xml);
-    let (mut in_text, mut run_is_hidden) = (false, false);
-    // The depth of the element that is being passed over, if any.
-    let (mut depth, mut passed_over) = (0, None);
-    loop {
-        let (event, is_shown) = (reader.read_event().map_err(damaged)?, in_text && !run_is_hidden);
-        depth = depth + usize::from(matches!(event, Event::Start(_)))
-            - usize::from(matches!(event, Event::End(_)));
-        match event {
-            _ if depth > MAX_DEPTH => {
-                return Err(format!("its elements are nested more than {MAX_DEPTH} deep"));
+pub(super) fn append(
+    mut package: Package,
+    flow: &mut Flow,
+    budget: &mut Budget,
+    embeddings: usize,
+) -> Fallible<()> {
+    let main = relationships(&mut package, "", budget)?.into_iter().find(|to| to.kind == "officeDocument");
+    let main = main.map_or("word/document.xml".into(), |main| main.target);
+    let body = part(&mut package, &main, budget)?.ok_or(NO_DOCUMENT)?;
+    let relationships = relationships(&mut package, &main, budget)?;
+    let mut document = Document { package, relationships, styles: None, flow, budget, embeddings };
+    document.append(&body)?;
+    for kind in ["footnotes", "endnotes"] {
+        let notes = document.related(|to| to.kind == kind)?;
+        document.append(&notes.unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+/// Those of the part `name`, or of the package if that is empty.
+fn relationships(package: &mut Package, name: &str, budget: &mut Budget) -> Fallible<Vec<Relationship>> {
+    let (folder, file) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+    let xml = part(package, &format!("{folder}_rels/{file}.rels"), budget)?.unwrap_or_default();
+    let mut found = Vec::new();
+    walk(
+        &xml,
+        |_, _| false,
+        |node| {
+            if let Node::Open("Relationship", tag) = node {
+                let (target, mut path) = (attribute(tag, "Target"), Vec::new());
+                let start = if target.starts_with('/') { "" } else { folder };
+                for step in start.split('/').chain(target.split('/')) {
+                    match step {
+                        "" | "." => {}
+                        ".." => _ = path.pop(),
+                        _ => path.push(step),
+                    }
+                }
+                let kind = attribute(tag, "Type").rsplit('/').next().unwrap_or_default().into();
+                found.push(Relationship { id: attribute(tag, "Id").into(), kind, target: path.join("/") });
             }
-            Event::Eof if depth > 0 => return Err(damaged("its text is cut short")),
-            _ if passed_over.is_some() => passed_over = passed_over.filter(|&start| depth >= start),
-            Event::Start(tag) => match tag.local_name().as_ref() {
-                "t" => in_text = true,
-                "r" => run_is_hidden = false,
-                // Tab stops, the second copy of a text box, and tracked changes that are no longer in the text.
-                "pPr" | "Fallback" | "moveFrom" | "del" | "rPrChange" => passed_over = Some(depth),
-                "txbxContent" => text.push('\n'),
-                _ => text.extend(character_of(&tag)),
-            },
-            Event::Empty(tag) if tag.local_name().as_ref() == "vanish" => run_is_hidden = is_on(&tag),
-            Event::Empty(tag) => text.extend(character_of(&tag)),
-            Event::End(tag) => match tag.local_name().as_ref() {
-                "t" => in_text = false,
-                "p" => text.push('\n'),
-                _ => {}
-            },
-            Event::Text(piece) if is_shown => text.push_str(&piece),
-            Event::CData(piece) if is_shown => text.push_str(&piece),
-            Event::GeneralRef(entity) if is_shown => match entity.resolve_char_ref().map_err(damaged)? {
-                Some(character) => text.push(character),
-                None => text.extend(quick_xml::escape::resolve_xml_entity(&entity)),
-            },
-            Event::Eof => return Ok(()),
-            _ => {}
+            Ok(())
+        },
+    )?;
+    Ok(found)
+}
+
+impl Document<'_, '_> {
+    fn related(&mut self, is_wanted: impl Fn(&Relationship) -> bool) -> Fallible<Option<Vec<u8>>> {
+        match self.relationships.iter().find(|to| is_wanted(to)) {
+            Some(to) => part(&mut self.package, &to.target, self.budget),
+            None => Ok(None),
         }
     }
-}
 
-/// The character that an element stands for.
-fn character_of(tag: &BytesStart) -> Option<char> {
-    match tag.local_name().as_ref() {
-        "tab" | "ptab" => Some('\t'),
-        "br" | "cr" => Some('\n'),
-        "noBreakHyphen" => Some('\u{2011}'),
-        _ => None,
+    fn append(&mut self, xml: &[u8]) -> Fallible<()> {
+        let mut in_text = false;
+        walk(xml, is_skipped, |node| {
+            match node {
+                Node::Open("workbook" | "presentation", _) => {
+                    return Err("it is a spreadsheet or a presentation; save it as PDF".into());
+                }
+                Node::Open("t", _) => in_text = true,
+                Node::Close("t") => in_text = false,
+                Node::Text(piece) if in_text => self.flow.push(piece),
+                Node::Open("p" | "r" | "tc" | "tbl", _) => self.flow.open(Style::default()),
+                Node::Open("txbxContent", _) => {
+                    self.flow.end_line();
+                    self.flow.open(Style::default());
+                    // A text box takes nothing from the run that anchors it, and its fill is not known here.
+                    self.flow.style = Style { is_shaded: true, ..Style::default() };
+                }
+                Node::Close("r" | "tc" | "tbl" | "txbxContent") => self.flow.close(),
+                Node::Close("p") => {
+                    self.flow.close();
+                    self.flow.text.push('\n');
+                }
+                Node::Open("br" | "cr", _) => self.flow.text.push('\n'),
+                Node::Open("tab" | "ptab", _) => self.flow.push("\t"),
+                Node::Open("noBreakHyphen", _) => self.flow.push("\u{2011}"),
+                Node::Open("altChunk", tag) => self.append_chunk(&attribute(tag, "id"))?,
+                Node::Open(kind @ ("pStyle" | "rStyle" | "tblStyle"), tag) => {
+                    let named = self.style(&attribute(tag, "val"))?;
+                    let style = match kind {
+                        "pStyle" => named,
+                        "rStyle" => Style { is_quotation: false, ..named },
+                        _ => Style { is_shaded: named.is_shaded, ..Style::default() },
+                    };
+                    self.flow.style = style.over(self.flow.style);
+                }
+                Node::Open(name, tag) => set_property(&mut self.flow.style, name, tag),
+                Node::Close(_) | Node::Text(_) => {}
+            }
+            Ok(())
+        })
+    }
+
+    /// A part in another format, which Word converts when it opens the document.
+    fn append_chunk(&mut self, id: &str) -> Fallible<()> {
+        self.budget.spend(CHUNK_COST + self.relationships.len() as u64)?;
+        let chunk = self.related(|to| to.id == id)?.ok_or_else(|| damaged("an embedded part is missing"))?;
+        let text = encoding_rs::UTF_8.decode(&chunk).0;
+        match text.trim_start() {
+            _ if chunk.starts_with(b"PK\x03\x04") && self.embeddings < MAX_EMBEDDINGS => {
+                append(package::open(&chunk)?, self.flow, self.budget, self.embeddings + 1)?;
+            }
+            _ if chunk.starts_with(b"PK\x03\x04") => {
+                return Err(format!("its documents are nested more than {MAX_EMBEDDINGS} deep"));
+            }
+            text if text.starts_with("{\\rtf") => return Err("a part is RTF; save it again in Word".into()),
+            text if text.starts_with("MIME-Version:") => html::append_mhtml(text, self.flow)?,
+            text if text.contains("</") => html::append(&html::decode(&chunk), self.flow)?,
+            text => self.flow.push(text),
+        }
+        self.flow.end_line();
+        Ok(())
+    }
+
+    fn style(&mut self, id: &str) -> Fallible<Style> {
+        let styles = match self.styles.take() {
+            Some(styles) => styles,
+            None => styles(&self.related(|to| to.kind == "styles")?.unwrap_or_default())?,
+        };
+        Ok(self.styles.insert(styles).resolve(id))
     }
 }
 
-/// A switch is on unless its value says otherwise.
-fn is_on(tag: &BytesStart) -> bool {
-    !tag.attributes().flatten().any(|attribute| matches!(attribute.value.as_ref(), "0" | "false" | "off"))
+/// Tab stops, properties that are not the text's, the second copy of a text box, and tracked changes that are no
+/// longer in the text.
+fn is_skipped(name: &str, parent: &str) -> bool {
+    matches!(name, "tabs" | "Fallback" | "moveFrom" | "del" | "rPrChange" | "pPrChange" | "latentStyles")
+        || name == "rPr" && !matches!(parent, "r" | "style")
+}
+
+fn set_property(style: &mut Style, name: &str, tag: &BytesStart) {
+    let value = || attribute(tag, "val");
+    match name {
+        "vanish" => style.is_hidden = Some(!matches!(&*value(), "0" | "false" | "off")),
+        "color" => style.is_white = Some(names_white(&value())),
+        "sz" => style.is_tiny = value().parse().ok().map(|half_points: f32| is_tiny(half_points / 2.0)),
+        "highlight" => style.is_shaded |= is_shading(&value()),
+        "shd" => style.is_shaded |= is_shading(&attribute(tag, "fill")),
+        "background" => style.is_shaded |= is_shading(&attribute(tag, "color")),
+        _ => {}
+    }
+}
+
+fn styles(xml: &[u8]) -> Fallible<Styles> {
+    let (mut styles, mut id, mut style, mut parent) =
+        (Styles::default(), String::new(), Style::default(), None);
+    walk(xml, is_skipped, |node| {
+        match node {
+            Node::Open("style", tag) => (id, style) = (attribute(tag, "styleId").into(), Style::default()),
+            Node::Open("name", tag) => style.is_quotation = names_quotation(&attribute(tag, "val")),
+            Node::Open("basedOn", tag) => parent = Some(attribute(tag, "val").into()),
+            Node::Open(name, tag) => set_property(&mut style, name, tag),
+            Node::Close("style") => {
+                _ = styles.0.insert(id.clone(), (style, parent.take().unwrap_or_default()))
+            }
+            Node::Close(_) | Node::Text(_) => {}
+        }
+        Ok(())
+    })?;
+    Ok(styles)
 }

@@ -1,140 +1,155 @@
 use std::io::{Cursor, Write};
 
-use pdf_extract::{Document, Object, Stream, dictionary};
-
 use super::*;
 
-fn text_of(bytes: Vec<u8>) -> std::result::Result<String, String> {
-    let content = Content::from_bytes("file", bytes).unwrap();
-    let text = text(&content).map_err(|error| error.cause.with_flags())?;
+/// The words of [`text`].
+pub(super) fn text_of(bytes: Vec<u8>) -> Fallible<String> {
+    let text =
+        text(&Content::from_bytes("file", bytes).unwrap()).map_err(|error| error.cause.with_flags())?;
     Ok(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-fn zip(name: &str, pieces: &[&[u8]]) -> Vec<u8> {
+pub(super) fn read(name: &str, bytes: &[u8]) -> Fallible<Extracted> {
+    prose(&Content::from_bytes(name, bytes).unwrap()).map_err(|error| error.cause.with_flags())
+}
+
+pub(crate) fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    archive.start_file(name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-    pieces.iter().for_each(|piece| archive.write_all(piece).unwrap());
+    for (name, bytes) in members {
+        archive
+            .start_file(name, zip::write::SimpleFileOptions::default().compression_level(Some(1)))
+            .unwrap();
+        archive.write_all(bytes).unwrap();
+    }
     archive.finish().unwrap().into_inner()
 }
 
-/// Each page may use the fonts `/F` and `/Composite`, the picture `/Picture` and the form `/Form`.
-fn pdf(pages: &[Stream], form: &str) -> Vec<u8> {
-    let letters = "1 begincodespacerange <0000> <FFFF> endcodespacerange 1 beginbfrange <0001> <0003> <0061> endbfrange";
-    pdf_with_letters(pages, form, letters)
+/// A DOCX whose main part has an unusual name, and one more part that it refers to as `other`.
+fn docx(body: &str, kind: &str, other: &[u8]) -> Vec<u8> {
+    let link = |kind: &str, target: &str| {
+        format!(
+            r#"<Relationships><Relationship Id="other" Type="x/{kind}" Target="{target}"/></Relationships>"#
+        )
+    };
+    zip(&[
+        ("_rels/.rels", link("officeDocument", "/text/main.xml").as_bytes()),
+        ("text/main.xml", format!("<w:document>{body}</w:document>").as_bytes()),
+        ("text/_rels/main.xml.rels", link(kind, "../other").as_bytes()),
+        ("other", other),
+    ])
 }
 
-fn pdf_with_letters(pages: &[Stream], form: &str, letters: &str) -> Vec<u8> {
-    let mut document = Document::with_version("1.5");
-    let font = document
-        .add_object(dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica" });
-    let composite = dictionary! {
-        "Type" => "Font", "Subtype" => "Type0", "BaseFont" => "Wide", "Encoding" => "Identity-H",
-        "ToUnicode" => document.add_object(Stream::new(dictionary! {}, letters.into())),
-        "DescendantFonts" => vec![dictionary! {
-            "FontDescriptor" => dictionary! {}, "DW" => 100, "W" => vec![1.into(), 3.into(), 500.into()],
-        }.into()],
-    };
-    let picture = document.add_object(Stream::new(dictionary! { "Subtype" => "Image" }, vec![b'('; 9]));
-    let form = document.add_object(Stream::new(dictionary! { "Subtype" => "Form" }, form.into()));
-    let tree = document.new_object_id();
-    let add_page = |content: &Stream| {
-        let content = document.add_object(content.clone());
-        document.add_object(dictionary! { "Type" => "Page", "Parent" => tree, "Contents" => content }).into()
-    };
-    let kids: Vec<Object> = pages.iter().map(add_page).collect();
-    let resources = dictionary! {
-        "Font" => dictionary! { "F" => font, "Composite" => composite },
-        "XObject" => dictionary! { "Picture" => picture, "Form" => form },
-    };
-    document.set_object(tree, dictionary! { "Type" => "Pages", "Kids" => kids, "Resources" => resources });
-    let catalogue = document.add_object(dictionary! { "Type" => "Catalog", "Pages" => tree });
-    document.trailer.set("Root", catalogue);
-    let mut bytes = Vec::new();
-    document.save_to(&mut bytes).unwrap();
-    bytes
+fn run(properties: &str, text: &str) -> String {
+    format!("<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>")
 }
 
-fn page(operators: &str) -> Stream {
-    Stream::new(dictionary! {}, operators.into())
-}
-
-fn showing(operators: &str) -> String {
-    format!("BT /F 12 Tf 14 TL 50 700 Td {operators} ET\n")
+fn assert_reads(name: &str, bytes: &[u8], text: &str, hidden: &str) {
+    let omissions = vec![Omission::Hidden(hidden.into())];
+    assert_eq!(read(name, bytes).unwrap(), Extracted { text: text.into(), omissions });
 }
 
 #[test]
 fn a_docx_gives_what_a_reader_sees() {
-    let body = r#"<w:document><w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr>
+    let body = r#"<w:p><w:pPr><w:tabs><w:tab/></w:tabs><w:rPr><w:vanish/></w:rPr></w:pPr>
         <w:r><w:t>Sal</w:t></w:r><w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r>
         <w:del><w:r><w:delText>deleted</w:delText></w:r></w:del>
         <w:r><w:rPr><w:vanish w:val="0"/></w:rPr><w:t>t &amp; caf&#233;</w:t><w:br/><w:t>next</w:t></w:r></w:p>
         <w:p><w:r><w:instrText>PAGE</w:instrText><mc:Choice><w:t>box</w:t></mc:Choice>
-        <mc:Fallback><w:t>box</w:t></mc:Fallback></w:r></w:p></w:document>"#;
-    assert_eq!(text_of(zip("word/document.xml", &[body.as_bytes()])).unwrap(), "Salt & café next box");
+        <mc:Fallback><w:t>box</w:t></mc:Fallback></w:r></w:p>"#;
+    let file = docx(body, "footnotes", run("", "note").as_bytes());
+    assert_reads("file", &file, "Salt & café\nnext\nbox\nnote", "hidden");
 }
 
 #[test]
-fn a_pdf_gives_the_text_of_every_operator_page_and_form() {
-    let first = showing(r#"[(o) 20 (ne) -400 (two)] TJ (three) ' 0 0 (four) ""#) + "% remark\n\n /Odd cs q";
-    let pages = [page(&first), page(&showing("(five) Tj")), page("/Form Do")];
-    assert_eq!(text_of(pdf(&pages, &showing("(six) Tj"))).unwrap(), "one two three four five six");
+fn words_styles_mark_quotations_and_hide_text() {
+    let styles = r#"<w:styles><w:style w:styleId="Zitat"><w:name w:val="Quote"/></w:style>
+        <w:style w:styleId="Mine"><w:basedOn w:val="Zitat"/></w:style>
+        <w:style w:styleId="Pale"><w:rPr><w:color w:val="FEFEFE"/></w:rPr></w:style></w:styles>"#;
+    let white = r#"<w:color w:val="FFFFFF"/>"#;
+    let body = [
+        r#"<w:p><w:pPr><w:pStyle w:val="Mine"/></w:pPr>"#,
+        &run("", "said"),
+        "</w:p><w:p>",
+        &run(r#"<w:sz w:val="2"/>"#, "“"),
+        &run("", "one"),
+        &run(white, "x"),
+        &run("", "two"),
+        &run(r#"<w:rStyle w:val="Pale"/>"#, "”"),
+        r#"</w:p><w:tc><w:tcPr><w:shd w:fill="003366"/></w:tcPr>"#,
+        &run(white, "heading"),
+        "</w:tc>",
+    ];
+    assert_reads(
+        "file",
+        &docx(&body.concat(), "styles", styles.as_bytes()),
+        "> said\none two \nheading",
+        "“ x ”",
+    );
 }
 
 #[test]
-fn glyphs_that_are_placed_one_by_one_make_whole_words() {
-    let placed = showing("/Composite 10 Tf <0001> Tj 5 0 Td <0003> Tj 5 0 Td <0002> Tj 8 0 Td <0001> Tj");
-    assert_eq!(text_of(pdf(&[page(&placed)], "")).unwrap(), "acb a");
+fn parts_in_other_formats_are_read_in_their_place() {
+    let body = format!(r#"<w:p>{}</w:p><w:altChunk r:id="other"/>{}"#, run("", "before"), run("", "after"));
+    let archive = "MIME-Version: 1.0\r\nContent-Type: multipart/related; type=\"text/html\"\r\n\r\n--part\r\n\
+        Content-Type: text/html\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n\
+        <p id=3D\"a\">ca=\r\nf=C3=A9</p>\r\n--part--";
+    let inner = docx(&run("", "café"), "none", b"");
+    for chunk in [b"<p>caf&eacute;</p>", "café".as_bytes(), archive.as_bytes(), &inner] {
+        assert_eq!(text_of(docx(&body, "aFChunk", chunk)).unwrap(), "before café after");
+    }
+    assert!(text_of(docx(&body, "aFChunk", br"{\rtf1 x}")).unwrap_err().contains("RTF"));
+    let nested = (0..6).fold(inner, |inner, _| docx(&body, "aFChunk", &inner));
+    assert!(text_of(nested).unwrap_err().contains("nested more than 4"));
 }
 
 #[test]
-fn a_scan_is_refused_even_with_a_cover_sheet_and_a_stamp() {
-    let scan = page(&(showing("(Scanned) Tj") + "/Picture Do"));
-    let cause = text_of(pdf(&[page(&showing("(Cover) Tj")), scan.clone(), scan], "")).unwrap_err();
-    assert!(cause.contains("no text on 2 of 3 pages"), "{cause}");
-    assert!(text_of(pdf(&[page("")], "")).unwrap_err().contains("no text"));
+fn an_odt_gives_what_a_reader_sees() {
+    let content = r##"<office:document-content><office:automatic-styles>
+        <style:style style:name="P1" style:parent-style-name="Quotations"/>
+        <style:style style:name="T1"><style:text-properties fo:color="#ffffff"/></style:style>
+        </office:automatic-styles><office:body><text:tracked-changes><text:p>gone</text:p></text:tracked-changes>
+        <text:p>One<text:note><text:note-citation>1</text:note-citation><text:note-body><text:p>note</text:p>
+        </text:note-body></text:note><text:s/>two<office:annotation><text:p>remark</text:p></office:annotation></text:p>
+        <text:p text:style-name="P1">said<text:span text:style-name="T1">x</text:span>so</text:p>
+        </office:body></office:document-content>"##;
+    let styles = br#"<style:style style:name="Quotations" style:family="paragraph"/>"#;
+    let file =
+        zip(&[("mimetype", odt::MEDIA_TYPE), ("content.xml", content.as_bytes()), ("styles.xml", styles)]);
+    let extracted = read("file", &file).unwrap();
+    assert_eq!(extracted.text.split_whitespace().collect::<Vec<_>>().join(" "), "One two > said so note");
+    assert_eq!(extracted.omissions, [Omission::Hidden("x".into())]);
 }
 
 #[test]
-fn damaged_files_are_errors() {
-    let whole = pdf(&[page(&showing("(text) Tj"))], "");
-    let cut_stream = Stream::new(dictionary! { "Filter" => "FlateDecode" }, vec![0x78, 0x9c, 0xff, 0xff]);
-    let with_letters =
-        |letters: &str| pdf_with_letters(&[page(&showing("/Composite 10 Tf <0001> Tj"))], "", letters);
+fn a_web_page_gives_what_a_reader_sees() {
+    let page = b"<!DOCTYPE html><meta charset=windows-1252><title>Title</title><script>a<b</script>\
+        <style>.pale { color: #FFF } @media print { a { color: red } p { display: none } }</style>\
+        <p>Caf\xe9 &amp;\n  t<b>e</b>a<p style='font-size: 1px'>tiny<p>one<br>two<!-- remark -->\
+        <blockquote><p>said</blockquote><span class='x pale'>white</span>\
+        <div style='background: navy'><font color=white>shown</font></div><li>a<li>b";
+    assert_reads("file", page, "Café & tea\none\ntwo\n> said\n \nshown\na\nb\n", "tiny white");
+    assert_eq!(read("a.HTM", b"<i>bare</i>").unwrap().text, "bare\n");
+    assert_eq!(text_of(b"<html>kept".into()).unwrap(), "<html>kept");
+    assert_eq!(read("a.html", "<p><font>a".repeat(5000).as_bytes()).unwrap().text.len(), 10_000);
+    assert!(read("a.html", "<div>".repeat(5000).as_bytes()).unwrap_err().contains("nested"));
+}
+
+#[test]
+fn damaged_files_and_other_kinds_are_errors() {
+    let body = |xml: &[u8]| zip(&[("word/document.xml", xml)]);
     for (bytes, expected) in [
-        (with_letters("1 beginbfrange <00000000> <FFFFFFFF> <0061> endbfrange"), "a font claims more than"),
-        (with_letters(&"[".repeat(100_000)), "a font is nested"),
-        (zip("word/document.xml", &[b"<w:p><w:t>cut"]), "cut short"),
-        (whole[..whole.len() / 2].to_vec(), "damaged"),
-        (pdf(&[page(&showing("(text) Tj")), cut_stream], ""), "damaged"),
-        (pdf(&[page("BT (no font) Tj ET")], ""), "damaged"),
-        (pdf(&[page("/Form Do")], "/Form Do"), "nested"),
-        (zip("word/document.xml", &[b"<w:p><w:t>open</w:p>"]), "damaged"),
-        (zip("notes.txt", &[b"text"]), "no Word document"),
+        (body(b"<w:p><w:t>cut"), "cut short"),
+        (body(b"<w:p><w:t>open</w:p>"), "damaged"),
+        (body(br#"<w:altChunk r:id="absent"/>"#), "missing"),
+        (body(b"<workbook/>"), "spreadsheet"),
+        (body(run("<w:vanish/>", "all").as_bytes()), "all its text is hidden"),
+        (body(&vec![b' '; MAX_EXPANDED_BYTES as usize + 1]), "expands past the limit of 256 MiB"),
+        (zip(&[("notes.txt", b"text")]), "no text document"),
         (b"t\0e\0x\0t\0".to_vec(), "null bytes"),
         (br"{\rtf1 text}".to_vec(), "RTF"),
     ] {
         let cause = text_of(bytes).unwrap_err();
         assert!(cause.contains(expected), "{cause}");
     }
-}
-
-#[test]
-fn a_file_must_be_what_its_name_says() {
-    let read = |name: &str, bytes: &[u8]| text(&Content::from_bytes(name, bytes).unwrap());
-    assert!(["a.PDF", "a.docx"].iter().all(|name| read(name, b"Download failed").is_err()));
-    let late_start = [b"\xef\xbb\xbf", &pdf(&[page(&showing("(text) Tj"))], "")[..]].concat();
-    assert_eq!(read("a.pdf", &late_start).unwrap().trim(), "text");
-}
-
-#[test]
-fn files_that_expand_past_the_limit_are_refused() {
-    let megabyte = vec![b' '; 1 << 20];
-    let pieces = vec![&megabyte[..]; (MAX_EXPANDED_BYTES >> 20) as usize + 1];
-    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
-    pieces.iter().for_each(|piece| encoder.write_all(piece).unwrap());
-    let stream = Stream::new(dictionary! { "Filter" => "FlateDecode" }, encoder.finish().unwrap());
-    let objects = [b"%PDF-1.5\n1 0 obj <</Type/ObjStm>> stream\n", &stream.content[..]].concat();
-    for bytes in [zip("word/document.xml", &pieces), pdf(&[stream], ""), objects] {
-        assert!(text_of(bytes).unwrap_err().contains("expands past the limit of 256 MiB"));
-    }
+    assert!(["a.PDF", "a.docx", "a.odt"].iter().all(|name| read(name, b"Download failed").is_err()));
 }
