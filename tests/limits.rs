@@ -112,7 +112,8 @@ fn a_compression_bomb_is_refused() {
     let (zstd, gzip) = (zstd::encode_all(&blanks[..], 1).unwrap().repeat(4096), gzip(&blanks).repeat(1024));
     assert_refused(&[&MATRICES[..1], &OTHERS].concat(), &zstd, "expands more than 200 times");
     assert_refused(&["select input -k 1"], &gzip, "expands more than 200 times");
-    assert_refused(&[&DOCUMENTS[..], &MATRICES[2..3]].concat(), &gzip, "expands more than 500 times");
+    assert_refused(&["dedup input", MATRICES[2]], &gzip, "expands more than 500 times");
+    assert_refused(&DOCUMENTS, &gzip, "expands more than");
     // Behind an ordinary start, a bomb is met only as it is read.
     let start: String = (0..9999).map(|number| format!("{{\"text\": \"{}\"}}\n", number * number)).collect();
     let start = zstd::encode_all(start.as_bytes(), 1).unwrap();

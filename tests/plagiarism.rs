@@ -72,10 +72,6 @@ fn files_without_text_are_not_checked_and_the_others_are() {
         ["submission in/empty.txt", "submission in/cut.pdf", "submission in/latin.txt", "source old/c.docx"]
     );
     assert!(scratch.read("page.html").contains("Not checked: 4"));
-
-    let run = scratch.run("plagiarism in/cut.pdf --sources old --quiet");
-    assert!(run.stdout.contains("Not checked: 2") && !run.stdout.contains("With overlap"), "{}", run.stdout);
-    assert_eq!(run.stderr, "");
 }
 
 #[test]
@@ -134,11 +130,15 @@ fn a_check_that_could_only_come_out_clean_is_refused() {
     scratch
         .write("in/a.txt", words(1, 30))
         .write("bad.pdf", "%PDF-")
+        .write("empty.txt", "\n")
         .write("twice.jsonl", records([("x", "a"), ("x", "b")]));
     std::fs::create_dir(scratch.path("none")).unwrap();
     for (arguments, cause) in [
         ("none --sources in", "no submissions"),
         ("in --sources none", "no sources"),
+        ("in --sources empty.txt", "no sources to compare with; empty.txt: it holds no text"),
+        ("bad.pdf empty.txt --sources in", "can be checked; bad.pdf: the PDF is damaged"),
+        ("in -o grades.xlsx", "must end in .csv or .tsv"),
         ("in --sources bad.pdf", "bad.pdf: the PDF is damaged"),
         ("in --template bad.pdf", "bad.pdf: the PDF is damaged"),
         ("in --sources absent", "absent"),
@@ -152,6 +152,85 @@ fn a_check_that_could_only_come_out_clean_is_refused() {
         assert!(message.contains(cause), "{arguments}: {message}");
     }
     assert_eq!(scratch.read("in/a.txt"), words(1, 30));
+}
+
+#[test]
+fn records_that_are_only_numbered_are_their_own_entries_only_in_their_own_collection() {
+    let [first, second] = [1, 2].map(|seed| words(seed, 60));
+    let (scratch, both) = (Scratch::new(), records([("1", &*first), ("2", &*second)]));
+    scratch.write("new.jsonl", &both).write("old.jsonl", &both).write("one.jsonl", records([("1", &*first)]));
+    scratch.report("index build new.jsonl -o new.idx --metric passages");
+    for (arguments, matches) in [
+        ("new.jsonl --sources old.jsonl", 2),
+        ("new.jsonl --sources new.jsonl", 0),
+        ("new.jsonl --sources new.jsonl --sources old.jsonl", 2),
+        ("new.jsonl --sources new.idx", 0),
+        ("one.jsonl --sources new.idx", 1),
+    ] {
+        assert_eq!(pairs(&scratch.report(&format!("plagiarism {arguments}"))).len(), matches, "{arguments}");
+    }
+}
+
+/// Bo and Cy share 100 words, which Cy disguises. Al has a draft, and Di a file that cannot be read.
+fn students() -> Scratch {
+    let (scratch, shared) = (Scratch::new(), words(1, 100));
+    scratch.write("class/Al/draft.txt", words(2, 50)).write("class/Al/final.md", words(2, 50));
+    scratch.write("class/Bo/essay.html", format!("<p>{shared}<p>{} &lt;b&gt;", words(3, 99)));
+    scratch
+        .write("class/=Cy/essay.txt", shared.replace('a', "\u{430}"))
+        .write("class/Di/essay.rtf", r"{\rtf1}");
+    scratch
+}
+
+#[test]
+fn a_folder_for_each_student_gives_a_row_for_each() {
+    let scratch = students();
+    assert!(scratch.run("plagiarism class").stderr.contains("give --per-folder"));
+    for sources in ["", "--sources ./class"] {
+        let report = scratch.report(&format!("plagiarism class --per-folder -o grades.csv {sources}"));
+        assert_eq!(report["documents"][0]["flags"][0]["kind"], "look-alike-letters");
+        let table = scratch.read("grades.csv");
+        let rows: Vec<_> =
+            table.lines().map(|row| row.split(',').take(6).collect::<Vec<_>>().join(",")).collect();
+        let expected = [
+            "id,name,status,coverage,unmarked_coverage,words",
+            "class/=Cy,'=Cy,overlap,1,1,100",
+            "class/Al,Al,no-overlap,0,0,100",
+            "class/Bo,Bo,overlap,0.5,0.5,200",
+            "class/Di,Di,not-checked,,,",
+        ];
+        assert_eq!(rows, expected);
+    }
+    assert_eq!(
+        scratch.report("plagiarism class --per-folder")["clusters"],
+        json!([["class/=Cy", "class/Bo"]])
+    );
+}
+
+#[test]
+fn a_students_page_has_their_whole_text_and_nobody_else() {
+    let scratch = students();
+    scratch.report("plagiarism class --per-folder --student-pages pages");
+    let page = scratch.read("pages/Bo.html");
+    assert!(page.contains(&format!(
+        "data-source=\"1\">{}</mark>\n{} &#60;b&#62;",
+        words(1, 100),
+        words(3, 99)
+    )));
+    assert!(["Cy", "Al", "class/", "\u{430}"].iter().all(|other| !page.contains(other)));
+    assert!(scratch.read("pages/Al.html").contains("No overlap was found"));
+}
+
+#[test]
+fn an_archive_of_web_pages_holds_no_markup() {
+    let scratch = Scratch::new();
+    let page = |seed| format!("<html><p title='{}'>{}", words(1, 60), words(seed, 60));
+    scratch.write("old/a.html", page(2)).write("copy.txt", words(2, 60)).write("markup.txt", words(1, 60));
+    scratch.report("index build old -o old.idx --metric passages");
+    assert_eq!(
+        pairs(&scratch.report("plagiarism copy.txt markup.txt --sources old.idx")),
+        [["copy.txt", "old/a.html"]]
+    );
 }
 
 const MARKUP: &str =

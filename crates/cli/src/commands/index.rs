@@ -130,10 +130,10 @@ impl Input {
                 )));
             }
             formats::refuse_overwrite(Corpus::open(&self.paths, &layout)?.files(), output)?;
-            let read =
-                session.read(|| jobs::index::read_documents(&self.paths, &layout, self.skip_invalid))?;
+            let (documents, notices) = session
+                .read(|| jobs::index::read_documents(&self.paths, &layout, metric, self.skip_invalid))?;
             // Freeing them one by one would add a tenth to the run, just before the process ends.
-            (work(Data::Documents(read.documents.leak()), session), read.notices)
+            (work(Data::Documents(documents.leak()), session), notices)
         } else {
             let ([path], false) =
                 (&self.paths[..], self.skip_invalid || layout != documents::Options::default())

@@ -2,21 +2,23 @@
 
 use std::path::PathBuf;
 
-use formats::documents::{self, Corpus};
-use jobs::plagiarism::{self, Input, Options};
+use formats::documents;
+use jobs::plagiarism::{self, Input, Options, Outputs};
 use jobs::{Host, Result};
 
 use crate::session::Session;
 
 const EXAMPLE: &str = "Examples:
   nearopt plagiarism essays/ --template assignment.docx --html overlap.html
+  nearopt plagiarism class.zip --per-folder -o grades.csv --student-pages pages/
   nearopt index build theses/ -o archive.idx --metric passages
   nearopt plagiarism thesis.pdf --sources archive.idx";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
-    /// The submissions: files and folders of text, Markdown, PDF and DOCX, or JSON Lines, CSV or Parquet
+    /// The submissions: files, folders and zip archives of text, Markdown, PDF, DOCX, ODT and HTML, or
+    /// JSON Lines, CSV or Parquet
     #[arg(required = true, value_name = "SUSPECT")]
     submissions: Vec<PathBuf>,
     /// Documents, or one saved index; may be repeated [default: the submissions are compared with each other]
@@ -25,10 +27,12 @@ pub struct Args {
     /// Text that does not count, such as the assignment or a cover sheet; may be repeated
     #[arg(long = "template", value_name = "FILE")]
     templates: Vec<PathBuf>,
+    /// Each folder at the top of the input is one student's submission
+    #[arg(long)]
+    per_folder: bool,
 
-    /// Write a page with the passages beside their sources
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    outputs: Outputs,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -38,12 +42,8 @@ pub struct Args {
 pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let Args { options, layout, .. } = args;
     options.check()?;
-    if let Some(html) = &args.html {
-        let inputs =
-            Corpus::open(&[&args.submissions[..], &args.sources, &args.templates].concat(), &layout)?;
-        formats::refuse_overwrite(inputs.files(), [&**html])?;
-    }
-    let input = session.read(|| Input::read(&args.submissions, &args.sources, &args.templates, &layout))?;
-    let report = plagiarism::execute(&input, &options, args.html.as_deref(), session)?;
+    let input = session
+        .read(|| Input::read(&args.submissions, &args.sources, &args.templates, &layout, args.per_folder))?;
+    let report = plagiarism::execute(&input, &options, &args.outputs, session)?;
     session.print(&report)
 }

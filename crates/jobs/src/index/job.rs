@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use formats::documents::{self, Collection, Document};
+use formats::documents::{self, Document};
 use formats::matrix::Table;
 use formats::{Message, Output, message};
 use lp_core::Control;
@@ -59,18 +59,27 @@ impl<'a> Data<'a> {
     }
 }
 
-/// The documents in files and folders. What gives no text is an error or, with `skip_invalid`, a notice.
+/// The documents in files and folders, and the notices of reading them. What gives no text is an error or, with `skip_invalid`, a notice.
 pub fn read_documents(
     paths: &[PathBuf],
     layout: &documents::Options,
+    metric: Metric,
     skip_invalid: bool,
-) -> Result<Collection> {
-    let read = documents::read(paths, layout)?;
-    let mut read = if skip_invalid { read } else { read.complete()? };
-    read.notices.extend(
-        read.unreadable.iter().map(|unreadable| message!("passed over {}", unreadable.error.message())),
-    );
-    Ok(read)
+) -> Result<(Vec<Document>, Vec<Message>)> {
+    let (documents, unreadable, mut notices) = if metric == Metric::Passages {
+        // An archive is read as the submissions that are checked against it will be.
+        let read = formats::submissions::read(paths, layout, false)?;
+        let mut read = if skip_invalid { read } else { read.complete()? };
+        read.notices.extend(Vec::from_iter(read.unread().map(|error| error.message())));
+        (read.documents, read.unreadable, read.notices)
+    } else {
+        let read = documents::read(paths, layout)?;
+        let read = if skip_invalid { read } else { read.complete()? };
+        (read.documents, read.unreadable, read.notices)
+    };
+    notices
+        .extend(unreadable.iter().map(|unreadable| message!("passed over {}", unreadable.error.message())));
+    Ok((documents, notices))
 }
 
 /// An index that is new or was opened. It may borrow the data that it was given.

@@ -1,12 +1,16 @@
 //! The submissions, their sources and templates, and the files among them that gave no text.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
-use formats::documents::{self, Document, Unreadable};
+use foldhash::{HashMap, HashSet};
+use formats::documents::{self, Corpus, Document, Unreadable};
+use formats::extract::Omission;
+use formats::submissions::{self, Submissions};
 use formats::{Message, message};
 use lsh::passages::{self, Archive};
 use serde::Serialize;
 
+use super::identity::identity;
 use crate::index::{IndexFile, Metric};
 use crate::{Error, Result};
 
@@ -22,6 +26,16 @@ pub struct Input {
     pub not_checked: Vec<NotChecked>,
     /// What was passed over in reading.
     pub notices: Vec<Message>,
+    /// By a submission's id, what its files hold besides its text.
+    pub(super) omissions: HashMap<String, Vec<Omission>>,
+    /// By the id of a submission that is a folder, the files that it joins.
+    pub(super) parts: HashMap<String, Vec<String>>,
+    /// The files and folders that were read.
+    pub(super) files: Vec<PathBuf>,
+    /// Those of the submissions.
+    submission_paths: Vec<PathBuf>,
+    /// Whether a file of submissions is among the sources too.
+    pub(super) shares_a_file: bool,
 }
 
 /// What submissions are compared with.
@@ -75,9 +89,13 @@ impl NotChecked {
         Self { id, role, cause: message!("{}{}", line.unwrap_or_default(), error.cause) }
     }
 
-    /// Its id, with its role unless that is the usual one.
-    pub(super) fn label(&self) -> String {
-        format!("{}{}", self.id, if self.role == Role::Source { " (a source)" } else { "" })
+    pub(super) fn empty(document: &Document, role: Role) -> Self {
+        Self { id: document.id.clone(), role, cause: "it holds no text".into() }
+    }
+
+    /// A name of it, with its role unless that is the usual one.
+    pub(super) fn label(&self, name: &str) -> String {
+        format!("{name}{}", if self.role == Role::Source { " (a source)" } else { "" })
     }
 }
 
@@ -90,20 +108,27 @@ impl Input {
             templates: Vec::new(),
             not_checked: Vec::new(),
             notices: Vec::new(),
+            omissions: HashMap::default(),
+            parts: HashMap::default(),
+            files: Vec::new(),
+            submission_paths: Vec::new(),
+            shares_a_file: false,
         }
     }
 
     /// Reads files and folders. `sources` may be one saved index, or empty. A submission or source that cannot be
-    /// read is noted and the rest go on; a template that cannot be read is an error.
+    /// read is noted and the rest go on; a template that cannot be read is an error. With `per_folder`, each folder at
+    /// the top of the submissions is one.
     pub fn read(
         submissions: &[PathBuf],
         sources: &[PathBuf],
         templates: &[PathBuf],
         layout: &documents::Options,
+        per_folder: bool,
     ) -> Result<Self> {
         let mut input = Self::new(Vec::new());
         input.read_templates(templates, layout)?;
-        input.read_submissions(submissions, layout)?;
+        input.read_submissions(submissions, layout, per_folder)?;
         input.read_sources(sources, layout)?;
         Ok(input)
     }
@@ -111,15 +136,29 @@ impl Input {
     /// The first step of [`read`](Self::read).
     pub fn read_templates(&mut self, paths: &[PathBuf], layout: &documents::Options) -> Result<()> {
         let whole_files = documents::Options { format: None, ..layout.clone() };
-        if !paths.is_empty() {
-            self.templates = documents::read(paths, &whole_files)?.complete()?.documents;
-        }
+        self.templates = submissions::read(paths, &whole_files, false)?.complete()?.documents;
+        self.files.extend_from_slice(paths);
         Ok(())
     }
 
     /// The second step of [`read`](Self::read).
-    pub fn read_submissions(&mut self, paths: &[PathBuf], layout: &documents::Options) -> Result<()> {
-        self.submissions = self.read_documents(paths, Role::Submission, layout)?;
+    pub fn read_submissions(
+        &mut self,
+        paths: &[PathBuf],
+        layout: &documents::Options,
+        per_folder: bool,
+    ) -> Result<()> {
+        let mut read = submissions::read(paths, layout, per_folder)?;
+        read.require_unique_ids(paths)?;
+        if read.looks_per_folder && !per_folder {
+            self.notices.push(message!(
+                "if each folder holds one student's files, give <per_folder=true>; as it is, a draft matches its own final version"
+            ));
+        }
+        self.notices.extend(read.unread().map(|error| error.message()));
+        self.take_notes(&mut read, paths, Role::Submission);
+        (self.submissions, self.omissions, self.parts) = (read.documents, read.omissions, read.parts);
+        self.submission_paths = paths.into();
         Ok(())
     }
 
@@ -127,47 +166,99 @@ impl Input {
     pub fn read_sources(&mut self, paths: &[PathBuf], layout: &documents::Options) -> Result<()> {
         self.sources = match (paths.iter().find(|path| IndexFile::is_index(path)), paths.len()) {
             (None, 0) => Sources::EachOther,
-            (None, _) => Sources::Documents(self.read_documents(paths, Role::Source, layout)?),
+            (None, _) => Sources::Documents(self.read_source_documents(paths, layout)?),
             (Some(path), 1) => Sources::Index(Box::new(IndexFile::open(path)?)),
             (Some(path), _) => {
                 let cause = "an index must be the only source; extend it with `nearopt index add`";
                 return Err(formats::Error::new(path.display(), cause).into());
             }
         };
+        self.files.extend_from_slice(paths);
         Ok(())
     }
 
-    fn read_documents(
+    fn read_source_documents(
         &mut self,
         paths: &[PathBuf],
-        role: Role,
         layout: &documents::Options,
     ) -> Result<Vec<Document>> {
-        let read = documents::read(paths, layout)?;
-        if role == Role::Submission {
-            read.require_unique_ids()?;
+        let mut read = submissions::read(paths, layout, false)?;
+        let unread =
+            read.unread().map(|error| NotChecked { id: error.file, role: Role::Source, cause: error.cause });
+        self.not_checked.extend(unread);
+        self.take_notes(&mut read, &[], Role::Source);
+        let empty = read.documents.iter().filter(|document| !has_words(&document.text));
+        self.not_checked.extend(empty.map(|document| NotChecked::empty(document, Role::Source)));
+        read.documents.retain(|document| has_words(&document.text));
+
+        let resolved =
+            |paths: &[PathBuf]| Vec::from_iter(paths.iter().filter_map(|path| path.canonicalize().ok()));
+        let (ours, theirs) = (resolved(&self.submission_paths), resolved(paths));
+        self.shares_a_file = ours.iter().any(|a| theirs.iter().any(|b| a.starts_with(b) || b.starts_with(a)));
+        if self.shares_a_file && !self.parts.is_empty() {
+            // A student's files are one source, as they are one submission.
+            let owned: HashSet<_> = self.parts.values().flatten().map(identity).collect();
+            let found = read.documents.extract_if(.., |source| owned.contains(&identity(&source.id)));
+            let found: HashSet<_> = found.map(|source| identity(source.id)).collect();
+            let is_source = |submission: &&Document| {
+                self.parts
+                    .get(&submission.id)
+                    .into_iter()
+                    .flatten()
+                    .any(|part| found.contains(&identity(part)))
+            };
+            read.documents.extend(self.submissions.iter().filter(is_source).cloned());
         }
-        self.notices.extend(read.notices);
-        self.not_checked
-            .extend(read.unreadable.into_iter().map(|unreadable| NotChecked::new(unreadable, role)));
         Ok(read.documents)
     }
 
-    /// A check of nothing, or against nothing, would read as a clean result.
-    pub(super) fn validate(&self) -> Result<()> {
-        let first_unreadable = |role: Role| self.not_checked.iter().find(|file| file.role == role);
-        if self.submissions.is_empty() && first_unreadable(Role::Submission).is_none() {
-            return Err(Error::invalid("there are no submissions to check"));
-        }
-        if self.sources.count() == Some(0) {
-            let cause =
-                first_unreadable(Role::Source).map(|file| message!("; {}: {}", &file.id, file.cause.clone()));
-            return Err(Error::invalid(message!(
-                "there are no sources to compare with{}",
-                cause.unwrap_or_default()
-            )));
+    fn take_notes(&mut self, read: &mut Submissions, paths: &[PathBuf], role: Role) {
+        self.files.extend_from_slice(paths);
+        self.notices.append(&mut read.notices);
+        self.not_checked
+            .extend(read.unreadable.drain(..).map(|unreadable| NotChecked::new(unreadable, role)));
+    }
+
+    /// Fails if an output would replace a file that was read, or another output.
+    pub(super) fn refuse_overwrite(&self, outputs: &[PathBuf]) -> Result<()> {
+        if !outputs.is_empty() {
+            let inputs = Corpus::open(&self.files, &documents::Options::default())?;
+            formats::refuse_overwrite(inputs.files(), outputs.iter().map(PathBuf::as_path))?;
         }
         Ok(())
+    }
+
+    /// A check of nothing, or against nothing, would read as a clean result.
+    pub(super) fn validate(&self, archive: Option<&Archive>) -> Result<()> {
+        const MAX_CAUSES: usize = 10;
+        let refusal = |what: &str, role: Role, empty: &[Document]| {
+            let empty = empty.iter().map(|document| NotChecked::empty(document, role));
+            let files = self.not_checked.iter().filter(|file| file.role == role).cloned().chain(empty);
+            let add = |all: Message, file: NotChecked| message!("{}; {}: {}", all, file.id, file.cause);
+            Err(Error::invalid(files.take(MAX_CAUSES).fold(what.into(), add)))
+        };
+        if !self.submissions.iter().any(|document| has_words(&document.text)) {
+            return refusal(
+                "there are no submissions that can be checked",
+                Role::Submission,
+                &self.submissions,
+            );
+        }
+        // A damaged index is left for the check to name.
+        let is_empty = |archive: &Archive| {
+            (0..archive.len()).all(|at| archive.text(at).is_ok_and(|text| !has_words(text)))
+        };
+        if archive.is_some_and(|archive| archive.fingerprints() == 0 && is_empty(archive)) {
+            return refusal("there are no sources to compare with", Role::Source, &[]);
+        }
+        Ok(())
+    }
+
+    /// By id, the short names of the submissions, checked or not.
+    pub(super) fn short_names(&self) -> HashMap<&str, &str> {
+        let unchecked =
+            self.not_checked.iter().filter(|file| file.role == Role::Submission).map(|file| &*file.id);
+        super::names::short(self.submissions.iter().map(|document| &*document.id).chain(unchecked), false)
     }
 
     pub(super) fn source_name(&self, source: usize) -> Result<String> {
@@ -218,10 +309,6 @@ pub(super) fn texts(documents: &[Document]) -> Vec<&str> {
     documents.iter().map(|document| &*document.text).collect()
 }
 
-/// Whether two ids are equal, or are paths to one file. Equal file names are not enough: two students may both
-/// hand in `essay.pdf`.
-pub(super) fn are_one_name(a: &str, b: &str) -> bool {
-    let parts = |id| Path::new(id).components().filter(|part| *part != Component::CurDir);
-    let file = |id| std::fs::canonicalize(id).ok().filter(|path| path.is_file());
-    parts(a).eq(parts(b)) || file(a).is_some_and(|first| Some(first) == file(b))
+fn has_words(text: &str) -> bool {
+    text.chars().any(char::is_alphanumeric)
 }

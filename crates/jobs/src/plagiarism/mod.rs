@@ -16,24 +16,32 @@
 //! ```
 
 mod characters;
+mod flags;
+mod gradebook;
+mod identity;
 mod input;
+mod names;
 mod page;
 mod report;
+mod student_page;
 mod summary;
 
 use formats::options::{choice, default};
-use std::path::Path;
+use std::path::PathBuf;
 
 use foldhash::HashMap;
 use formats::{Message, message};
-use lp_core::Control;
+use lp_core::{Control, UnionFind};
 use lsh::passages::{self, Archive, Findings, angle};
 use serde::{Deserialize, Serialize};
 
+pub use flags::{Flag, FlagKind, Status};
 pub use input::{Input, NotChecked, Role, Sources, TextList};
 pub use lsh::passages::Mark;
 pub use report::{Checked, Group, Guarantee, Match, Member, Overlap, Passage};
 
+use self::identity::{Namesakes, is_counter};
+use crate::phrase::list;
 use crate::{Error, Host, Report, Result};
 
 /// How documents are compared.
@@ -76,6 +84,21 @@ pub struct Options {
     pub seed: u64,
 }
 
+/// The files that a check writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
+#[group(skip)]
+pub struct Outputs {
+    /// Write a row for each submission, for a gradebook: CSV, or TSV if the name ends in .tsv
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write a page with the passages beside their sources
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write a page for each student, with their whole text and nobody else's name
+    #[arg(long, value_name = "FOLDER")]
+    pub student_pages: Option<PathBuf>,
+}
+
 impl Options {
     /// Refuses an option that the method would ignore, so that no input is read in vain.
     pub fn check(&self) -> Result<()> {
@@ -101,17 +124,31 @@ pub struct Outcome<'a> {
     source_names: HashMap<usize, String>,
 }
 
-/// Compares, and writes the page to `html`.
+/// Compares, and writes the outputs.
 pub fn execute(
     input: &Input,
     options: &Options,
-    html: Option<&Path>,
+    outputs: &Outputs,
     host: &mut impl Host,
 ) -> Result<Report<Overlap>> {
-    // Opened after reading, so that its temporary file is never met in a folder of submissions.
-    let html = host.output(html)?;
+    let Outputs { output, html, student_pages } = outputs;
+    let pages = student_pages.as_ref().map_or_else(Vec::new, |folder| student_page::paths(folder, input));
+    input.refuse_overwrite(&Vec::from_iter(output.iter().chain(html).chain(&pages).cloned()))?;
+    let separator = output.as_deref().map(gradebook::separator).transpose()?;
+    // Opened after reading, so that their temporary files are never met in a folder of submissions.
+    let (table, html) = (host.output(output.as_deref())?, host.output(html.as_deref())?);
+
     let outcome = host.without_partial_answer(|| run(input, options, &host.control()))?;
     let report = host.report(outcome.report()?, outcome.notices());
+    if let Some(folder) = student_pages {
+        std::fs::create_dir_all(folder).map_err(|error| {
+            formats::Error::new(folder.display(), format!("cannot make the folder: {error}"))
+        })?;
+        outcome.write_student_pages(&pages)?;
+    }
+    if let Some((table, separator)) = table.zip(separator) {
+        table.fill(|out| gradebook::write(&report.body, separator, out))?;
+    }
     if let Some(html) = html {
         let page = outcome.page()?;
         html.fill(|out| page.write(out))?;
@@ -122,13 +159,10 @@ pub fn execute(
 /// Compares the submissions with the sources, or with each other.
 pub fn run<'a>(input: &'a Input, options: &Options, control: &Control) -> Result<Outcome<'a>> {
     options.check()?;
-    input.validate()?;
     let archive = input.sources.archive()?;
-    let are_namesakes = |document: usize, source: usize| {
-        input
-            .source_name(source)
-            .is_ok_and(|name| input::are_one_name(&input.submissions[document].id, &name))
-    };
+    input.validate(archive.as_ref())?;
+    let namesakes = Namesakes::new(input, |source| source_text(input, archive.as_ref(), source))?;
+    let are_namesakes = |document: usize, source: usize| namesakes.contains(document, source);
     let sources = match &archive {
         Some(archive) => passages::Sources::Archive { archive, are_namesakes: &are_namesakes },
         None => passages::Sources::EachOther,
@@ -180,17 +214,21 @@ impl Outcome<'_> {
                 "one submission has nothing to be compared with; name sources with <sources>"
             ));
         }
-        if let Guarantee::Passages { min_words, .. } = self.guarantee {
-            let is_short = |&document: &usize| self.findings.documents[document].words < min_words;
-            let short = self
-                .ranking()
-                .into_iter()
-                .filter(is_short)
-                .map(|document| &self.input.submissions[document].id);
-            let short = Some(crate::phrase::list(short, 3)).filter(|names| !names.is_empty());
-            notices.extend(
-                short.map(|names| message!("too short to hold a passage of {} words: {}", min_words, names)),
-            );
+        let id = |document: usize| &self.input.submissions[document].id;
+        let short =
+            list(self.ranking().into_iter().filter(|&document| self.is_too_short(document)).map(id), 3);
+        if let (Guarantee::Passages { min_words, .. }, false) = (self.guarantee, short.is_empty()) {
+            notices.push(message!("too short to hold a passage of {} words: {}", min_words, short));
+        }
+        let matches =
+            self.findings.matches.iter().map(|found| (id(found.document), &self.source_names[&found.source]));
+        let numbered =
+            list(matches.filter(|(id, source)| id == source && is_counter(id)).map(|(id, _)| id), 3);
+        if !numbered.is_empty() {
+            notices.push(message!(
+                "matched with a source of the same number, which is taken for someone else's: {}",
+                numbered
+            ));
         }
         notices
     }
@@ -215,10 +253,37 @@ impl Outcome<'_> {
     }
 
     fn source_text(&self, source: usize) -> Result<&str> {
-        match &self.archive {
-            Some(archive) => archive.text(source).map_err(|error| self.input.sources.error(error.into())),
-            None => Ok(&self.input.submissions[source].text),
+        source_text(self.input, self.archive.as_ref(), source)
+    }
+
+    /// The submissions that are linked by passages which neither side marks as borrowed, and which are no group's.
+    /// Larger clusters come first, and members in the order of `ranking`.
+    fn clusters(&self, ranking: &[usize]) -> Vec<Vec<usize>> {
+        let mut linked = UnionFind::<()>::new(self.input.submissions.len());
+        let is_private = |passage: &passages::Passage| {
+            passage.group.is_none() && passage.document.mark.or(passage.source.mark).is_none()
+        };
+        for found in self.findings.matches.iter().filter(|_| self.archive.is_none()) {
+            if found.passages.is_empty() || found.passages.iter().any(is_private) {
+                linked.union(found.document as u32, found.source as u32);
+            }
         }
+        let (mut clusters, mut places) = (Vec::<Vec<usize>>::new(), HashMap::default());
+        for &document in ranking {
+            let place = *places.entry(linked.find(document as u32)).or_insert(clusters.len());
+            clusters.resize(clusters.len().max(place + 1), Vec::new());
+            clusters[place].push(document);
+        }
+        clusters.retain(|cluster| cluster.len() > 1);
+        clusters.sort_by_key(|cluster| std::cmp::Reverse(cluster.len()));
+        clusters
+    }
+}
+
+fn source_text<'a>(input: &'a Input, archive: Option<&'a Archive>, source: usize) -> Result<&'a str> {
+    match archive {
+        Some(archive) => archive.text(source).map_err(|error| input.sources.error(error.into())),
+        None => Ok(&input.submissions[source].text),
     }
 }
 

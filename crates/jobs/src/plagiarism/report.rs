@@ -5,7 +5,7 @@ use lsh::passages::{self, Mark};
 use serde::Serialize;
 
 use super::characters::Characters;
-use super::{NotChecked, Outcome, Role};
+use super::{Flag, NotChecked, Outcome, Role, Status};
 use crate::{Body, Result};
 
 /// The report of `plagiarism`.
@@ -24,7 +24,11 @@ pub struct Overlap {
     pub matches: Vec<Match>,
     /// The long passages that many submissions share.
     pub groups: Vec<Group>,
-    /// The submissions and sources that gave no text.
+    /// The ids of submissions that are linked by other unmarked passages, directly or through one another.
+    pub clusters: Vec<Vec<String>>,
+    /// The short passages that do not count because many sources hold them.
+    pub common: Vec<Group>,
+    /// The submissions and sources that gave no text, and the sources that gave only a part.
     pub not_checked: Vec<NotChecked>,
 }
 
@@ -75,10 +79,16 @@ pub struct Checked {
     pub id: String,
     /// Its length in words.
     pub words: usize,
-    /// The share of its words that lie in any passage.
+    /// How many of them are a template's.
+    pub template_words: usize,
+    /// The share of the others that lie in any passage.
     pub coverage: f64,
     /// The share that lie in a passage with no mark.
     pub unmarked_coverage: f64,
+    /// The result in a word.
+    pub status: Status,
+    /// What is unusual about it.
+    pub flags: Vec<Flag>,
     /// The source that was taken for its own entry in the archive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub own_entry: Option<String>,
@@ -122,7 +132,7 @@ pub struct Passage {
     pub group: Option<usize>,
 }
 
-/// A long passage that many submissions share.
+/// A passage that submissions share.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Group {
     /// The passage, as the first member has it.
@@ -159,16 +169,21 @@ impl Outcome<'_> {
         matches.sort_by(|a, b| {
             ranks[a.document].cmp(&ranks[b.document]).then(b.coverage.total_cmp(&a.coverage))
         });
+        let ids = |members: Vec<usize>| {
+            members.iter().map(|&member| input.submissions[member].id.clone()).collect()
+        };
         Ok(Overlap {
             guarantee: self.guarantee,
             sources: input.sources.count(),
             templates: input.templates.iter().map(|template| template.id.clone()).collect(),
-            documents: ranking.into_iter().map(|document| self.checked(document)).collect(),
+            documents: ranking.iter().map(|&document| self.checked(document)).collect(),
             matches: matches
                 .iter()
                 .map(|found| self.named(found, &here[found.document], &there[&found.source]))
                 .collect(),
             groups: self.findings.groups.iter().map(|group| self.group(group, &here)).collect(),
+            clusters: self.clusters(&ranking).into_iter().map(ids).collect(),
+            common: self.findings.common.iter().map(|group| self.group(group, &here)).collect(),
             not_checked: self.not_checked(),
         })
     }
@@ -176,23 +191,24 @@ impl Outcome<'_> {
     /// The files that gave no text, and the submissions whose text has no word.
     pub(super) fn not_checked(&self) -> Vec<NotChecked> {
         let documents = self.input.submissions.iter().zip(&self.findings.documents);
-        let empty = documents.filter(|(_, checked)| checked.words == 0).map(|(document, _)| NotChecked {
-            id: document.id.clone(),
-            role: Role::Submission,
-            cause: "it holds no text".into(),
-        });
+        let empty = documents.filter(|(_, checked)| checked.words == 0);
+        let empty = empty.map(|(document, _)| NotChecked::empty(document, Role::Submission));
         empty.chain(self.input.not_checked.iter().cloned()).collect()
     }
 
     fn checked(&self, document: usize) -> Checked {
-        let passages::Checked { words, coverage, unmarked_coverage, own_entry } =
+        let passages::Checked { words, template_words, coverage, unmarked_coverage, own_entry, .. } =
             self.findings.documents[document];
         let own_entry = own_entry.map(|source| self.source_names[&source].clone());
+        let flags = self.flags(document);
         Checked {
             id: self.input.submissions[document].id.clone(),
             words,
+            template_words,
             coverage,
             unmarked_coverage,
+            status: self.status(document, &flags),
+            flags,
             own_entry,
         }
     }

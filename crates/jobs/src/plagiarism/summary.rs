@@ -4,10 +4,10 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use super::{Checked, Guarantee, Overlap};
+use super::{Checked, Group, Guarantee, Overlap};
 use crate::phrase::{count, list, number, percent};
 
-/// The submissions and groups that the summary lists. Files that were not checked are all listed.
+/// The submissions and groups that the summary lists. Flags and files that were not checked are all listed.
 const MAX_LISTED: usize = 20;
 
 /// What was compared with what, and what is sure to be found.
@@ -38,6 +38,13 @@ pub(super) fn sole_group(mut groups: impl Iterator<Item = Option<usize>>) -> Opt
     first.filter(|_| groups.all(|group| group == first))
 }
 
+fn describe(group: &Group) -> String {
+    let opening = group.text.split_whitespace().take(8).collect::<Vec<_>>().join(" ");
+    let members =
+        list(group.members.chunk_by(|a, b| a.document == b.document).map(|same| &same[0].document), 3);
+    format!("\"{} …\", {} words, in {members}", &opening[..opening.floor_char_boundary(90)], group.words)
+}
+
 impl fmt::Display for Overlap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", scope(self.documents.len(), self.sources, &self.guarantee).join("\n"))?;
@@ -55,10 +62,26 @@ impl fmt::Display for Overlap {
             writeln!(f, "\nPassages that many share: {}", self.groups.len())?;
         }
         for (number, group) in (1..=MAX_LISTED).zip(&self.groups) {
-            let opening = group.text.split_whitespace().take(8).collect::<Vec<_>>().join(" ");
-            let opening = &opening[..opening.floor_char_boundary(90)];
-            let members = list(group.members.iter().map(|member| &member.document), 3);
-            writeln!(f, "  group {number}: \"{opening} …\", {} words, in {members}", group.words)?;
+            writeln!(f, "  group {number}: {}", describe(group))?;
+        }
+        let clusters = Vec::from_iter(self.clusters.iter().filter(|cluster| cluster.len() > 2));
+        if !clusters.is_empty() {
+            writeln!(f, "\nThree or more who share text:")?;
+        }
+        clusters
+            .into_iter()
+            .take(MAX_LISTED)
+            .try_for_each(|cluster| writeln!(f, "  {}", list(cluster, 6)))?;
+        if !self.common.is_empty() {
+            writeln!(f, "\nCommon phrases, which are not counted: {}", self.common.len())?;
+        }
+        self.common.iter().take(MAX_LISTED).try_for_each(|phrase| writeln!(f, "  {}", describe(phrase)))?;
+        let flagged = Vec::from_iter(self.documents.iter().filter(|document| !document.flags.is_empty()));
+        if !flagged.is_empty() {
+            writeln!(f, "\nFlagged: {}", flagged.len())?;
+        }
+        for Checked { id, flags, .. } in flagged {
+            flags.iter().try_for_each(|flag| writeln!(f, "  {id}: {}", flag.detail))?;
         }
         let with_own_entry = self.documents.iter().filter(|document| document.own_entry.is_some());
         if with_own_entry.clone().next().is_some() {
@@ -70,7 +93,7 @@ impl fmt::Display for Overlap {
         }
         self.not_checked
             .iter()
-            .try_for_each(|file| writeln!(f, "  {}: {}", file.label(), file.cause.with_flags()))
+            .try_for_each(|file| writeln!(f, "  {}: {}", file.label(&file.id), file.cause.with_flags()))
     }
 }
 

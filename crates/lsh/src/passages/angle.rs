@@ -5,6 +5,7 @@ use lp_core::Control;
 use rayon::prelude::*;
 
 use super::counts::Counts;
+use super::pair::Document;
 use super::template::TemplateReader;
 use super::{Checked, Error, Findings, Match, Result, Sources, refuse_long_texts};
 use crate::{Bands, Family, Goal, Hyperplanes, TableIndex, Vector};
@@ -63,7 +64,10 @@ pub fn check(
     let bags_of = |texts: &[&str]| -> Vec<Bag> {
         texts
             .par_iter()
-            .map_init(|| TemplateReader::new(&template), |reader, text| Bag::of(&reader.read(text).words))
+            .map_init(
+                || TemplateReader::new(&template),
+                |reader, text| Bag::of(&Document::new(reader.read(text))),
+            )
             .collect()
     };
     // The tables hold the documents, so that an archive of any size can stream past them.
@@ -128,8 +132,7 @@ fn choose_tables(&Options { near, far, miss, .. }: &Options, items: usize) -> Re
 }
 
 fn sum_up(documents: &[Bag], mut matches: Vec<Match>, sources: &Sources) -> Findings {
-    let mut checked: Vec<_> =
-        documents.iter().map(|bag| Checked { words: bag.words, ..Checked::default() }).collect();
+    let mut checked: Vec<_> = documents.iter().map(|bag| bag.checked.clone()).collect();
     matches.sort_unstable_by_key(|found| (found.document, found.source));
     matches.retain(|found| {
         let mut sides = vec![(found.document, found.coverage)];
@@ -147,32 +150,33 @@ fn sum_up(documents: &[Bag], mut matches: Vec<Match>, sources: &Sources) -> Find
         }
         true
     });
-    Findings { documents: checked, matches, groups: Vec::new() }
+    Findings { documents: checked, matches, ..Findings::default() }
 }
 
 /// Word counts, both exact and as a sparse vector.
 struct Bag {
-    words: usize,
+    checked: Checked,
     counts: Counts,
     columns: Vec<u32>,
     values: Vec<f64>,
 }
 
 impl Bag {
-    fn of(words: &[u64]) -> Self {
-        let counts = Counts::of(words);
+    fn of(document: &Document) -> Self {
+        let counts = Counts::of(&document.prose.words);
         let mut entries: Vec<_> = counts.iter().map(|(word, count)| (word as u32, count)).collect();
         // A fixed order of summation keeps the hashes the same from run to run.
         entries.sort_unstable();
         let (columns, values) = entries.into_iter().map(|(column, count)| (column, f64::from(count))).unzip();
-        Self { words: words.len(), counts, columns, values }
+        Self { checked: document.checked(), counts, columns, values }
     }
 
     fn compare(&self, document: usize, source: usize, other: &Self, near: f64) -> Option<Match> {
         let angle = self.counts.angle(&other.counts);
         (angle <= near).then(|| {
             let shared = self.counts.shared(&other.counts) as f64;
-            let [coverage, source_coverage] = [self.words, other.words].map(|words| shared / words as f64);
+            let [coverage, source_coverage] = [&self.checked, &other.checked]
+                .map(|text| shared / (text.words - text.template_words).max(1) as f64);
             Match { document, source, coverage, source_coverage, angle, passages: Vec::new() }
         })
     }

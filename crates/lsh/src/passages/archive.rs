@@ -196,7 +196,7 @@ impl Fingerprinter {
         let Self { reader, winnower, postings } = self;
         postings.clear();
         for &(source, text) in texts {
-            winnower.read(reader.read(text).hashes());
+            winnower.read(reader.hashes(text));
             winnower.winnow();
             let first = first_cell(starts, source);
             let chosen = winnower.chosen().iter().map(|&word| word as usize);

@@ -1,16 +1,17 @@
 //! The whole check: screen each document, align each source that remains, and sum up.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lp_core::{Control, Progress};
 use rayon::prelude::*;
 
 use super::chain::{Aligner, Chain};
-use super::common::Common;
+use super::common;
 use super::counts::Counts;
 use super::pair::Document;
-use super::prose::{Prose, covered};
-use super::screen::screen;
+use super::prose::{Prose, covered, inside, stretches};
+use super::screen::{Screened, screen};
 use super::template::TemplateReader;
 use super::{
     Archive, Checked, Error, Findings, Match, Options, Place, Result, Sources, groups, refuse_long_texts,
@@ -39,26 +40,40 @@ pub fn check(texts: &[&str], sources: &Sources, options: &Options, control: &Con
     let screen_one = |reader: &mut TemplateReader, number: usize| -> Result<_> {
         steps.take()?;
         let document = Document::new(reader.read(texts[number]));
-        let screened = screen(&document.prose, archive, are_peers.then_some(number), options)?;
+        let may_be_itself = |source: usize| match sources {
+            Sources::Archive { are_namesakes, .. } => are_namesakes(number, source),
+            Sources::EachOther => source == number,
+        };
+        let screened = screen(&document, archive, are_peers.then_some(number), &may_be_itself, options)?;
         Ok((document, screened))
     };
     let screened = (0..texts.len()).into_par_iter().map_init(|| TemplateReader::new(&template), screen_one);
-    let (documents, (candidates, common)): (Vec<_>, (Vec<_>, Vec<_>)) = screened.collect::<Result<_>>()?;
+    let (documents, screened): (Vec<_>, Vec<_>) = screened.collect::<Result<_>>()?;
 
-    let comparison = Comparison { documents: &documents, common: &common, archive, sources, options };
-    let (mut matches, own_entries) = comparison.align_all(&pairs(&candidates, are_peers), control)?;
-    let mut checked = sum_up(&documents, &matches, are_peers);
+    let comparison = Comparison { documents: &documents, screened: &screened, archive, sources, options };
+    let Aligned { mut matches, own_entries, discounted } =
+        comparison.align_all(&pairs(&screened, are_peers), control)?;
+    let places = places(documents.len(), &matches, are_peers);
+    let mut checked: Vec<_> = documents.par_iter().zip(&places).map(sum_up).collect();
     own_entries.into_iter().for_each(|(document, source)| checked[document].own_entry = Some(source));
+
+    let mut uncounted: Vec<_> = screened.into_iter().map(|screened| screened.discounted).collect();
+    discounted.into_iter().for_each(|(document, words)| uncounted[document].push(words));
+    for (uncounted, places) in uncounted.iter_mut().zip(places).filter(|(words, _)| !words.is_empty()) {
+        let counted = stretches(places.iter().map(|place| place.words.clone()), 1);
+        *uncounted = stretches(uncounted.drain(..), 1);
+        uncounted.retain(|words| words.len() - inside(&counted, words) >= options.min_words / 2);
+    }
     let groups = groups::gather(&mut matches, &documents, are_peers, options);
-    Ok(Findings { documents: checked, matches, groups })
+    Ok(Findings { documents: checked, matches, groups, common: common::gather(uncounted, &documents) })
 }
 
 /// The pairs of a source and a document, each once and in order.
-fn pairs(candidates: &[Vec<usize>], are_peers: bool) -> Vec<(usize, usize)> {
+fn pairs(candidates: &[Screened], are_peers: bool) -> Vec<(usize, usize)> {
     let ordered = |source: usize, document: usize| {
         if are_peers && source > document { (document, source) } else { (source, document) }
     };
-    let of_document = |(document, sources): (usize, &Vec<usize>)| {
+    let of_document = |(document, Screened { sources, .. }): (usize, &Screened)| {
         sources.iter().map(|&source| ordered(source, document)).collect::<Vec<_>>()
     };
     let mut pairs: Vec<_> = candidates.iter().enumerate().flat_map(of_document).collect();
@@ -69,17 +84,23 @@ fn pairs(candidates: &[Vec<usize>], are_peers: bool) -> Vec<(usize, usize)> {
 
 struct Comparison<'a> {
     documents: &'a [Document<'a>],
-    common: &'a [Common],
+    screened: &'a [Screened],
     archive: &'a Archive<'a>,
     sources: &'a Sources<'a>,
     options: &'a Options<'a>,
 }
 
-/// The matches, and the pairs of a document and its own entry.
-type Outcome = (Vec<Match>, Vec<(usize, usize)>);
+#[derive(Default)]
+struct Aligned {
+    matches: Vec<Match>,
+    /// Pairs of a document and its own entry.
+    own_entries: Vec<(usize, usize)>,
+    /// Documents with words that would be a passage if they were not common.
+    discounted: Vec<(usize, Range<usize>)>,
+}
 
 impl Comparison<'_> {
-    fn align_all(&self, pairs: &[(usize, usize)], control: &Control) -> Result<Outcome> {
+    fn align_all(&self, pairs: &[(usize, usize)], control: &Control) -> Result<Aligned> {
         /// A source is read again for every so many documents, so that threads share the work on a popular one.
         const DOCUMENTS_PER_TASK: usize = 32;
         let tasks: Vec<_> =
@@ -88,37 +109,50 @@ impl Comparison<'_> {
         let outcomes = tasks.par_iter().map_init(Aligner::default, |aligner, pairs| {
             steps.take().and_then(|()| self.align(aligner, pairs))
         });
-        let (matches, own_entries): (Vec<_>, Vec<_>) = outcomes.collect::<Result<_>>()?;
-        let mut matches: Vec<_> = matches.into_iter().flatten().collect();
-        matches.sort_unstable_by_key(|found| (found.document, found.source));
-        Ok((matches, own_entries.concat()))
+        let mut all = Aligned::default();
+        for outcome in outcomes.collect::<Result<Vec<_>>>()? {
+            all.matches.extend(outcome.matches);
+            all.own_entries.extend(outcome.own_entries);
+            all.discounted.extend(outcome.discounted);
+        }
+        all.matches.sort_unstable_by_key(|found| (found.document, found.source));
+        Ok(all)
     }
 
     /// Aligns pairs that have one source.
-    fn align(&self, aligner: &mut Aligner, pairs: &[(usize, usize)]) -> Result<Outcome> {
+    fn align(&self, aligner: &mut Aligner, pairs: &[(usize, usize)]) -> Result<Aligned> {
         let source = pairs[0].0;
         let prose = aligner.source(self.archive.text(source)?);
-        let (mut outcome, mut counts) = (Outcome::default(), None);
+        let (mut outcome, mut counts) = (Aligned::default(), None);
         for &(_, number) in pairs {
             let document = &self.documents[number];
             let found =
                 aligner.align(&document.prose, 0..document.prose.words.len(), &prose, self.options.min_words);
             if self.is_own_entry(number, source, &found) {
-                outcome.1.push((number, source));
+                outcome.own_entries.push((number, source));
                 continue;
             }
             let mut chains = Vec::new();
+            let counts_all = self.peer(source).is_some() && self.screened[source].common.is_most;
+            let common = &self.screened[number].common;
             for chain in found {
-                if self.common[number].accepts(&chain, &document.prose.words, self.archive, self.options)? {
+                if counts_all || common.accepts(&chain, &document.prose.words, self.archive, self.options)? {
                     chains.push(chain);
+                } else {
+                    outcome.discounted.push((number, chain.words()));
                 }
             }
             if !chains.is_empty() {
                 let angle = document.counts().angle(counts.get_or_insert_with(|| Counts::of(&prose.words)));
-                outcome.0.extend(self.describe(number, source, &prose, chains, angle));
+                outcome.matches.extend(self.describe(number, source, &prose, chains, angle));
             }
         }
         Ok(outcome)
+    }
+
+    /// The source, if it is a document too.
+    fn peer(&self, source: usize) -> Option<&Document<'_>> {
+        matches!(self.sources, Sources::EachOther).then(|| &self.documents[source])
     }
 
     /// A name alone is not enough: two collections may both number their documents from 1.
@@ -136,11 +170,16 @@ impl Comparison<'_> {
         chains: Vec<Chain>,
         angle: f64,
     ) -> Option<Match> {
-        let peer = matches!(self.sources, Sources::EachOther).then(|| &self.documents[source]);
-        let checked = &self.documents[document];
+        let (checked, peer) = (&self.documents[document], self.peer(source));
         let passages = checked.passages(chains, prose, peer, self.options.min_words);
-        let coverage = share(passages.iter().map(|passage| &passage.document), &checked.prose);
-        let source_coverage = share(passages.iter().map(|passage| &passage.source), prose);
+        let coverage = checked.share(passages.iter().map(|passage| &passage.document));
+        let in_source = passages.iter().map(|passage| &passage.source);
+        let source_coverage = match peer {
+            Some(peer) => peer.share(in_source),
+            None => {
+                covered(in_source.map(|place| place.words.clone())) as f64 / prose.words.len().max(1) as f64
+            }
+        };
         (!passages.is_empty()).then_some(Match {
             document,
             source,
@@ -152,26 +191,24 @@ impl Comparison<'_> {
     }
 }
 
-fn share<'a>(places: impl Iterator<Item = &'a Place>, text: &Prose) -> f64 {
-    covered(places.map(|place| place.words.clone())) as f64 / text.words.len().max(1) as f64
-}
-
-/// Among peers nobody knows who copied, so a passage counts for both sides.
-fn sum_up(documents: &[Document], matches: &[Match], are_peers: bool) -> Vec<Checked> {
-    let mut places = vec![Vec::new(); documents.len()];
+/// The passages of each document. Among peers nobody knows who copied, so a passage counts for both sides.
+fn places(documents: usize, matches: &[Match], are_peers: bool) -> Vec<Vec<&Place>> {
+    let mut places = vec![Vec::new(); documents];
     for found in matches {
         places[found.document].extend(found.passages.iter().map(|passage| &passage.document));
         if are_peers {
             places[found.source].extend(found.passages.iter().map(|passage| &passage.source));
         }
     }
-    let sum_up = |(Document { prose, .. }, places): (&Document, Vec<&Place>)| Checked {
-        words: prose.words.len(),
-        coverage: share(places.iter().copied(), prose),
-        unmarked_coverage: share(places.into_iter().filter(|place| place.mark.is_none()), prose),
-        own_entry: None,
-    };
-    documents.par_iter().zip(places).map(sum_up).collect()
+    places
+}
+
+fn sum_up((document, places): (&Document, &Vec<&Place>)) -> Checked {
+    Checked {
+        coverage: document.share(places.iter().copied()),
+        unmarked_coverage: document.share(places.iter().copied().filter(|place| place.mark.is_none())),
+        ..document.checked()
+    }
 }
 
 /// Counts the steps of a stage that runs on several threads.

@@ -14,6 +14,8 @@ pub struct Findings {
     pub matches: Vec<Match>,
     /// The long passages that many documents share.
     pub groups: Vec<Group>,
+    /// The short passages that do not count because many sources hold them, most widespread first.
+    pub common: Vec<Group>,
 }
 
 /// One document, over all its matches.
@@ -21,7 +23,13 @@ pub struct Findings {
 pub struct Checked {
     /// Its words.
     pub words: usize,
-    /// The share of them that lie in any passage.
+    /// How many of them are a template's.
+    pub template_words: usize,
+    /// The bytes of these, in order.
+    pub template: Vec<Range<usize>>,
+    /// The bytes of each word that is spelt with look-alike letters of another alphabet.
+    pub disguised: Vec<Range<usize>>,
+    /// The share of its words, without a template's, that lie in any passage.
     pub coverage: f64,
     /// The share that lie in a passage with no [`Mark`].
     pub unmarked_coverage: f64,
@@ -36,7 +44,7 @@ pub struct Match {
     pub document: usize,
     /// The source's number; that of an earlier document if they are compared with each other.
     pub source: usize,
-    /// The share of the document's words that lie in the passages.
+    /// The share of the document's words, without a template's, that lie in the passages.
     pub coverage: f64,
     /// The share of the source's words that do.
     pub source_coverage: f64,
@@ -73,7 +81,7 @@ pub struct Place {
     pub mark: Option<Mark>,
 }
 
-/// A long passage that many documents share.
+/// A passage that documents share.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
     /// The first source of the archive that has it, unless the documents were compared with each other.

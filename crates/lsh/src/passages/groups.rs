@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::common::are_most;
 use super::pair::Document;
 use super::prose::{covered, shared, stretches};
 use super::{Group, LONG_PASSAGE, Match, Member, Options};
@@ -35,7 +36,10 @@ pub(super) fn gather(
         let held =
             |found: &&Match| stretches(found.passages.iter().map(|passage| passage.source.words.clone()), 1);
         for stretch in stretches(matches.iter().flat_map(held), holders_needed) {
-            if stretch.len() < LONG_PASSAGE {
+            // A short passage that many have was counted only because it is most of a document.
+            if stretch.len() < LONG_PASSAGE
+                && !(are_peers && are_most(std::slice::from_ref(&stretch), &documents[source]))
+            {
                 continue;
             }
             let mut holders: Vec<_> = matches.iter().filter_map(|found| holder(found, &stretch)).collect();
@@ -60,7 +64,7 @@ fn holder(found: &Match, stretch: &Range<usize>) -> Option<(usize, Range<usize>)
     let passage = found.passages.iter().max_by_key(|passage| shared(&passage.source.words, stretch))?;
     let runs = passage.chain.runs.iter().filter_map(|run| run.reversed().within(stretch));
     let words = runs.map(|run| run.source).reduce(|first, last| first.start..last.end)?;
-    (2 * words.len() >= LONG_PASSAGE).then_some((found.document, words))
+    (2 * words.len() >= LONG_PASSAGE.min(stretch.len())).then_some((found.document, words))
 }
 
 impl Registry<'_> {

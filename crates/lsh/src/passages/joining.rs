@@ -4,19 +4,23 @@ use std::ops::Range;
 
 use lp_core::simd::{BLOCK, Instructions, Kernel, first_padded, set_bits};
 
+use super::look_alikes::FIRST_BYTES;
+
 /// A text without its invisible characters and line-end hyphens. It reuses its buffers.
 #[derive(Default)]
 pub(super) struct Joined {
     /// The bytes of the original that are left out, in order.
     cuts: Vec<Range<usize>>,
     text: String,
+    /// Whether the text has letters that can be taken for Latin ones.
+    pub has_other_alphabets: bool,
 }
 
 impl Joined {
     /// `original` with its words mended; most texts need no copy.
     pub fn join<'a>(&'a mut self, original: &'a str) -> &'a str {
         self.cuts.clear();
-        FindCuts { original, cuts: &mut self.cuts }.dispatch();
+        self.has_other_alphabets = FindCuts { original, cuts: &mut self.cuts }.dispatch();
         if self.cuts.is_empty() {
             return original;
         }
@@ -28,6 +32,11 @@ impl Joined {
         }
         self.text.push_str(&original[kept_from..]);
         &self.text
+    }
+
+    /// The text that [`join`](Self::join) last made of `original`.
+    pub fn last<'a>(&'a self, original: &'a str) -> &'a str {
+        if self.cuts.is_empty() { original } else { &self.text }
     }
 
     /// Traces bytes of the joined text, in rising order, back to the original.
@@ -51,16 +60,19 @@ struct FindCuts<'a> {
 }
 
 impl Kernel for FindCuts<'_> {
-    type Output = ();
+    type Output = bool;
 
     #[inline(always)]
-    fn run<S: Instructions>(self, simd: S) {
+    fn run<S: Instructions>(self, simd: S) -> bool {
+        let mut has_other_alphabets = false;
         let bytes = self.original.as_bytes();
         for start in (0..bytes.len()).step_by(BLOCK) {
             let block = *first_padded(&bytes[start..], &mut [0; BLOCK]);
             let before_blank = simd.matching(&block, |byte| byte <= b' ') >> 1 | 1 << 63;
             let mut places = simd.matching(&block, |byte| byte == b'-') & before_blank;
             if simd.top_bits(block) != 0 {
+                has_other_alphabets |=
+                    simd.matching(&block, |byte| (byte >= FIRST_BYTES.start) & (byte < FIRST_BYTES.end)) != 0;
                 // The first bytes of all the invisible characters and other hyphens.
                 places |= simd.matching(&block, |byte| {
                     (byte == 0xc2)
@@ -76,6 +88,7 @@ impl Kernel for FindCuts<'_> {
                 }
             }
         }
+        has_other_alphabets
     }
 }
 

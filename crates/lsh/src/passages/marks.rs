@@ -8,6 +8,10 @@ use super::prose::{Prose, Reader, inside, stretches};
 
 /// Quotation marks farther apart than this many bytes do not belong together.
 const LONGEST_QUOTATION: usize = 4000;
+/// After more bytes than this, an apostrophe as in `the students' view` ends no quotation.
+const LONGEST_PHRASE: usize = 120;
+/// Words that start with an apostrophe, besides years as in `'90s`.
+const ELISIONS: [&str; 10] = ["tis", "twas", "til", "till", "em", "n", "t", "s", "cause", "bout"];
 /// The most bytes in a line that can be a heading.
 const LONGEST_HEADING: usize = 48;
 /// A list of references has a year or a link for at most this many words; prose under such a heading has fewer.
@@ -79,34 +83,55 @@ fn lines(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 /// The bytes between each opening mark and its closing one. A mark that is never closed quotes nothing.
 fn quotations(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    // The last opening mark of each family, with its place.
-    let mut open: [Option<(char, usize)>; 4] = [None; 4];
+    // For each family its opening mark, and where the quotation and its last paragraph start.
+    let mut open: [Option<(char, usize, usize)>; 4] = [None; 4];
     let marks = text.char_indices().filter_map(|(place, mark)| Some((place, mark, family(mark)?)));
     for (place, mark, family) in marks {
-        let (before, after) =
-            (text[..place].chars().next_back(), text[place + mark.len_utf8()..].chars().next());
+        let (earlier, later) = (&text[..place], &text[place + mark.len_utf8()..]);
+        let (before, after) = (earlier.chars().next_back(), later.chars().next());
         let is_word = |character: Option<char>| character.is_some_and(char::is_alphanumeric);
         let is_blank = |character: Option<char>| character.is_none_or(char::is_whitespace);
-        let opener = open[family].filter(|&(_, start)| place - start <= LONGEST_QUOTATION);
-        let closes = opener.is_some_and(|(opener, _)| match (opener, mark) {
+        let opener = open[family].filter(|&(.., paragraph)| place - paragraph <= LONGEST_QUOTATION);
+        let closes = opener.is_some_and(|(opener, start, _)| match (opener, mark) {
+            (_, '\'' | '’') if place - start > LONGEST_PHRASE && ends_a_word(earlier, later) => false,
             ('“', '”') | ('„', '“' | '”') | ('«', '»') | ('»', '«') | ('「', '」') | ('『', '』') => {
                 true
             }
             (_, '"' | '\'' | '’' | '”') | ('‚', '‘') => !is_blank(before) && !is_word(after),
             _ => false,
         });
-        if let (true, Some((_, start))) = (closes, opener) {
+        if let (true, Some((_, start, _))) = (closes, opener) {
             found.push(start..place);
             open[family] = None;
         } else if match mark {
+            '\'' | '‘' if starts_an_elision(later) => false,
             '"' | '\'' | '”' | '»' => !is_word(before) && !is_blank(after),
             '’' | '」' | '』' => false,
             _ => true,
         } {
-            open[family] = Some((mark, place));
+            // Each paragraph of a long quotation is opened, and only the last is closed.
+            let continued = opener.filter(|&(opener, ..)| opener == mark && starts_a_paragraph(earlier));
+            open[family] = Some((mark, continued.map_or(place, |(_, start, _)| start), place));
         }
     }
     found
+}
+
+/// Whether an apostrophe between these texts is part of its word, as in `students' view` and `goin' home`.
+fn ends_a_word(earlier: &str, later: &str) -> bool {
+    (earlier.ends_with('s') || earlier.ends_with("in")) && later.trim_start().starts_with(char::is_alphabetic)
+}
+
+fn starts_an_elision(later: &str) -> bool {
+    let word = later.split(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
+    let is_year = matches!(word.as_bytes(), [b'0'..=b'9', b'0'..=b'9'] | [b'0'..=b'9', b'0', b's']);
+    is_year || ELISIONS.iter().any(|elision| elision.eq_ignore_ascii_case(word))
+}
+
+fn starts_a_paragraph(earlier: &str) -> bool {
+    let sentence = earlier.trim_end();
+    earlier[sentence.len()..].contains(['\n', '\r'])
+        && sentence.ends_with(['.', '!', '?', ':', '…', ')', '。'])
 }
 
 /// Marks of different families nest.
@@ -174,6 +199,30 @@ mod tests {
     fn a_stray_mark_quotes_nothing() {
         assert_eq!(quoted("A 5\" nail and the boys' \"open mark, then \"this\" only."), ["this"]);
         assert!(quoted(&format!("“never {} closed”", "far ".repeat(2000))).is_empty());
+    }
+
+    #[test]
+    fn apostrophes_quote_nothing() {
+        let copied = "copied words ".repeat(20);
+        for (first, second) in [
+            ("the '90s", "the boys'."),
+            ("the ‘80s", "boys’ view"),
+            ("'Tis", "so'."),
+            ("'open", "boys' view"),
+        ] {
+            assert!(quoted(&format!("In {first} {copied} {second}")).is_empty(), "{first}");
+        }
+        assert_eq!(
+            quoted(&format!("The 'boys' say '{copied}boys' view' (Lee)")),
+            ["boys".into(), copied + "boys' view"]
+        );
+    }
+
+    #[test]
+    fn a_quotation_runs_on_through_paragraphs_that_open_it_again() {
+        assert_eq!(quoted("So: “one.\n\n“two.\n“three.” No."), ["one.\n\n“two.\n“three"]);
+        assert_eq!(quoted("So: \"one.\n\"two.\" No."), ["one.\n\"two"]);
+        assert_eq!(quoted("So: “one.\n\n“two, and a wrapped\n“line” here"), ["line"]);
     }
 
     #[test]

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use super::chain::Chain;
 use super::counts::Counts;
 use super::marks::Marks;
-use super::prose::{IGNORED, Prose, Reader, reaching, stretches};
-use super::{Passage, Place};
+use super::prose::{IGNORED, Prose, Reader, inside, reaching, stretches};
+use super::{Checked, Passage, Place};
 
 /// What is left of a chain beside a better one is reported if it has this many matched words.
 const SHORTEST_REMAINDER: usize = 6;
@@ -33,11 +33,29 @@ impl<'t> Document<'t> {
         self.prose.words.len() - self.ignored.iter().map(Range::len).sum::<usize>()
     }
 
+    /// The share of the words that can match which lie in these places.
+    pub fn share<'a>(&self, places: impl Iterator<Item = &'a Place>) -> f64 {
+        let own = |words: &Range<usize>| words.len() - inside(&self.ignored, words);
+        let covered: usize = stretches(places.map(|place| place.words.clone()), 1).iter().map(own).sum();
+        covered as f64 / self.own_words().max(1) as f64
+    }
+
+    /// What is known of it before any comparison.
+    pub fn checked(&self) -> Checked {
+        Checked {
+            words: self.prose.words.len(),
+            template_words: self.prose.words.len() - self.own_words(),
+            template: self.ignored.iter().map(|words| self.prose.bytes(words)).collect(),
+            disguised: self.prose.disguised.iter().map(|&word| self.prose.bytes(&(word..word + 1))).collect(),
+            ..Checked::default()
+        }
+    }
+
     /// The counts of all its words, a template's too.
     pub fn counts(&self) -> &Counts {
         self.counts.get_or_init(|| match self.ignored[..] {
             [] => Counts::of(&self.prose.words),
-            _ => Counts::of(Reader::default().read(self.prose.text).hashes()),
+            _ => Counts::of(Reader::default().hashes(self.prose.text)),
         })
     }
 

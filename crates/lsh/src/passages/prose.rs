@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::joining::Joined;
+use super::look_alikes::{has_mixed_word, unmask};
 
 /// Stands for a word of a document that must match nothing. No real word is expected to have this hash.
 pub(super) const IGNORED: u64 = 0;
@@ -12,11 +13,33 @@ pub(super) const IGNORED: u64 = 0;
 pub(super) struct Reader {
     joined: Joined,
     words: text::Words,
+    /// The hashes of a text that has disguised words, and the places of these.
+    unmasked: Vec<u64>,
+    disguised: Vec<usize>,
 }
 
 impl Reader {
     pub fn read(&mut self, text: &str) -> &text::Words {
         self.words.read(self.joined.join(text))
+    }
+
+    /// Reads a text, and gives the hash of each word as it looks.
+    pub fn hashes(&mut self, text: &str) -> &[u64] {
+        self.read(text);
+        self.disguised.clear();
+        let joined = self.joined.last(text);
+        if !self.joined.has_other_alphabets || !has_mixed_word(joined) {
+            return self.words.hashes();
+        }
+        self.words.hashes().clone_into(&mut self.unmasked);
+        let mut respelt = text::Words::default();
+        for (place, word) in unmask(&Vec::from_iter(self.words.spans().map(|span| &joined[span]))) {
+            if let [hash] = *respelt.read(&word).hashes() {
+                self.unmasked[place] = hash;
+                self.disguised.push(place);
+            }
+        }
+        &self.unmasked
     }
 
     /// The bytes of the text last read that each word came from.
@@ -31,8 +54,13 @@ impl Reader {
     }
 
     pub fn prose<'t>(&mut self, text: &'t str) -> Prose<'t> {
-        let words = self.read(text).hashes().to_vec();
-        Prose { text, words, spans: self.spans().map(|span| [span.start as u32, span.end as u32]).collect() }
+        let words = self.hashes(text).to_vec();
+        Prose {
+            text,
+            words,
+            disguised: self.disguised.clone(),
+            spans: self.spans().map(|span| [span.start as u32, span.end as u32]).collect(),
+        }
     }
 }
 
@@ -40,6 +68,8 @@ impl Reader {
 pub(super) struct Prose<'t> {
     pub text: &'t str,
     pub words: Vec<u64>,
+    /// The words that are spelt with look-alike letters.
+    pub disguised: Vec<usize>,
     spans: Vec<[u32; 2]>,
 }
 

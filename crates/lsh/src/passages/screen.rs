@@ -1,12 +1,16 @@
 //! Picks the sources that are worth reading whole, by aligning a small window around each seed.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::archive::Archive;
-use super::chain::{Aligner, Chain};
-use super::common::Common;
+use super::chain::Aligner;
+use super::common::{Common, Sighting, are_most};
+use super::crowds::take_first_sources;
+use super::pair::Document;
 use super::prose::Prose;
-use super::seeds::{NEAR_BYTES, Seed, Strength, seeds};
+use super::seeds::{NEAR_BYTES, Seed, Strength, look_up, seeds};
 use super::{Options, SURE_RUN};
 use crate::store;
 
@@ -15,16 +19,28 @@ const MARGIN_WORDS: usize = 96;
 /// Windows that are worth handing to another thread.
 const SEEDS_PER_TASK: usize = 32;
 
-/// The sources that may share a passage with `document`, in order, and its common phrases.
+/// What screening found for one document.
+pub(super) struct Screened {
+    /// The sources that may share a passage with it, in order.
+    pub sources: Vec<usize>,
+    pub common: Common,
+    /// The words that would be passages if they were not common.
+    pub discounted: Vec<Range<usize>>,
+}
+
+/// `itself` is the document's own place in the archive, and `may_be_itself` holds of the sources with its name.
 pub(super) fn screen(
-    document: &Prose,
+    checked: &Document,
     archive: &Archive,
     itself: Option<usize>,
+    may_be_itself: &dyn Fn(usize) -> bool,
     options: &Options,
-) -> store::Result<(Vec<usize>, Common)> {
-    let mut seeds = seeds(&document.words, archive, itself)?;
-    let mut sources: Vec<_> =
-        seeds.extract_if(.., |seed| seed.strength == Strength::Evident).map(|seed| seed.source).collect();
+) -> store::Result<Screened> {
+    let (document, min_words) = (&checked.prose, options.min_words);
+    let mut lookups = look_up(&document.words, archive)?;
+    let mut sources = take_first_sources(&mut lookups, document, archive, may_be_itself)?;
+    let mut seeds = seeds(&lookups, document.words.len(), archive, itself);
+    sources.extend(seeds.extract_if(.., |seed| seed.strength == Strength::Evident).map(|seed| seed.source));
     sources.sort_unstable();
     seeds.retain(|seed| sources.binary_search(&seed.source).is_err());
     seeds.sort_by_key(|seed| seed.source);
@@ -39,17 +55,23 @@ pub(super) fn screen(
         .with_min_len(SEEDS_PER_TASK)
         .map_init(Aligner::default, align)
         .collect::<store::Result<_>>()?;
-    let chains: Vec<_> = found.into_iter().flatten().collect();
+    let sightings: Vec<_> = found.into_iter().flatten().collect();
 
-    let common = Common::new(&chains, options.many);
-    for (source, chain) in &chains {
-        if sources.last() != Some(source) && common.accepts(chain, &document.words, archive, &options)? {
+    let (mut common, mut discounted) = (Common::new(&sightings, options.many), Vec::new());
+    for Sighting { source, chain, .. } in &sightings {
+        if sources.last() == Some(source) || common.accepts(chain, &document.words, archive, &options)? {
             sources.push(*source);
+        } else if chain.matched() >= min_words {
+            discounted.push(chain.words());
         }
+    }
+    if are_most(&discounted, checked) {
+        (common.is_most, discounted) = (true, Vec::new());
+        sources.extend(sightings.iter().map(|sighting| sighting.source));
     }
     sources.sort_unstable();
     sources.dedup();
-    Ok((sources, common))
+    Ok(Screened { sources, common, discounted })
 }
 
 fn align_window(
@@ -58,7 +80,7 @@ fn align_window(
     archive: &Archive,
     seed: &Seed,
     min_words: usize,
-) -> store::Result<Vec<(usize, Chain)>> {
+) -> store::Result<Vec<Sighting>> {
     let bytes = seed.source_bytes.start.saturating_sub(NEAR_BYTES)..seed.source_bytes.end + NEAR_BYTES;
     let window = aligner.source(archive.excerpt(seed.source, bytes)?);
     let words = seed.words.start.saturating_sub(MARGIN_WORDS)
@@ -66,6 +88,6 @@ fn align_window(
     Ok(aligner
         .align(document, words, &window, min_words)
         .into_iter()
-        .map(|chain| (seed.source, chain))
+        .map(|chain| Sighting::new(seed.source, chain, &window))
         .collect())
 }

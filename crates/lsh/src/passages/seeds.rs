@@ -55,9 +55,11 @@ pub(super) struct Seed {
     pub strength: Strength,
 }
 
-struct Lookup<'a> {
-    word: u32,
-    postings: &'a [Posting],
+/// A phrase of the document, by its first word, and where the archive has it.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a> {
+    pub word: u32,
+    pub postings: &'a [Posting],
 }
 
 #[derive(Clone, Copy)]
@@ -68,12 +70,12 @@ struct Hit {
     frequency: u32,
 }
 
-/// The seeds of a document in every source but `itself`: all that are evident or sure, and the best weak ones.
+/// The seeds of a document of so many `words` in every source but `itself`: all that are evident or sure, and the best weak ones.
 ///
 /// A run of [`SURE_RUN`](super::SURE_RUN) words gives a sure or evident seed, unless two of its fingerprints
 /// each have more than [`MAX_POSTINGS`] postings.
-pub(super) fn seeds(words: &[u64], archive: &Archive, itself: Option<usize>) -> store::Result<Vec<Seed>> {
-    let mut hits = hits(&look_up(words, archive)?);
+pub(super) fn seeds(lookups: &[Lookup], words: usize, archive: &Archive, itself: Option<usize>) -> Vec<Seed> {
+    let mut hits = hits(lookups);
     let own_cells = itself.map_or(0..0, |source| archive.cells(source));
     hits.retain(|hit| !own_cells.contains(&hit.cell));
     hits.par_sort_unstable_by_key(|hit| u64::from(hit.cell) << 32 | u64::from(hit.word));
@@ -93,10 +95,23 @@ pub(super) fn seeds(words: &[u64], archive: &Archive, itself: Option<usize>) -> 
             }
         }
     }
-    let allowed = WEAK_SEEDS + words.len() / WORDS_PER_WEAK_SEED;
+    let allowed = WEAK_SEEDS + words / WORDS_PER_WEAK_SEED;
     top_k::keep_first(&mut weak, allowed, |a, b| b.0.total_cmp(&a.0));
     seeds.extend(weak.into_iter().flat_map(|(_, cluster)| by_source(cluster, archive)));
-    Ok(seeds)
+    seeds
+}
+
+/// The sources, in order, in which these phrases alone show a passage beyond doubt.
+pub(super) fn evident_sources(lookups: &[Lookup], archive: &Archive) -> Vec<usize> {
+    if lookups.len() < EVIDENT_HITS {
+        return Vec::new();
+    }
+    let evident =
+        seeds(lookups, 0, archive, None).into_iter().filter(|seed| seed.strength == Strength::Evident);
+    let mut sources: Vec<_> = evident.map(|seed| seed.source).collect();
+    sources.sort_unstable();
+    sources.dedup();
+    sources
 }
 
 fn are_near_in_archive(a: &Hit, b: &Hit) -> bool {
@@ -104,7 +119,7 @@ fn are_near_in_archive(a: &Hit, b: &Hit) -> bool {
 }
 
 /// The document's phrases that the archive has, in order.
-fn look_up<'a>(words: &[u64], archive: &'a Archive) -> store::Result<Vec<Lookup<'a>>> {
+pub(super) fn look_up<'a>(words: &[u64], archive: &'a Archive) -> store::Result<Vec<Lookup<'a>>> {
     let mut winnower = Winnower::default();
     let phrases = winnower.read(words);
     let chosen = if archive.fingerprints() <= THOROUGH_POSTINGS || words.len() <= THOROUGH_WORDS {

@@ -190,11 +190,16 @@ fn disguises_hide_nothing() {
         source.replace("fi", "ﬁ").replace("fl", "ﬂ").replace("ur", "u-\n  r").replace("nd", "n\u{ad}d"),
         source.chars().flat_map(|character| [character, '\u{200b}']).collect(),
         source.replace("well-", "well-\n"),
+        source.replace('a', "\u{430}").replace('e', "\u{435}\u{200b}").replace('o', "\u{3bf}"),
     ];
     let findings = against(&disguised, &[source.into()]);
     let coverages: Vec<_> =
         findings.matches.iter().map(|found| (found.coverage, found.source_coverage)).collect();
-    assert_eq!(coverages, [(1.0, 1.0); 4]);
+    assert_eq!(coverages, [(1.0, 1.0); 5]);
+    assert_eq!(
+        Vec::from_iter(findings.documents.iter().map(|checked| checked.disguised.len())),
+        [0, 0, 0, 0, 20]
+    );
     assert!(findings.matches.iter().all(|found| found.passages[0].document.runs.len() == 1));
 }
 
@@ -207,7 +212,7 @@ fn a_template_does_not_count_even_inside_a_passage() {
     let options = Options { templates: &[&cover, &question], ..Options::default() };
     let findings = in_archive(&documents, &Archive::of(&[&copied]).unwrap(), &options);
     assert_eq!(places(&findings), [(200..230, None), (240..270, None)]);
-    assert_eq!(findings.matches[0].angle, 0.0);
+    assert_eq!((findings.matches[0].angle, findings.documents[0].coverage), (0.0, 1.0));
 }
 
 #[test]
@@ -217,7 +222,10 @@ fn short_phrases_count_until_many_sources_have_them() {
     let texts: Vec<_> = (0..100).map(|_| writer.around(&declaration, 60)).collect();
     assert_eq!(against(&texts[..1], &texts[1..5]).matches.len(), 4);
     assert_eq!(pairs(&against(&texts[..1], &texts[1..6])), []);
-    assert_eq!(pairs(&among(&texts)), []);
+    let findings = among(&texts);
+    let [common] = &findings.common[..] else { panic!("{:?}", findings.common) };
+    assert_eq!((pairs(&findings), common.members.len()), (vec![], 100));
+    assert!(common.members.iter().all(|member| member.words == (60..109)));
 
     // Stock phrases that only one source has side by side.
     let phrases = [12; 3].map(|count| writer.text(count));
@@ -226,6 +234,52 @@ fn short_phrases_count_until_many_sources_have_them() {
     assert_eq!(pairs(&against(&document, &sources)), [(0, 0)]);
     sources.extend((0..30).map(|source| writer.around(&phrases[source % 3], 60)));
     assert_eq!(pairs(&against(&document, &sources)), []);
+}
+
+#[test]
+fn a_phrase_counts_if_it_is_most_of_a_document_or_its_sources_are_copies() {
+    let mut writer = Writer::new(15);
+    let words = writer.words(45);
+    let phrase = words.join(" ");
+    let mut class: Vec<_> = (0..40).map(|_| writer.around(&phrase, 5)).collect();
+    let findings = among(&class);
+    assert!(findings.documents.iter().all(|checked| checked.coverage == 45.0 / 55.0));
+    assert_eq!((findings.matches.len(), findings.groups.len(), findings.common.len()), (39, 1, 0));
+    class[1..].iter_mut().for_each(|text| *text = writer.around(text, 100));
+    assert_eq!(among(&class).documents[0].coverage, 45.0 / 55.0);
+
+    let reworded = words.chunks(9).map(|chunk| chunk.join(" ")).collect::<Vec<_>>().join(" and ");
+    let essays = [writer.around(&phrase, 300), writer.around(&reworded, 300)];
+    for copies in [5, 40] {
+        let findings = against(&essays, &vec![writer.around(&phrase, 200); copies]);
+        assert_eq!(
+            [findings.documents[0].coverage, findings.documents[1].coverage],
+            [45.0 / 645.0, 49.0 / 649.0]
+        );
+    }
+}
+
+#[test]
+fn a_class_that_copied_one_text_is_aligned_with_a_few_and_its_private_pairs_are_found() {
+    let mut writer = Writer::new(16);
+    let (base, private) = (writer.words(400), writer.text(SURE_RUN));
+    let mut changed = |word: &String| if writer.0.random_bool(0.05) { writer.text(1) } else { word.clone() };
+    let mut class: Vec<_> =
+        (0..150).map(|_| Vec::from_iter(base.iter().map(&mut changed)).join(" ")).collect();
+    [120, 140].into_iter().for_each(|place| class[place] += &format!(" {private}"));
+    let findings = among(&class);
+    assert!(findings.documents.iter().all(|checked| checked.coverage > 0.9));
+    assert!(pairs(&findings).contains(&(140, 120)));
+
+    // The nearest source is found among them all, and the document's own entry hides no other.
+    let archive = Archive::of(&borrowed(&class)).unwrap();
+    let sources = Sources::Archive {
+        archive: &archive,
+        are_namesakes: &|document, source| (document, source) == (0, 0),
+    };
+    let findings = check(&[&class[0], &class[100]], &sources, &Options::default(), &Control::new()).unwrap();
+    assert!(findings.documents[0].coverage > 0.9 && pairs(&findings).contains(&(1, 100)));
+    assert!(findings.matches.len() < 40, "{} matches", findings.matches.len());
 }
 
 #[test]

@@ -143,7 +143,8 @@ def plagiarism(
     documents: tuple[Documents, Documents | None, Documents | None],
     archive: Index | None,
     options: _Options,
-    html: FilePath | None,
+    per_folder: bool,
+    outputs: tuple[FilePath | None, FilePath | None, FilePath | None],
 ) -> Report: ...
 def select(
     call: Call,

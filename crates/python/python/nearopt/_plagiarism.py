@@ -31,16 +31,23 @@ class Overlap(Result):
 
     @cached_property
     def documents(self) -> list[Record]:
-        """The submissions, most overlap first: `id`, `words`, `coverage` and `unmarked_coverage`."""
+        """The submissions, most overlap first: `id`, `words`, `coverage`, `unmarked_coverage`, `status` and `flags`."""
         return self._keyed(self._field("documents"))
 
     @cached_property
     def groups(self) -> list[Record]:
         """The long passages that many submissions share: `text`, `source` and `members`."""
-        groups = self._keyed(self._field("groups"))
-        for group in groups:
-            self._keyed(group.members)
-        return groups
+        return self._keyed_groups("groups")
+
+    @cached_property
+    def clusters(self) -> list[list[Any]]:
+        """The submissions that are linked by other passages, directly or through one another."""
+        return [[self._submissions(name) for name in cluster] for cluster in self._field("clusters")]
+
+    @cached_property
+    def common(self) -> list[Record]:
+        """The short passages that do not count because many sources hold them: `text` and `members`."""
+        return self._keyed_groups("common")
 
     @cached_property
     def not_checked(self) -> list[Record]:
@@ -50,6 +57,12 @@ class Overlap(Result):
     def __repr__(self) -> str:
         counts = (f"{name}={len(getattr(self, name))}" for name in ("documents", "matches", "not_checked"))
         return f"Overlap({', '.join(counts)})"
+
+    def _keyed_groups(self, field: str) -> list[Record]:
+        groups = self._keyed(self._field(field))
+        for group in groups:
+            self._keyed(group.members)
+        return groups
 
     def _keyed(self, records: list[Record]) -> list[Record]:
         for record in records:
@@ -70,13 +83,16 @@ def plagiarism(
     sources: Texts | Index | None = None,
     *,
     template: Texts | None = None,
+    per_folder: bool = False,
     method: Literal["passages", "angle"] = "passages",
     min_words: int | None = None,
     many: int | None = None,
     near: float | None = None,
     far: float | None = None,
     miss: float | None = None,
+    output: FilePath | None = None,
     html: FilePath | None = None,
+    student_pages: FilePath | None = None,
     seed: int = 0,
     threads: int | None = None,
     **layout: Unpack[DocumentLayout],
@@ -84,7 +100,9 @@ def plagiarism(
     """Finds the passages that `submissions` share with `sources`, or without those, with each other.
 
     `sources` may be an index of passages. What the documents of `template` hold does not count. `min_words` and
-    `many` are for the method passages; `near`, `far` and `miss` for angle. `html` is where to write a page.
+    `many` are for the method passages; `near`, `far` and `miss` for angle. With `per_folder`, each folder at the
+    top of a path is one submission. `output` gets a CSV or TSV table for a gradebook, `html` a page, and the folder
+    `student_pages` a page for each student.
     """
     options, call = keywords(locals()), _native.Call(threads)
     checked, submission_keys = _named(submissions, layout, "submissions")
@@ -98,7 +116,8 @@ def plagiarism(
         compared, source_keys = _named(sources, layout, "sources")
     ignored = None if template is None else _named(template, layout, "template")[0]
     native = None if archive is None else archive._opened
-    report = _native.plagiarism(call, (checked, compared, ignored), native, options, html)
+    outputs = (output, html, student_pages)
+    report = _native.plagiarism(call, (checked, compared, ignored), native, options, per_folder, outputs)
     return Overlap(report, submission_keys, source_keys)._announced()
 
 

@@ -57,7 +57,7 @@ impl Items {
     }
 
     /// Gives `work` the data, and the notices of reading it.
-    fn with<T>(&self, work: impl FnOnce(Data<'_>, &[Message]) -> Result<T>) -> Result<T> {
+    fn with<T>(&self, metric: Metric, work: impl FnOnce(Data<'_>, &[Message]) -> Result<T>) -> Result<T> {
         match self {
             Self::Vectors(rows) => {
                 let table = rows.unchecked_table()?;
@@ -67,8 +67,8 @@ impl Items {
                 work(Data::Texts(&texts.all()?, ids.as_deref()), &[])
             }
             Self::Documents(Documents::Files(paths, layout), skip_invalid) => {
-                let read = index::read_documents(paths, layout, *skip_invalid)?;
-                work(Data::Documents(&read.documents), &read.notices)
+                let (documents, notices) = index::read_documents(paths, layout, metric, *skip_invalid)?;
+                work(Data::Documents(&documents), &notices)
             }
         }
     }
@@ -145,7 +145,7 @@ impl Index {
     fn build(py: Python<'_>, call: &Call, items: Items, options: Parsed<Options>) -> PyResult<Changed> {
         call.run(py, move |context| {
             options.check()?;
-            items.with(|data, notices| {
+            items.with(options.metric, |data, notices| {
                 Self::changed(&index::Index::build(data, &options, &context.control)?, notices)
             })
         })
@@ -171,7 +171,7 @@ impl Index {
     fn add(&self, py: Python<'_>, call: &Call, items: Items) -> PyResult<Changed> {
         let opened = self.0.clone();
         call.run(py, move |context| {
-            items.with(|data, notices| {
+            items.with(opened.file.metric(), |data, notices| {
                 let index = index::Index::open(&opened.file)?.add(data, &context.control)?;
                 Self::changed(&index, notices.iter().chain(&opened.index.notice(data)))
             })
@@ -196,7 +196,7 @@ impl Index {
         let (opened, query, is_single) =
             (self.0.clone(), Query { k: k.0, radius: radius.0 }, items.is_single());
         let work = move |context: &mut Context| {
-            let found = items.with(|data, notices| {
+            let found = items.with(opened.file.metric(), |data, notices| {
                 opened.index.check(&query)?;
                 let report = opened.index.execute(&opened.file, data, &query, context)?;
                 Ok(Report::from(report.with_notices(notices.iter().cloned())))

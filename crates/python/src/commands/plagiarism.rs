@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use jobs::plagiarism::{Input, Options, Sources, execute};
+use jobs::plagiarism::{Input, Options, Outputs, Sources, execute};
 use pyo3::prelude::*;
 
 use super::index::Index;
 use crate::call::Call;
-use crate::documents::{Documents, Named, refuse_overwrite};
+use crate::documents::{Documents, Named};
 use crate::error::raise;
 use crate::objects::Parsed;
 use crate::report::Report;
@@ -20,15 +20,15 @@ pub fn plagiarism(
     documents: (Documents, Option<Documents>, Option<Documents>),
     archive: Option<&Index>,
     options: Parsed<Options>,
-    html: Option<PathBuf>,
+    per_folder: bool,
+    outputs: (Option<PathBuf>, Option<PathBuf>, Option<PathBuf>),
 ) -> PyResult<Report> {
     options.check().map_err(raise)?;
     let archive = archive.map(Index::file);
     let (submissions, sources, templates) = documents;
+    let (output, html, student_pages) = outputs;
     call.run(py, move |context| {
-        let given = [&submissions].into_iter().chain(&sources).chain(&templates);
-        let (paths, mut input) =
-            (Vec::from_iter(given.flat_map(Documents::paths).cloned()), Input::new(Vec::new()));
+        let mut input = Input::new(Vec::new());
         match templates {
             Some(Documents::Files(paths, layout)) => input.read_templates(&paths, &layout)?,
             Some(Documents::Memory(texts, ids)) => {
@@ -37,7 +37,10 @@ pub fn plagiarism(
             None => {}
         }
         match submissions {
-            Documents::Files(paths, layout) => input.read_submissions(&paths, &layout)?,
+            Documents::Files(paths, layout) => input.read_submissions(&paths, &layout, per_folder)?,
+            Documents::Memory(..) if per_folder => {
+                return Err(jobs::Error::invalid(formats::message!("<per_folder> needs files")));
+            }
             Documents::Memory(texts, ids) => {
                 input.submissions = Named::new(texts, ids, Some("submissions"))?.copied()?
             }
@@ -50,8 +53,8 @@ pub fn plagiarism(
             }
             (None, None) => {}
         }
-        refuse_overwrite(&paths, html.as_deref())?;
+
         context.has_read();
-        execute(&input, &options, html.as_deref(), context).map(Report::from)
+        execute(&input, &options, &Outputs { output, html, student_pages }, context).map(Report::from)
     })
 }

@@ -1,6 +1,7 @@
-//! The page of overlapping passages: one file with no script, which loads nothing.
+//! The pages of overlapping passages. Each is one file with no script, which loads nothing.
 
 mod excerpt;
+mod student;
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -8,6 +9,10 @@ use std::ops::Range;
 use askama::Template;
 
 pub use excerpt::Excerpt;
+pub use student::{Highlight, Kind, StudentPage};
+
+/// The names that a line lists.
+const MAX_LISTED: usize = 40;
 
 /// All that the page shows.
 #[derive(Template)]
@@ -19,20 +24,28 @@ pub struct Page<'a> {
     pub submissions: Vec<Submission<'a>>,
     /// The long passages that many submissions share.
     pub groups: Vec<Group<'a>>,
+    /// The places among the submissions of those that are linked by other passages.
+    pub clusters: Vec<Vec<usize>>,
+    /// The short passages that do not count because many sources hold them.
+    pub common: Vec<Group<'a>>,
     /// The name of each file that was not checked, and why.
     pub not_checked: Vec<(String, String)>,
 }
 
 /// One submission.
 pub struct Submission<'a> {
-    /// Its name.
+    /// Its short name.
     pub name: &'a str,
-    /// Its length in words.
+    /// Its full name.
+    pub id: &'a str,
+    /// Its length in words, without a template's.
     pub words: usize,
     /// The share of it that lies in passages.
     pub coverage: f64,
     /// The share that lies in passages which are neither quoted nor references.
     pub unmarked_coverage: f64,
+    /// What is unusual about it.
+    pub flags: Vec<String>,
     /// The texts that it overlaps with, most overlap first.
     pub sources: Vec<Source<'a>>,
     /// Its passages, in order.
@@ -110,17 +123,39 @@ impl Page<'_> {
         self.submissions.iter().filter(|submission| submission.sources.is_empty()).collect()
     }
 
-    fn percent(&self, share: &f64) -> String {
-        match 100.0 * share {
-            0.0 => "0%".into(),
-            ..0.1 => "<0.1%".into(),
-            percent @ (..9.95 | 99.5..100.0) => format!("{:.1}%", percent.min(99.9)),
-            percent => format!("{percent:.0}%"),
+    fn flagged(&self) -> Vec<&Submission<'_>> {
+        self.submissions.iter().filter(|submission| !submission.flags.is_empty()).collect()
+    }
+
+    /// The first of these submissions, each with its rank.
+    fn listed(&self, members: &[usize]) -> Vec<(usize, &Submission<'_>)> {
+        members.iter().take(MAX_LISTED).map(|&member| (member + 1, &self.submissions[member])).collect()
+    }
+
+    /// The least and the greatest share of these submissions without quotations and references.
+    fn shares(&self, members: &[usize]) -> String {
+        let shares = members.iter().map(|&member| self.submissions[member].unmarked_coverage);
+        match [shares.clone().fold(1.0, f64::min), shares.fold(0.0, f64::max)].map(percent) {
+            [least, greatest] if least == greatest => least,
+            [least, greatest] => format!("{least} to {greatest}"),
         }
+    }
+
+    fn percent(&self, share: &f64) -> String {
+        percent(*share)
     }
 
     /// The style that lays a bar over these shares of its track.
     fn bar(&self, shares: Range<f64>) -> String {
         format!("left:{:.2}%;width:{:.2}%", 100.0 * shares.start, 100.0 * (shares.end - shares.start))
+    }
+}
+
+fn percent(share: f64) -> String {
+    match 100.0 * share {
+        0.0 => "0%".into(),
+        ..0.1 => "<0.1%".into(),
+        percent @ (..9.95 | 99.5..100.0) => format!("{:.1}%", percent.min(99.9)),
+        percent => format!("{percent:.0}%"),
     }
 }

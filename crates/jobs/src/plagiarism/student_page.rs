@@ -1,0 +1,90 @@
+//! A page for each student: their own text with its passages marked, and no name or word of anyone else's.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use formats::Output;
+use rayon::prelude::*;
+use render::overlap::{Highlight, Kind, StudentPage};
+
+use super::page::Partner;
+use super::{Input, Outcome, names};
+use crate::Result;
+
+/// Where each submission's page goes.
+pub(super) fn paths(folder: &Path, input: &Input) -> Vec<PathBuf> {
+    let short = input.short_names();
+    let files = names::files(input.submissions.iter().map(|document| short[&*document.id]));
+    files.into_iter().map(|file| folder.join(file)).collect()
+}
+
+impl Outcome<'_> {
+    /// Writes the page of each submission that was checked to its place in `paths`.
+    pub(super) fn write_student_pages(&self, paths: &[PathBuf]) -> Result<()> {
+        let (short, partners) = (self.input.short_names(), self.partners()?);
+        let mut common = vec![Vec::new(); paths.len()];
+        for member in self.findings.common.iter().flat_map(|phrase| &phrase.members) {
+            common[member.document].push(member.bytes.clone());
+        }
+        self.ranking().into_par_iter().try_for_each(|document| {
+            let (submission, checked) =
+                (&self.input.submissions[document], &self.findings.documents[document]);
+            let uncounted = [(Kind::Template, &checked.template), (Kind::Common, &common[document])];
+            let uncounted =
+                uncounted.into_iter().flat_map(|(kind, all)| all.iter().map(move |bytes| (bytes, kind)));
+            let (highlights, sources) = highlights(submission.text.len(), uncounted, &partners[document]);
+            let page = StudentPage {
+                name: short[&*submission.id],
+                text: &submission.text,
+                words: checked.words - checked.template_words,
+                coverage: checked.coverage,
+                unmarked_coverage: checked.unmarked_coverage,
+                flags: self.flags(document).into_iter().map(|flag| flag.detail).collect(),
+                source_noun: if self.archive.is_none() { "another submission" } else { "another document" },
+                sources,
+                highlights,
+            };
+            Ok(Output::create(&paths[document])?.fill(|out| page.write(out))?)
+        })
+    }
+}
+
+/// Gives each byte to the first partner that has it unmarked, or else to the first that has it. Also gives the
+/// coverage of each partner that is left with any, by which they are numbered.
+fn highlights<'a>(
+    length: usize,
+    uncounted: impl Iterator<Item = (&'a Range<usize>, Kind)>,
+    partners: &[Partner],
+) -> (Vec<Highlight>, Vec<f64>) {
+    let mut layers: Vec<_> = uncounted.map(|(bytes, kind)| (bytes.clone(), kind, None)).collect();
+    for is_marked in [true, false] {
+        for (number, partner) in partners.iter().enumerate().rev() {
+            let places = partner.found.passages.iter().map(|passage| partner.sides(passage)[0]);
+            let kind = if is_marked { Kind::Marked } else { Kind::Unmarked };
+            let places = places.filter(|place| place.mark.is_some() == is_marked);
+            layers.extend(places.map(|place| (place.bytes.clone(), kind, Some(number))));
+        }
+    }
+    let mut top = vec![u32::MAX; length];
+    (0..).zip(&layers).for_each(|(layer, (bytes, ..))| top[bytes.clone()].fill(layer));
+
+    let (mut highlights, mut start) = (Vec::new(), 0);
+    for stretch in top.chunk_by(|a, b| a == b) {
+        let bytes = start..start + stretch.len();
+        start = bytes.end;
+        highlights.extend(layers.get(stretch[0] as usize).map(|&(_, kind, source)| Highlight {
+            bytes,
+            kind,
+            source,
+        }));
+    }
+    // Without passages, as for the angle method, every partner is listed.
+    let mut shown: Vec<_> = highlights.iter().filter_map(|highlight| highlight.source).collect();
+    shown.extend((0..partners.len()).filter(|&number| partners[number].found.passages.is_empty()));
+    shown.sort_unstable();
+    shown.dedup();
+    for highlight in &mut highlights {
+        highlight.source = highlight.source.and_then(|number| shown.binary_search(&number).ok());
+    }
+    (highlights, shown.into_iter().map(|number| partners[number].coverage()).collect())
+}
