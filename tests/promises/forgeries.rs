@@ -103,13 +103,13 @@ fn huge_multipliers_do_not_widen_the_margin_of_a_selection() {
 }
 
 #[test]
-fn a_gap_that_only_the_margin_closes_is_listed_as_not_checked() {
+fn a_huge_weight_does_not_widen_the_margin_of_a_function() {
     let scratch = Scratch::new();
     scratch.write("f.json", r#"{"items": 3, "function": {"modular": {"weights": [1e18, -1, -2]}}}"#);
     let mut report = scratch.report("submodular minimize f.json");
-    assert!(!scratch.verify(&report, "f.json").stdout.contains("Not checked"));
+    assert_eq!(scratch.verify(&report, "f.json").code, Some(0));
     (report["selected"], report["value"]) = (vec!["1"].into(), (-1).into());
-    assert!(scratch.verify(&report, "f.json").stdout.contains("Not checked: differences under"));
+    assert_eq!(scratch.verify(&report, "f.json").code, Some(1));
 }
 
 #[test]

@@ -106,7 +106,7 @@ pub fn minimize(function: &Function, method: Minimizer, control: &Control) -> Re
     let found = minimize::solve(function, method, &prepared(function, control)?)?;
     let method = match found.certificate {
         minimize::Certificate::Flows(_) => Minimizer::MaxFlow,
-        minimize::Certificate::MinimumNorm(_) => Minimizer::MinimumNorm,
+        minimize::Certificate::MinimumNorm(_) | minimize::Certificate::Stages(_) => Minimizer::MinimumNorm,
     };
     let found = found.map(|answer, proof| (answer.selected, Certificate::Lower(proof)));
     Ok(Optimum::new(function, Action::Minimize, Settings::Minimize { method }, found))

@@ -20,7 +20,7 @@ mod search;
 mod solution;
 #[cfg(test)]
 mod tests;
-mod verify;
+pub(crate) mod verify;
 
 pub use crate::function::Edge;
 pub use options::{Method, Options};

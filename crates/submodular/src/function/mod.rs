@@ -18,9 +18,12 @@ mod similarity;
 mod subset;
 pub mod swap;
 pub(crate) mod unconstrained;
+pub(crate) mod verify;
 pub mod wrappers;
 
+pub(crate) use algebra::{Columns, Formula, Node, Worth};
 pub use algebra::{Description, Function, Items, LARGEST_VALUE, Point, too_deep};
+pub use bound::Bound;
 pub use constraints::{Budget, Constraints, Limits, Quotas};
 pub use distances::{Distances, Metric};
 pub use network::{Edge, Network};

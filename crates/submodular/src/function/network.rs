@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use lp_core::rounding::{UNIT_ROUNDOFF, add_down, mul_down, sum_down};
+use lp_core::rounding::{add_down, mul_down, sum_down};
 
-use super::Subset;
 use super::builtin::{Curve, Features};
+use super::{Node, Subset};
 use crate::Result;
 use crate::error::{LARGEST_NUMBER, check_amounts, ensure};
 use crate::numeric::CompensatedSum;
@@ -15,9 +15,6 @@ pub type Edge = (u32, u32, f64);
 
 /// The most vertices, and the most edges. Twice as many links are then still counted in 32 bits.
 pub(crate) const LARGEST_GRAPH: usize = 1 << 29;
-
-/// Roundings of each item's weight and flows that are put down to the arithmetic of the flow.
-const ROUNDINGS: f64 = 64.0;
 
 /// An edge or an arc, with what it gives when only its tail is in S, and when only its head is.
 #[derive(Clone, Copy)]
@@ -113,8 +110,7 @@ impl<'a> Network<'a> {
         self.items
     }
 
-    /// Whether there are hidden vertices. Such a network is no cut to maximise.
-    pub(crate) fn has_hidden_vertices(&self) -> bool {
+    fn has_hidden_vertices(&self) -> bool {
         self.vertices() > self.items
     }
 
@@ -221,12 +217,6 @@ impl<'a> Network<'a> {
         sum.total()
     }
 
-    /// f(S) for the set that a solution lists.
-    pub(crate) fn claimed_value(&self, selected: &[usize]) -> Result<f64> {
-        let set = Subset::claimed(self.items, selected)?;
-        Ok(self.value(&(0..self.items).map(|item| set.contains(item)).collect::<Vec<_>>()))
-    }
-
     /// The sides of the items, and then the better side of each hidden vertex.
     fn with_hidden<'s>(&self, sides: &'s [bool]) -> Cow<'s, [bool]> {
         if !self.has_hidden_vertices() {
@@ -245,9 +235,13 @@ impl<'a> Network<'a> {
         sides[..self.items].iter().copied().chain(gains.iter().map(|&gain| gain < 0.0)).collect()
     }
 
-    /// The distance within which two values of this function are put down to rounding.
-    pub(crate) fn margin(&self) -> f64 {
-        let size = self.constant.abs() + self.weights.iter().map(|weight| weight.abs()).sum::<f64>();
-        ROUNDINGS * UNIT_ROUNDOFF * size
+    /// The network as a described function, in which the hidden vertices are items too.
+    pub(crate) fn described(&self) -> Node {
+        let modular = Node::Modular { weights: self.weights.clone(), constant: self.constant };
+        let cuts = self
+            .parts
+            .iter()
+            .map(|(edges, is_directed)| Node::Cut { edges: edges.to_vec(), is_directed: *is_directed });
+        Node::Sum(cuts.chain([modular]).map(|term| (1.0, term)).collect())
     }
 }

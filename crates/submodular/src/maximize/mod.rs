@@ -18,7 +18,6 @@
 //! ```
 
 mod options;
-mod problem;
 mod search;
 mod solution;
 #[cfg(test)]

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cut;
 
-/// A set with its bounds. `bound` is below the certified one only if an exact search has finished.
-pub type Solution<C = Certificate> = Outcome<Answer, C>;
+/// A set with its bounds. `bound` is below the certified one only if an exact search was too long to write down.
+pub type Solution = Outcome<Answer, Certificate>;
 
 /// The set that was found.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Answer {
 pub enum Certificate {
     /// For any function.
     Planes(Vec<Plane>),
+    /// For any function: the steps of a branch and bound, as the manual's page on certificates has them.
+    Tree(String),
     /// For a cut plus a modular function: that of the maximum cut to which it reduces.
     Cut(cut::Certificate),
 }

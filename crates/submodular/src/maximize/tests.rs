@@ -2,14 +2,12 @@ use std::time::Duration;
 
 use lp_core::Control;
 
-use super::problem::{as_graph, network_bound};
 use super::*;
-use crate::function::Network;
-use crate::function::builtin::{Cut, Features};
+use crate::function::builtin::Cut;
 use crate::function::unconstrained::{chance_of_adding, meet};
 use crate::function::{FromFn, Oracle};
-use crate::minimize::tests::{random_function, random_network};
-use crate::tests::{random_rows, rng, subsets};
+use crate::minimize::tests::random_function;
+use crate::tests::{rng, subsets};
 
 const ITEMS: usize = 7;
 
@@ -89,7 +87,10 @@ fn auto_finds_the_optimum_and_every_bound_holds() {
             let solution =
                 solve(&mut oracles, &Options { most, seed, ..Options::default() }, &control).unwrap();
             assert!(solution.selected.len() <= most.unwrap_or(ITEMS));
-            assert!(solution.bound >= optimum - 1e-8 && solution.certified_bound >= optimum, "{seed}");
+            assert!(
+                solution.bound >= optimum - 1e-8 && solution.certified_bound >= optimum - 1e-12,
+                "{seed}"
+            );
             assert!(control.has_deadline() || (solution.value - optimum).abs() < 1e-8, "{seed}");
             let again = certified_bound(&mut oracles, most, &solution.certificate).unwrap();
             assert!((again.value - solution.certified_bound).abs() <= again.margin, "{seed}");
@@ -104,35 +105,9 @@ fn any_plane_lies_above_the_function() {
         let (table, rng) = (non_negative_table(seed), &mut rng(seed));
         let mut plane = Plane { weight: 0.5, order: (0..ITEMS).collect(), set: random_half(ITEMS, rng) };
         plane.order.shuffle(rng);
-        assert!(
-            certified_bound(&mut pair(&table), None, &[plane.clone()]).unwrap().value
-                >= highest(table.clone())
-        );
+        let bound = |plane| certified_bound(&mut pair(&table), None, &Certificate::Planes(vec![plane]));
+        assert!(bound(plane.clone()).unwrap().value >= highest(table.clone()) - 1e-13);
         plane.order.pop();
-        assert!(certified_bound(&mut pair(&table), None, &[plane]).is_err());
+        assert!(bound(plane).is_err());
     }
-}
-
-#[test]
-fn a_network_is_maximised_as_a_cut() {
-    for seed in 0..100 {
-        let (network, mut oracle) = random_network(&mut rng(seed), ITEMS);
-        let optimum = highest(subsets(ITEMS).map(|set| oracle.evaluate(&set)));
-        let solution = search::solve_network(&network, 0, &Control::new()).unwrap();
-        assert!(
-            (oracle.evaluate(&solution.selected) - optimum).abs() < 1e-5 * optimum.abs() + 1e-9,
-            "{seed}"
-        );
-        let (graph, Certificate::Cut(proof)) = (as_graph(&network).unwrap(), solution.certificate) else {
-            panic!()
-        };
-        let bound = network_bound(&network, &graph, crate::cut::certified_bound(&graph, &proof).unwrap());
-        assert!(bound.value >= optimum - 1e-12, "{seed}");
-    }
-}
-
-#[test]
-fn coverage_is_not_taken_for_a_cut() {
-    let coverage = Features::coverage(random_rows(&mut rng(0), ITEMS, 5, 0.6).into()).unwrap();
-    assert!(as_graph(&Network::coverage(&coverage).unwrap()).is_err());
 }

@@ -11,5 +11,5 @@ mod verify;
 pub use crate::function::Network;
 pub use options::Method;
 pub use search::{minimum_norm_point, solve};
-pub use solution::{Answer, Certificate, Orders, Solution};
+pub use solution::{Answer, Certificate, Orders, Solution, Stage};
 pub use verify::recompute;

@@ -19,8 +19,24 @@ pub struct Answer {
 pub enum Certificate {
     /// For any function.
     MinimumNorm(Orders),
-    /// For a [`Network`](super::Network): the flow along each edge.
+    /// For any function, where one set of orders cannot be exact enough.
+    Stages(Vec<Stage>),
+    /// For a [`Network`](super::Network): the flow along each edge, and then perhaps further such lists to add to it.
     Flows(Vec<f64>),
+}
+
+/// Orders of the items that are still free, and what follows from them. A stage with none of the rest is a last one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    /// The orders.
+    #[serde(flatten)]
+    pub orders: Orders,
+    /// Items that are in the set from here on.
+    pub inside: Vec<usize>,
+    /// Items that are not.
+    pub outside: Vec<usize>,
+    /// An item to try both ways: the stages with it come first, and then those without.
+    pub branch: Option<usize>,
 }
 
 /// Orders of all the items, with their weights.

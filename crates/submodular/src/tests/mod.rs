@@ -1,6 +1,7 @@
 //! Properties that are checked against brute force on small random instances.
 
 mod algebra;
+mod described;
 mod methods;
 
 use lp_core::random::{Stream, stream};

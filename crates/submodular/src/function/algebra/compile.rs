@@ -7,10 +7,10 @@ use lp_core::{Dense, Matrix, Sparse, excerpt};
 
 use super::description::{Edges, FIRST_NAMED, Name, PerItem, Rows, Term};
 use super::items::{Items, unknown};
-use super::tree::{AnyOracle, Node};
+use super::tree::{AnyOracle, Columns, Formula, Node, Worth};
 use crate::error::ensure;
 use crate::function::builtin::{FacilityLocation, Features, LogDet};
-use crate::function::diminishing_returns::{LARGEST_EXHAUSTIVE, Outcome, check};
+use crate::function::diminishing_returns::LARGEST_EXHAUSTIVE;
 use crate::function::{FromFn, Metric, Similarity};
 use crate::{Error, Result};
 
@@ -103,29 +103,42 @@ impl<'a> Compiler<'a> {
                 let values = self.items.spread(values)?;
                 check_numbers(&values)?;
                 let column = Dense::from_fn(items, 1, |item, _| values[item]);
-                Node::other(Features::budget_additive(column.into(), cap)?.oracle(), 1)
+                let formula = Formula::columns(&column, Worth::Capped, |_| cap);
+                Node::other(Features::budget_additive(column.into(), cap)?.oracle(), 1, formula)
             }
             Term::Features { rows } => {
                 let rows = self.matrix(rows)?;
-                let cost = 4 * rows.columns();
-                Node::other(Features::square_root(rows.into())?.oracle(), cost)
+                let (cost, formula) =
+                    (4 * rows.columns(), Formula::columns(&rows, Worth::Root, |_| f64::MAX));
+                Node::other(Features::square_root(rows.into())?.oracle(), cost, formula)
             }
             Term::FacilityLocation { similarities } => {
                 let rows = self.matrix(similarities)?;
-                let cost = 4 * rows.columns();
-                Node::other(FacilityLocation::new(&rows.into())?, cost)
+                let (cost, formula) =
+                    (4 * rows.columns(), Formula::columns(&rows, Worth::Highest, |_| f64::MAX));
+                Node::other(FacilityLocation::new(&rows.into())?, cost, formula)
             }
             Term::SaturatedCoverage { similarities, saturation } => {
-                let features = Features::saturated_coverage(&self.similarity(similarities)?.0, saturation);
-                Node::other(features?.oracle(), items)
+                let (similarity, matrix) = self.similarity(similarities)?;
+                let cap = |column| saturation * matrix.row(column).iter().sum::<f64>();
+                let formula = Formula::columns(&matrix, Worth::Capped, cap);
+                Node::other(Features::saturated_coverage(&similarity, saturation)?.oracle(), items, formula)
             }
             Term::GraphCut { similarities, redundancy } => {
                 graph_cut(&self.similarity(similarities)?.1, redundancy)?
             }
             Term::LogDet { similarities } => {
                 let (similarity, matrix) = self.similarity(similarities)?;
-                ensure!(is_semidefinite(matrix), Invalid, "the similarities must be positive semidefinite");
-                Node::other(LogDet::new(similarity), items * items * (1 + items / 32))
+                ensure!(
+                    is_semidefinite(matrix.clone()),
+                    Invalid,
+                    "the similarities must be positive semidefinite"
+                );
+                Node::other(
+                    LogDet::new(similarity),
+                    items * items * (1 + items / 32),
+                    Formula::LogDet(matrix),
+                )
             }
             Term::Table(rows) => self.table(rows)?,
             _ => unreachable!("wrappers are no leaves"),
@@ -173,8 +186,14 @@ impl<'a> Compiler<'a> {
         check_numbers(&worth)?;
         let matrix = Sparse::from_entries(self.items.count(), worth.len(), &entries)
             .map_err(|error| Error::Invalid(error.to_string()))?;
-        let features = Features::weighted_coverage(matrix.into(), worth)?;
-        Ok(Node::Coverage(features, 2 * entries.len() / self.items.count().max(1)))
+        let mut rows = vec![Vec::new(); self.items.count()];
+        entries.sort_unstable_by_key(|entry| (entry.0, entry.1));
+        entries.dedup();
+        for (item, column, _) in entries {
+            rows[item as usize].push((column as usize, worth[column as usize]));
+        }
+        let columns = Columns { rows, caps: worth.clone(), worth: Worth::Highest };
+        Ok(Node::Coverage(Features::weighted_coverage(matrix.into(), worth)?, columns))
     }
 
     fn matrix(&self, rows: Rows<'_>) -> Result<Dense<'static, f64>> {
@@ -233,19 +252,18 @@ impl<'a> Compiler<'a> {
         };
         let values: Arc<[f64]> = (0..1 << named.len()).map(value).collect::<Result<_>>()?;
         check_numbers(values.iter())?;
-        let mut alone =
-            FromFn::new(named.len(), |set: &[usize]| values[set.iter().map(|bit| 1 << bit).sum::<usize>()]);
-        if matches!(check(&mut alone, 0, 0), Outcome::Refuted(_)) {
+        if !is_submodular(&values, named.len()) {
             self.bad_table.get_or_insert(self.path.concat());
         }
-        let items = self.items.count();
+        let (items, formula) =
+            (self.items.count(), Formula::Table { named: named.clone(), values: values.clone() });
         let make = move || -> AnyOracle {
             let (named, values) = (named.clone(), values.clone());
             let bit =
                 move |item: &usize| named.iter().position(|other| other == item).map_or(0, |bit| 1 << bit);
             Box::new(FromFn::new(items, move |set: &[usize]| values[set.iter().map(&bit).sum::<usize>()]))
         };
-        Ok(Node::Other { make: Arc::new(make), cost: 4 * items })
+        Ok(Node::Other { make: Arc::new(make), cost: 4 * items, formula })
     }
 
     fn spell(&self, named: &[usize], bits: usize) -> String {
@@ -280,6 +298,18 @@ pub fn too_deep() -> Error {
 fn check_numbers<'n>(numbers: impl IntoIterator<Item = &'n f64>) -> Result<()> {
     let large = numbers.into_iter().find(|number| number.abs() > LARGEST_VALUE);
     large.map_or(Ok(()), |number| Err(Error::Invalid(format!("{number:e} is beyond the limit of 1e60"))))
+}
+
+/// Up to the rounding of values that were written with nine digits. A huge value excuses only its own rounding.
+fn is_submodular(values: &[f64], items: usize) -> bool {
+    let largest = |values: &[f64]| values.iter().fold(0.0, |most, value| value.abs().max(most));
+    let slack = (1e-9 * largest(values)).min(1e-6);
+    let diminishes = |set: usize, a: usize, b: usize| {
+        let corners @ [neither, one, other, both] = [0, a, b, a | b].map(|added| values[set | added]);
+        (both - other) - (one - neither) <= slack + 8.0 * f64::EPSILON * largest(&corners)
+    };
+    let mut pairs = (0..items).flat_map(|a| (0..a).map(move |b| (1 << a, 1 << b)));
+    pairs.all(|(a, b)| (0..values.len()).all(|set| set & (a | b) != 0 || diminishes(set, a, b)))
 }
 
 /// Up to the rounding of entries that were written with a few digits.

@@ -7,6 +7,7 @@ mod tree;
 
 use std::sync::Arc;
 
+use super::verify::{Asked, Plain, Values};
 use super::{FromFn, Network, Oracle};
 use crate::{Error, Result};
 use compile::Compiler;
@@ -14,7 +15,8 @@ pub use compile::{LARGEST_VALUE, too_deep};
 pub use description::Description;
 use description::{Name, PerItem};
 pub use items::Items;
-use tree::{AnyOracle, Node};
+use tree::AnyOracle;
+pub(crate) use tree::{Columns, Formula, Node, Worth};
 
 /// A set function on named items.
 ///
@@ -34,7 +36,6 @@ pub struct Function {
     point: Option<Vec<f64>>,
     /// The path of the first table that is not submodular.
     bad_table: Option<String>,
-    is_opaque: bool,
 }
 
 /// A point of the unit cube.
@@ -53,7 +54,7 @@ impl Function {
         let point = description.point.map(|point| items.spread(point)).transpose().map_err(at("point"))?;
         let mut compiler = Compiler::new(&items);
         let root = compiler.compile(description.function)?;
-        Ok(Self { bad_table: compiler.bad_table, items, root, point, is_opaque: false })
+        Ok(Self { bad_table: compiler.bad_table, items, root, point })
     }
 
     /// The function whose `value` is computed from a set's places among `names`, at about the `cost` of so many
@@ -65,7 +66,8 @@ impl Function {
     ) -> Result<Self> {
         let (count, items) = (names.len(), Items::named(names.len(), names)?);
         let make = Arc::new(move || -> AnyOracle { Box::new(FromFn::new(count, value.clone())) });
-        Ok(Self { items, root: Node::Other { make, cost }, point: None, bad_table: None, is_opaque: true })
+        let root = Node::Other { make, cost, formula: Formula::Unknown };
+        Ok(Self { items, root, point: None, bad_table: None })
     }
 
     /// The items and their names.
@@ -87,7 +89,7 @@ impl Function {
 
     /// Whether only its values are known, so that nothing shows it to be submodular.
     pub fn is_opaque(&self) -> bool {
-        self.is_opaque
+        matches!(self.root, Node::Other { formula: Formula::Unknown, .. })
     }
 
     /// Refuses a function that has a table which is not submodular.
@@ -115,10 +117,17 @@ impl Function {
         self.root.network(self.items.count())
     }
 
-    /// The same, or else this kind of error.
-    pub(crate) fn network_or(&self, kind: fn(String) -> Error) -> Result<Network<'_>> {
-        let cause = "flows apply only to functions that are made of coverage, cuts and modular ones";
-        self.network()?.ok_or_else(|| kind(cause.into()))
+    /// Its formula, if it has one.
+    pub(crate) fn plain(&self) -> Option<Plain<'_>> {
+        (!self.is_opaque()).then_some(Plain { root: &self.root, items: self.items.count() })
+    }
+
+    /// The function as a checker sees it.
+    pub(crate) fn values(&self) -> Result<Box<dyn Values + '_>> {
+        Ok(match self.plain() {
+            Some(plain) => Box::new(plain),
+            None => Box::new(Asked(self.oracle()?)),
+        })
     }
 }
 

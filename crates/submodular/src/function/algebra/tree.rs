@@ -2,14 +2,57 @@
 
 use std::sync::Arc;
 
+use lp_core::Dense;
+
 use crate::Result;
 use crate::function::builtin::{Cut, Features, Modular};
 use crate::function::wrappers::{Complement, Pinned, Sum};
 use crate::function::{Edge, FromFn, Network, Oracle, Subset};
 
-pub(super) type AnyOracle = Box<dyn Oracle>;
+pub(crate) type AnyOracle = Box<dyn Oracle>;
 
-pub(super) enum Node {
+/// A sum over columns of what each is worth, given the entries that the items of S have in it.
+pub struct Columns {
+    /// For each item, its columns in increasing order, with its entries.
+    pub rows: Vec<Vec<(usize, f64)>>,
+    /// The most that each column can be worth.
+    pub caps: Vec<f64>,
+    pub worth: Worth,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Worth {
+    /// The highest entry.
+    Highest,
+    /// The square root of their total.
+    Root,
+    /// Their total, up to the cap.
+    Capped,
+}
+
+/// The definition of a function, which is all that a checker reads of it.
+pub enum Formula {
+    Columns(Columns),
+    LogDet(Dense<'static, f64>),
+    /// The value of each subset of the named items, of which the first is the lowest bit.
+    Table {
+        named: Vec<usize>,
+        values: Arc<[f64]>,
+    },
+    /// A caller's own, which is never within another.
+    Unknown,
+}
+
+impl Formula {
+    pub(super) fn columns(matrix: &Dense<'_, f64>, worth: Worth, cap: impl Fn(usize) -> f64) -> Self {
+        let row = |row: &[f64]| row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).collect();
+        let (rows, caps) =
+            ((0..matrix.rows()).map(|item| row(matrix.row(item))), (0..matrix.columns()).map(cap));
+        Self::Columns(Columns { rows: rows.collect(), caps: caps.collect(), worth })
+    }
+}
+
+pub enum Node {
     Modular {
         weights: Vec<f64>,
         constant: f64,
@@ -18,12 +61,12 @@ pub(super) enum Node {
         edges: Vec<Edge>,
         is_directed: bool,
     },
-    /// With the arithmetic in one call of its oracle.
-    Coverage(Features<'static>, usize),
+    Coverage(Features<'static>, Columns),
     /// Any other function: what makes its oracles, and the arithmetic in one call of them.
     Other {
         make: Arc<dyn Fn() -> AnyOracle + Send + Sync>,
         cost: usize,
+        formula: Formula,
     },
     Sum(Vec<(f64, Node)>),
     /// f(S ∪ A) or f(S ∩ A).
@@ -36,8 +79,8 @@ pub(super) enum Node {
 }
 
 impl Node {
-    pub fn other(oracle: impl Oracle + Clone + Send + Sync + 'static, cost: usize) -> Self {
-        Self::Other { make: Arc::new(move || Box::new(oracle.clone())), cost }
+    pub fn other(oracle: impl Oracle + Clone + Send + Sync + 'static, cost: usize, formula: Formula) -> Self {
+        Self::Other { make: Arc::new(move || Box::new(oracle.clone())), cost, formula }
     }
 
     pub fn oracle(&self, items: usize) -> Result<AnyOracle> {
@@ -97,7 +140,8 @@ impl Node {
         CALL + match self {
             Self::Modular { .. } => 0,
             Self::Cut { edges, .. } => 4 * edges.len() / items.max(1),
-            Self::Coverage(_, cost) | Self::Other { cost, .. } => *cost,
+            Self::Coverage(_, columns) => 2 * columns.rows.iter().map(Vec::len).sum::<usize>() / items.max(1),
+            Self::Other { cost, .. } => *cost,
             Self::Sum(terms) => terms.iter().map(|(_, term)| term.cost(items)).sum(),
             Self::Pinned { inner, .. } | Self::Complement(inner) => inner.cost(items),
         }

@@ -1,95 +1,105 @@
 //! Branch and bound over the sets between a lower and an upper one, with the preservation rules of Goldengorin,
 //! Sierksma, Tijssen and Tso (1999).
 
+use std::fmt::Write;
+
 use lp_core::Control;
 
-use crate::function::Oracle;
-use crate::maximize::verify::planes::best_items;
+use crate::function::verify::{Ball, Sizes, Turn, Values, flags, members};
+use crate::maximize::verify::tree::{MAX_ITEMS, node_bound};
 
-/// The search recurses once for each item that it takes, and has no hope on more than these.
-const MAX_ITEMS: usize = 1000;
-/// A branch must promise this share more than the best set, so that ties are not all explored.
-const SMALLEST_GAIN: f64 = 1e-10;
+/// The longest proof that is written down, in bytes: about a million nodes.
+const MAX_PROOF: usize = 1 << 24;
 
-/// Improves `best`, a value and its set. Returns whether it is then known to be optimal.
-pub(super) fn search<O: Oracle>(
-    oracles: &mut [O; 2],
-    most: Option<usize>,
-    best: &mut (f64, Vec<usize>),
-    calls: usize,
-    control: &Control,
-) -> bool {
-    let [low, high] = oracles;
-    if low.items() > MAX_ITEMS || control.should_stop() {
-        return false;
-    }
-    let free: Vec<usize> = (0..low.items()).collect();
-    low.evaluate(&[]);
-    high.evaluate(&free);
-    Tree { low, high, most: most.unwrap_or(usize::MAX), best, calls, control }.explore(free).is_some()
+pub(super) enum End {
+    /// No set is better, by these steps.
+    Written(String),
+    /// No set is better, by more steps than are kept.
+    TooLong,
+    Unfinished,
 }
 
-struct Tree<'a, O> {
-    low: &'a mut O,
-    high: &'a mut O,
-    most: usize,
-    best: &'a mut (f64, Vec<usize>),
+pub(super) struct Search<'a> {
+    /// One for the lower set and one for the upper, so that an oracle moves little between calls.
+    values: [Box<dyn Values + 'a>; 2],
+    sizes: Sizes,
+    best: (Ball, Vec<usize>),
+    steps: String,
     calls: usize,
     control: &'a Control,
 }
 
-impl<O: Oracle> Tree<'_, O> {
-    /// Tries the sets that add some of `free` to the lower one. `None` if work or time runs out.
-    fn explore(&mut self, mut free: Vec<usize>) -> Option<()> {
-        if self.low.value() > self.best.0 {
-            *self.best = (self.low.value(), self.low.set().members().to_vec());
+impl<'a> Search<'a> {
+    /// The best set of at most `room` items that it finds, which is `start` unless another is better.
+    pub fn run(
+        mut values: [Box<dyn Values + 'a>; 2],
+        sizes: Sizes,
+        room: usize,
+        start: &[usize],
+        calls: usize,
+        control: &'a Control,
+    ) -> (Vec<usize>, End) {
+        let items = values[0].items();
+        if items > MAX_ITEMS {
+            return (start.to_vec(), End::Unfinished);
         }
-        let room = self.most - self.low.set().members().len();
-        if room == 0 {
-            return Some(());
+        let best = (values[0].value(&flags(items, start)), start.to_vec());
+        let mut search = Self { values, sizes, best, steps: String::new(), calls, control };
+        let end = match search.explore(&mut vec![false; items], (0..items).collect(), room) {
+            None => End::Unfinished,
+            Some(()) if search.steps.len() > MAX_PROOF => End::TooLong,
+            Some(()) => End::Written(search.steps.trim_end().into()),
+        };
+        (search.best.1, end)
+    }
+
+    fn write(&mut self, step: std::fmt::Arguments<'_>) {
+        if self.steps.len() <= MAX_PROOF {
+            write!(self.steps, "{step} ").expect("a string takes any text");
         }
-        let mut gains: Vec<f64> = free.iter().map(|&item| self.low.gain(item)).collect();
-        let mut dropped = Vec::new();
-        // An item that gains nothing now never will.
-        while let Some(place) = gains.iter().position(|&gain| gain <= 0.0) {
-            gains.swap_remove(place);
-            dropped.push(free.swap_remove(place));
+    }
+
+    /// Tries the sets that add at most `room` of `free` to `lower`. `None` if work or time runs out.
+    fn explore(&mut self, lower: &mut [bool], free: Vec<usize>, room: usize) -> Option<()> {
+        let value = self.values[0].value(lower);
+        if value.compare_centres(&self.best.0).is_gt() {
+            self.best = (value, members(lower));
         }
-        dropped.iter().for_each(|&item| self.high.remove(item));
+        let candidates = if room == 0 { Vec::new() } else { Turn::all(&free, false) };
+        let (mut free, mut gains, mut upper) = (Vec::new(), Vec::new(), lower.to_vec());
+        for (&Turn { item, .. }, gain) in candidates.iter().zip(self.values[0].gains(lower, &candidates)) {
+            // An item that gains nothing now never will.
+            if gain.high <= 0.0 {
+                self.write(format_args!("-{item}"));
+            } else {
+                free.push(item);
+                gains.push(gain);
+                upper[item] = true;
+            }
+        }
         while !free.is_empty() {
             self.calls =
                 self.calls.checked_sub(2 * free.len() + 4).filter(|_| !self.control.should_stop())?;
-            let losses: Vec<f64> = free.iter().map(|&item| self.high.loss(item)).collect();
-            if self.upper_bound(&gains, &losses, room) <= self.best.0 + SMALLEST_GAIN * self.best.0.abs() {
+            let (top, losses) =
+                (self.values[1].value(&upper), self.values[1].gains(&upper, &Turn::all(&free, false)));
+            let bound = node_bound((value, &gains), (top, &losses), room);
+            if self.sizes.is_closed(self.best.0, bound - self.best.0) {
                 break;
             }
             // An item that gains even beside all the others belongs in the set, if there is room for them all.
-            let forced = losses.iter().position(|&loss| loss >= 0.0).filter(|_| room >= free.len());
-            let place = forced.or((0..free.len()).max_by(|&a, &b| gains[a].total_cmp(&gains[b])))?;
+            let forced = losses.iter().position(|loss| loss.high >= 0.0).filter(|_| room >= free.len());
+            let place = forced.or((0..free.len()).max_by(|&a, &b| gains[a].compare_centres(&gains[b])))?;
             gains.swap_remove(place);
             let item = free.swap_remove(place);
-            self.low.add(item);
-            self.explore(free.clone())?;
-            self.low.remove(item);
+            self.write(format_args!("{}{item}", if forced.is_some() { '+' } else { '?' }));
+            lower[item] = true;
+            self.explore(lower, free.clone(), room - 1)?;
+            (lower[item], upper[item]) = (false, false);
             if forced.is_some() {
-                break;
+                return Some(());
             }
-            self.high.remove(item);
-            dropped.push(item);
         }
-        dropped.into_iter().for_each(|item| self.high.add(item));
+        self.write(format_args!("."));
         Some(())
-    }
-
-    /// The least of the planes at the lower set and at the upper one, and their mean.
-    fn upper_bound(&self, gains: &[f64], losses: &[f64], room: usize) -> f64 {
-        let upper_constant = self.high.value() - losses.iter().sum::<f64>();
-        let mixed = |share: f64| {
-            let mix = |lower: f64, upper: f64| share * lower + (1.0 - share) * upper;
-            let scores: Vec<f64> = gains.iter().zip(losses).map(|(&gain, &loss)| mix(gain, loss)).collect();
-            let best = best_items(&scores, Some(room)).into_iter().map(|item| scores[item]);
-            mix(self.low.value(), upper_constant) + best.sum::<f64>()
-        };
-        mixed(1.0).min(mixed(0.5)).min(mixed(0.0))
     }
 }

@@ -1,14 +1,14 @@
 //! The check of a set and its certificate.
 
+pub(super) mod graph;
 pub(super) mod planes;
+pub(super) mod tree;
 
 use super::Certificate;
-use super::problem::{as_graph, network_bound};
 use crate::error::ensure;
-use crate::function::bound::Bound;
-use crate::function::{Function, Subset};
-use crate::{Error, Result, cut};
-pub use planes::certified_bound;
+use crate::function::verify::{Asked, Plain, Values};
+use crate::function::{Bound, Function, Oracle};
+use crate::{Error, Result};
 
 /// The value of `selected`, and the bound that `certificate` gives on sets of at most `most` items.
 pub fn recompute(
@@ -20,17 +20,36 @@ pub fn recompute(
     function.check_tables()?;
     let size = selected.len();
     ensure!(most.is_none_or(|most| size <= most), Refuted, "the set has {size} items, which is more than k");
-    match certificate {
-        Certificate::Planes(planes) => {
-            Subset::claimed(function.items().count(), selected)?;
-            let bound = certified_bound(&mut function.oracles()?, most, planes)?;
-            Ok((function.oracle()?.evaluate(selected), bound))
+    let values = &mut *function.values()?;
+    let inside = values.claimed(selected)?;
+    Ok((values.value(&inside).rounded(), bound(values, function.plain(), most, certificate)?))
+}
+
+/// The bound that `certificate` gives on a submodular function, for sets of at most `most` items.
+pub fn certified_bound(
+    [oracle, _]: &mut [impl Oracle; 2],
+    most: Option<usize>,
+    certificate: &Certificate,
+) -> Result<Bound> {
+    bound(&mut Asked(oracle), None, most, certificate)
+}
+
+fn bound(
+    values: &mut dyn Values,
+    plain: Option<Plain>,
+    most: Option<usize>,
+    proof: &Certificate,
+) -> Result<Bound> {
+    let room = most.unwrap_or(usize::MAX);
+    let bound = match proof {
+        Certificate::Planes(planes) => planes::bound(values, room, planes)?,
+        Certificate::Tree(steps) => tree::bound(values, room, steps)?,
+        Certificate::Cut(proof) => {
+            let plain = plain.ok_or_else(|| Error::Refuted("an oracle is no network".into()))?;
+            let (constant, graph) = graph::as_graph(plain)?;
+            constant + crate::cut::verify::certified_bound(&graph, proof)?.into()
         }
-        Certificate::Cut(certificate) => {
-            let network = function.network_or(Error::Refuted)?;
-            let graph = as_graph(&network)?;
-            let bound = network_bound(&network, &graph, cut::certified_bound(&graph, certificate)?);
-            Ok((network.claimed_value(selected)?, bound))
-        }
-    }
+    };
+    ensure!(bound.upper().is_finite(), Refuted, "the certificate gives no bound");
+    Ok(values.sizes().bound(bound.upper()))
 }

@@ -5,100 +5,72 @@
 //! to X one turn at a time shows that f(T) ≤ f(X) + Σ aᵢ over T ∖ X + Σ bᵢ over X ∖ T. With the members of X first or
 //! last, these are the two inequalities of Nemhauser, Wolsey and Fisher (1978).
 
-use lp_core::Control;
-use lp_core::top_k::highest;
-
 use crate::Result;
 use crate::error::ensure;
-use crate::function::bound::{Bound, ORACLE_ERROR};
-use crate::function::{Oracle, Subset};
+use crate::function::verify::{Ball, Linear, Turn, Values, flags};
 use crate::maximize::Plane;
 
-/// The bound that `planes` give on a submodular function, for sets of at most `most` items.
-pub fn certified_bound(
-    oracles: &mut [impl Oracle; 2],
-    most: Option<usize>,
-    planes: &[Plane],
-) -> Result<Bound> {
-    let items = oracles[0].items();
+/// The bound that `planes` give on sets of at most `room` items.
+pub fn bound(values: &mut dyn Values, room: usize, planes: &[Plane]) -> Result<Ball> {
     ensure!(!planes.is_empty(), Refuted, "the certificate has no planes");
-    // Weights that are all tiny could make the function's values underflow.
-    let unit = planes.iter().map(|plane| plane.weight).fold(0.0, f64::max).min(1.0);
-    let mut mixture = Mixture::new(items);
+    let mut mixture = Mixture::new(values.items());
     for plane in planes {
         ensure!((1e-100..=1e100).contains(&plane.weight), Refuted, "a plane has the weight {}", plane.weight);
-        Subset::claimed(items, &plane.set)?;
-        Subset::claimed(items, &plane.order)?;
-        ensure!(plane.order.len() == items, Refuted, "a plane's order leaves out items");
-        mixture.add(oracles, &Plane { weight: plane.weight / unit, ..plane.clone() }, &Control::new());
+        values.claimed(&plane.set)?;
+        ensure!(!values.claimed(&plane.order)?.contains(&false), Refuted, "a plane's order leaves out items");
+        mixture.add(values, plane);
     }
-    Ok(mixture.bound(most))
+    Ok(mixture.bound(room))
 }
 
 /// The weighted sum of some planes.
-#[derive(Clone, Debug)]
 pub struct Mixture {
-    weight: f64,
-    constant: f64,
-    scores: Vec<f64>,
-    /// The size of all that went into the constant, before anything cancelled.
-    size: f64,
+    weight: Ball,
+    pub sum: Linear,
 }
 
 impl Mixture {
     pub fn new(items: usize) -> Self {
-        Self { weight: 0.0, constant: 0.0, scores: vec![0.0; items], size: 0.0 }
+        Self { weight: Ball::ZERO, sum: Linear { constant: Ball::ZERO, scores: vec![Ball::ZERO; items] } }
     }
 
-    /// What each item adds to the mixture.
-    pub fn scores(&self) -> Vec<f64> {
-        self.scores.iter().map(|score| score / self.weight).collect()
-    }
-
-    /// Returns false, and is of no further use, if `control` stops it.
-    pub fn add(&mut self, [low, high]: &mut [impl Oracle; 2], plane: &Plane, control: &Control) -> bool {
-        let Plane { weight, order, set } = plane;
-        let mut is_member = vec![false; order.len()];
-        set.iter().for_each(|&item| is_member[item] = true);
-        // The shrinking set is needed only up to the last member's turn.
-        let turns = order.iter().rposition(|&item| is_member[item]).map_or(0, |last| last + 1);
-        if turns > 0 {
-            high.evaluate(&order.iter().rev().copied().collect::<Vec<_>>());
-            self.size += weight * high.value().abs();
-        }
-        low.evaluate(&[]);
-        for (turn, &item) in order.iter().enumerate() {
-            if turn % 16 == 0 && control.should_stop() {
-                return false;
-            }
-            if is_member[item] {
-                let loss = weight * high.loss(item);
-                self.scores[item] += loss;
-                (self.constant, self.size) = (self.constant - loss, self.size + loss.abs());
-                low.add(item);
-            } else {
-                self.scores[item] += weight * low.gain(item);
-                if turn < turns {
-                    high.remove(item);
-                }
+    pub fn add(&mut self, values: &mut dyn Values, Plane { weight, order, set }: &Plane) {
+        let (weight, is_member) = (Ball::from(*weight), flags(order.len(), set));
+        let growing = Vec::from_iter(order.iter().map(|&item| Turn { item, joins: is_member[item] }));
+        for (turn, gain) in growing.iter().zip(values.gains(&flags(order.len(), &[]), &growing)) {
+            if !turn.joins {
+                self.sum.scores[turn.item] += weight * gain;
             }
         }
-        self.constant += weight * low.value();
-        self.size += weight * low.value().abs();
+        self.sum.constant += weight * values.value(&is_member);
+        // Seen from the last turn, the shrinking set grows from X. It is needed only as far as the first member.
+        let backwards =
+            growing.iter().skip_while(|turn| !turn.joins).map(|turn| Turn { joins: !turn.joins, ..*turn });
+        let mut backwards = Vec::from_iter(backwards);
+        backwards.reverse();
+        for (turn, loss) in backwards.iter().zip(values.gains(&is_member, &backwards)) {
+            if !turn.joins {
+                self.sum.scores[turn.item] += weight * loss;
+                self.sum.constant += -(weight * loss);
+            }
+        }
         self.weight += weight;
-        true
     }
 
-    pub fn bound(&self, most: Option<usize>) -> Bound {
-        let best = best_items(&self.scores, most);
-        let gain: f64 = best.iter().map(|&item| self.scores[item]).sum();
-        let allowance = ORACLE_ERROR * (self.size + gain) / self.weight;
-        Bound { value: (self.constant + gain) / self.weight + allowance, margin: 2.0 * allowance }
+    pub fn bound(&self, room: usize) -> Ball {
+        (self.sum.constant + highest_sum(&self.sum.scores, room)) / self.weight
     }
 }
 
-/// The items with positive scores, or the `most` highest of them.
-pub fn best_items(scores: &[f64], most: Option<usize>) -> Vec<usize> {
-    let positive = (0..scores.len()).filter(|&item| scores[item] > 0.0).collect();
-    highest(positive, most.unwrap_or(usize::MAX), |item| scores[item])
+/// The most that `room` or fewer of the scores add up to. For any t ≥ 0 that is at most room·t plus the parts of the
+/// scores above t, and the best t is the highest score that is left out.
+pub fn highest_sum(scores: &[Ball], room: usize) -> Ball {
+    let mut parts =
+        Vec::from_iter(scores.iter().copied().filter(|score| score.high + 2.0 * score.radius > 0.0));
+    if parts.len() <= room {
+        return parts.into_iter().map(|score| score.max(Ball::ZERO)).sum();
+    }
+    let left_out = *parts.select_nth_unstable_by(room, |a, b| b.compare_centres(a)).1;
+    let level = Ball { radius: 0.0, ..left_out }.max(Ball::ZERO);
+    level * (room as f64).into() + parts.into_iter().map(|score| (score - level).max(Ball::ZERO)).sum()
 }

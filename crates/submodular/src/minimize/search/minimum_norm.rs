@@ -1,17 +1,22 @@
-//! The minimum-norm point of the base polytope, by Wolfe's method (1976).
+//! The minimum-norm point of the base polytope.
+//!
+//! It is first found in `f64`. Where huge weights leave that short of a proof, the items that it has decided are fixed,
+//! and the rest is solved in twice the precision. If even that decides none, one item is tried both ways.
 
-use lp_core::distance::dot;
+use std::time::{Duration, Instant};
+
 use lp_core::{Control, Progress};
 
-use super::corral::Corral;
+use super::real::Real;
+use super::wolfe::{Vertex, Wolfe};
+use crate::Result;
 use crate::function::Oracle;
-use crate::function::extensions::prefix_values;
-use crate::minimize::verify::orders::{Point, Vertex};
-use crate::minimize::{Orders, Solution};
+use crate::function::verify::{Asked, Ball, Linear, Plain, Sizes, Turn, Values, members};
+use crate::minimize::verify::orders::{MAX_DEPTH, Region, staged_bound};
+use crate::minimize::{Certificate, Orders, Solution, Stage};
 
-/// Numbers that the vertices may hold together, which with their orders and Q come to 400 MB. Past it the lightest
-/// vertex is dropped, and convergence is slower.
-const MAX_ENTRIES: usize = 1 << 24;
+/// Branching ends when the certificate has this many stages.
+const MAX_STAGES: usize = 1 << 12;
 /// Entries of vertices that a run without a deadline may visit: about a minute.
 const MAX_WORK: usize = 1 << 35;
 /// What an item costs in one call of a typical oracle and its sort, in such entries.
@@ -37,124 +42,169 @@ const SECONDS_PER_ENTRY: f64 = 2e-8;
 /// assert!(solution.certificate.certified_bound(&mut cost)?.value > -3.000001);
 /// # Ok::<(), submodular::Error>(())
 /// ```
-pub fn minimum_norm_point(oracle: &mut impl Oracle, control: &Control) -> Solution<Orders> {
-    let (items, empty_value) = (oracle.items(), oracle.evaluate(&[]));
-    let mut best = (empty_value, Vec::new());
-    let mut order: Vec<usize> = (0..items).collect();
-    let mut wolfe = Wolfe::new(greedy_vertex(oracle, &order, &mut best), order.clone());
-    let (mut work, mut least_norm, mut stalls) = (0, f64::INFINITY, 0);
-    let certified = loop {
-        let point = wolfe.point();
-        let certified = point.bound(empty_value);
-        let is_proved = |value: f64| value - certified.value <= 0.9 * certified.margin;
-        control.report(Progress::stage("minimising").best(best.0, certified.value));
-        let norm = dot(&point.coordinates, &point.coordinates);
-        (least_norm, stalls) = if norm < least_norm { (norm, 0) } else { (least_norm, stalls + 1) };
-        work += items * (wolfe.vertices.len() + WORK_PER_GAIN);
-        let writing = SECONDS_PER_ENTRY * (items * wolfe.vertices.len()) as f64;
-        let is_spent = control.remaining().map_or(work > MAX_WORK, |left| left.as_secs_f64() <= writing);
-        if is_proved(best.0) || is_spent || stalls > MAX_STALLS || control.is_cancelled() {
-            break certified;
+pub fn minimum_norm_point(oracle: &mut impl Oracle, control: &Control) -> Solution {
+    solve(oracle, None, control).expect("the orders are those of this oracle")
+}
+
+/// The first run asks `oracle`. All else goes by the formula, if there is one.
+pub(super) fn solve(
+    oracle: &mut impl Oracle,
+    mut plain: Option<Plain>,
+    control: &Control,
+) -> Result<Solution> {
+    let (whole, mut asked) = (Region::whole(oracle.items()), Asked(oracle));
+    let (sizes, per_order) = {
+        let values: &mut dyn Values = if let Some(plain) = &mut plain { plain } else { &mut asked };
+        let (sizes, start) = (values.sizes(), Instant::now());
+        if control.has_deadline() {
+            values.gains(&whole.lower, &Turn::all(&members(&whole.is_free), true));
         }
-        order.sort_by(|&a, &b| point.coordinates[a].total_cmp(&point.coordinates[b]));
-        let vertex = greedy_vertex(oracle, &order, &mut best);
-        if is_proved(best.0) || !wolfe.step(vertex, order.clone()) {
-            break certified;
-        }
+        (sizes, start.elapsed() + Duration::from_secs_f64(SECONDS_PER_ENTRY * values.items() as f64))
     };
-    let mut selected = best.1;
-    selected.sort_unstable();
-    oracle.evaluate(&[]);
-    let value = oracle.evaluate(&selected);
-    let writing =
-        std::time::Duration::from_secs_f64(SECONDS_PER_ENTRY * (items * wolfe.vertices.len()) as f64);
-    super::solution(selected, value, certified, wolfe.certificate, &control.reserving(writing))
+    let best = (asked.value(&whole.lower), whole.lower.clone());
+    let mut search = Search { sizes, best, stages: Vec::new(), work: 0, per_order, is_spent: false, control };
+    let orders = search.orders::<f64>(&mut asked, &whole);
+
+    let values: &mut dyn Values = if let Some(plain) = &mut plain { plain } else { &mut asked };
+    search.best.0 = values.value(&search.best.1);
+    let base = whole.base(values, &orders)?;
+    let mut bound = base.lowest();
+    let kept_back = per_order * orders.orders.len() as u32;
+    search.prove(values, whole, (orders, base), 0)?;
+    if search.stages.len() > 1 || search.work > 0 {
+        bound = staged_bound(values, &search.stages)?;
+    }
+    let certificate = match &mut search.stages[..] {
+        [only] => Certificate::MinimumNorm(std::mem::take(&mut only.orders)),
+        _ => Certificate::Stages(search.stages),
+    };
+    let (value, inside) = search.best;
+    Ok(super::solution(members(&inside), value, bound, sizes, certificate, &control.reserving(kept_back)))
 }
 
-/// The vertex of an order. Its prefixes are the candidates for `best`, a value and its set.
-fn greedy_vertex(oracle: &mut impl Oracle, order: &[usize], best: &mut (f64, Vec<usize>)) -> Vertex {
-    let values = prefix_values(oracle, order);
-    let lowest = (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap_or(0);
-    if values[lowest] < best.0 {
-        *best = (values[lowest], order[..lowest].to_vec());
-    }
-    Vertex::along(order, &values)
+struct Search<'a> {
+    sizes: Sizes,
+    /// A value and its set.
+    best: (Ball, Vec<bool>),
+    stages: Vec<Stage>,
+    /// The work of the runs after the first.
+    work: usize,
+    /// The time to check an order and write it down.
+    per_order: Duration,
+    is_spent: bool,
+    control: &'a Control,
 }
 
-struct Wolfe {
-    corral: Corral,
-    vertices: Vec<Vertex>,
-    certificate: Orders,
-    /// The first vertex's size. Columns are divided by it, so that their leading 1 neither swamps them nor is lost.
-    unit: f64,
-}
-
-impl Wolfe {
-    fn new(vertex: Vertex, order: Vec<usize>) -> Self {
-        let unit = vertex.gains.iter().fold(f64::MIN_POSITIVE, |most, gain| gain.abs().max(most));
-        let mut wolfe =
-            Self { corral: Corral::default(), vertices: Vec::new(), certificate: Orders::default(), unit };
-        wolfe.corral.push(wolfe.column(&vertex));
-        wolfe.record(vertex, order, 1.0);
-        wolfe
+impl Search<'_> {
+    fn is_closed(&self, bound: Ball) -> bool {
+        self.sizes.is_closed(self.best.0, self.best.0 - bound)
     }
 
-    fn column(&self, vertex: &Vertex) -> Vec<f64> {
-        [1.0].into_iter().chain(vertex.gains.iter().map(|gain| gain / self.unit)).collect()
-    }
-
-    fn record(&mut self, vertex: Vertex, order: Vec<usize>, weight: f64) {
-        self.vertices.push(vertex);
-        self.certificate.orders.push(order);
-        self.certificate.weights.push(weight);
-    }
-
-    fn remove(&mut self, place: usize) {
-        self.corral.remove(place);
-        self.vertices.remove(place);
-        self.certificate.orders.remove(place);
-        self.certificate.weights.remove(place);
-    }
-
-    fn point(&self) -> Point {
-        let mut point = Point::new(self.vertices[0].gains.len());
-        self.vertices
-            .iter()
-            .zip(&self.certificate.weights)
-            .for_each(|(vertex, &weight)| point.add(weight, vertex));
-        point
-    }
-
-    /// Adds a vertex, and moves to the point of least norm in the hull. Returns false if the vertex adds nothing.
-    fn step(&mut self, vertex: Vertex, order: Vec<usize>) -> bool {
-        if !self.corral.push(self.column(&vertex)) {
-            return false;
-        }
-        let is_full = self.vertices.len() >= (MAX_ENTRIES / order.len()).max(4);
-        self.record(vertex, order, 0.0);
-        if is_full {
-            let weights = &self.certificate.weights;
-            self.remove(
-                (0..weights.len() - 1).min_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0),
-            );
-        }
+    /// Adds the stages of a region, from the first orders for it and their base.
+    fn prove(
+        &mut self,
+        values: &mut dyn Values,
+        mut region: Region,
+        (mut orders, mut base): (Orders, Linear),
+        depth: usize,
+    ) -> Result<()> {
         loop {
-            let (target, weights) = (self.corral.affine_minimum(), &mut self.certificate.weights);
-            // On the way to the target, the first weight to reach zero takes its vertex out.
-            let reach =
-                |place: usize| weights[place] / (weights[place] - target[place]).max(f64::MIN_POSITIVE);
-            let falling = (0..target.len()).filter(|&place| target[place] <= 0.0);
-            let Some((share, place)) =
-                falling.map(|place| (reach(place), place)).min_by(|a, b| a.0.total_cmp(&b.0))
-            else {
-                *weights = target;
-                return true;
-            };
-            weights
-                .iter_mut()
-                .zip(target)
-                .for_each(|(weight, aim)| *weight = (*weight + share * (aim - *weight)).max(0.0));
-            self.remove(place);
+            let (lowest, mut stage) = (base.lowest(), Stage { orders, ..Stage::default() });
+            let free = members(&region.is_free);
+            if self.is_closed(lowest) || self.is_spent || free.is_empty() {
+                self.stages.push(stage);
+                return Ok(());
+            }
+            for &item in &free {
+                let score = base.scores[item];
+                let is_inside = score.high < 0.0;
+                if self.is_closed(lowest + if is_inside { -score } else { score }) {
+                    region.fix(item, is_inside)?;
+                    if is_inside { &mut stage.inside } else { &mut stage.outside }.push(item);
+                }
+            }
+            if !stage.inside.is_empty() || !stage.outside.is_empty() {
+                self.stages.push(stage);
+            } else if self.work > 0 {
+                let may_branch = depth < MAX_DEPTH && self.stages.len() < MAX_STAGES;
+                let branch = may_branch.then(|| most_entangled(values, &region, &free));
+                self.stages.push(Stage { branch, ..stage });
+                for (item, is_inside) in branch.into_iter().flat_map(|item| [(item, true), (item, false)]) {
+                    let mut half = region.clone();
+                    half.fix(item, is_inside)?;
+                    let first = self.precise_base(values, &half)?;
+                    self.prove(values, half, first, depth + 1)?;
+                }
+                return Ok(());
+            }
+            (orders, base) = self.precise_base(values, &region)?;
         }
     }
+
+    fn precise_base(&mut self, values: &mut dyn Values, region: &Region) -> Result<(Orders, Linear)> {
+        let orders = self.orders::<Ball>(values, region);
+        let base = region.base(values, &orders)?;
+        Ok((orders, base))
+    }
+
+    /// Runs Wolfe's method on a region. The prefixes of its orders are the candidates for the best set.
+    fn orders<T: Real>(&mut self, values: &mut dyn Values, region: &Region) -> Orders {
+        let (free, bottom) = (members(&region.is_free), values.value(&region.lower));
+        let mut vertex = |places: &[usize], best: &mut (Ball, Vec<bool>)| {
+            let order = Vec::from_iter(places.iter().map(|&place| free[place]));
+            let (mut gains, mut value, mut lowest) = (vec![T::from(0.0); free.len()], bottom, (bottom, 0));
+            for (turn, gain) in values.gains(&region.lower, &Turn::all(&order, true)).into_iter().enumerate()
+            {
+                (gains[places[turn]], value) = (T::of(gain), value + gain);
+                if value.compare_centres(&lowest.0).is_lt() {
+                    lowest = (value, turn + 1);
+                }
+            }
+            if lowest.0.compare_centres(&best.0).is_lt() {
+                let mut inside = region.lower.clone();
+                order[..lowest.1].iter().for_each(|&item| inside[item] = true);
+                // Afresh, without the rounding of the gains on the way.
+                let value = values.value(&inside);
+                if value.compare_centres(&best.0).is_lt() {
+                    *best = (value, inside);
+                }
+            }
+            Vertex { order, gains }
+        };
+        let mut places = Vec::from_iter(0..free.len());
+        let mut wolfe = Wolfe::new(vertex(&places, &mut self.best));
+        let (mut work, mut least_norm, mut stalls) = (self.work, T::from(f64::MAX), 0);
+        loop {
+            let point = wolfe.point();
+            let bound = bottom + point.iter().map(|score| score.exact().min(Ball::ZERO)).sum();
+            self.control.report(Progress::stage("minimising").best(self.best.0.high, bound.high));
+            let norm = T::dot(&point, &point);
+            let is_lower = norm.exact().compare_centres(&least_norm.exact()).is_lt();
+            (least_norm, stalls) = if is_lower { (norm, 0) } else { (least_norm, stalls + 1) };
+            work += T::COST * (1 + free.len()) * (wolfe.vertices.len() + WORK_PER_GAIN);
+            let ending = self.per_order * wolfe.vertices.len() as u32;
+            self.is_spent |= self.control.remaining().map_or(work > MAX_WORK, |left| left <= ending)
+                || self.control.is_cancelled();
+            if self.is_closed(bound) || self.is_spent || stalls > MAX_STALLS {
+                break;
+            }
+            places.sort_by(|&a, &b| point[a].exact().compare_centres(&point[b].exact()));
+            let next = vertex(&places, &mut self.best);
+            if self.is_closed(bound) || !wolfe.step(next) {
+                break;
+            }
+        }
+        if T::COST > 1 {
+            self.work = work;
+        }
+        wolfe.into_orders()
+    }
+}
+
+/// The free item whose gain falls furthest from the lower set to the upper one.
+fn most_entangled(values: &mut dyn Values, region: &Region, free: &[usize]) -> usize {
+    let upper = Vec::from_iter(region.lower.iter().zip(&region.is_free).map(|(&a, &b)| a || b));
+    let [first, last] = [&region.lower, &upper].map(|set| values.gains(set, &Turn::all(free, false)));
+    let fall = |place: usize| first[place].high - last[place].high;
+    free[(0..free.len()).max_by(|&a, &b| fall(a).total_cmp(&fall(b))).unwrap_or(0)]
 }
