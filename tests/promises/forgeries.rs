@@ -89,7 +89,7 @@ fn cut() {
 
 #[test]
 fn submodular() {
-    forge(10, brute_force::function, &["minimum-norm", "flows", "planes", "cut"]);
+    forge(10, brute_force::function, &["minimum-norm", "flows", "planes", "tree", "cut"]);
 }
 
 #[test]

@@ -141,6 +141,9 @@ pub(super) fn verify(function: &Function, action: Action, report: &Content) -> R
         (Sense::Max, maximize::recompute(function, saved.k, &selected, &saved.certificate))
     } else {
         let (saved, selected) = Saved::read::<maximize::Certificate>(function, report)?;
+        if saved.k.is_some() {
+            return Err(Error::refuted("a minimum has no limit k"));
+        }
         (Sense::Min, minimize::recompute(function, &selected, &saved.certificate))
     };
     let (value, Bound { value: certified_bound, margin }) = recomputed.map_err(Error::refuted)?;
