@@ -103,6 +103,7 @@ pub fn function(rng: &mut ChaCha8Rng) -> Case {
     let variants = [
         "maximize input",
         "maximize input -k 2",
+        "maximize input --time-limit 0",
         "maximize input --method random-half",
         "minimize input",
         "minimize input --method minimum-norm",
