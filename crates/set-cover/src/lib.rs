@@ -33,6 +33,6 @@ pub use options::{Method, Options};
 pub use problem::{Budget, LARGEST_COST, Problem};
 pub use search::{Stage, duals, order, solve};
 pub use solution::{
-    Answer, Certificate, Clique, Guarantee, MAX_DEPTH, MAX_PROOF_SIZE, Multipliers, Solution, Step,
+    Answer, Certificate, Clique, Guarantee, MAX_DEPTH, MAX_PROOF_SIZE, Move, Multipliers, Solution, Step,
 };
 pub use verify::{certified_bound, cost_of_cover, value_of, verify};

@@ -240,6 +240,52 @@ fn enumeration_accepts_exactly_the_counts_that_are_too_few() {
     }
 }
 
+/// The highest whole bound that the moves are accepted for.
+fn tabulated(problem: &Problem, moves: &[Move]) -> f64 {
+    let claim =
+        |bound: u32| with_proof(problem, vec![Step::Tabulate { moves: moves.into(), bound: bound.into() }]);
+    (0..).map_while(|bound| claim(bound).ok()).last().expect("the moves are sound")
+}
+
+#[test]
+fn tables_give_the_optimum_in_any_order_and_no_more_with_relaxed_rows() {
+    for number in 0..400 {
+        let rng = &mut stream(0, "tables", number);
+        let mut case = Case::plain(rng);
+        case.costs.iter_mut().for_each(|cost| *cost = f64::from(rng.random_range(1..2 + number as u32 % 4)));
+        let (problem, optimum) = (case.problem(), case.optimum().unwrap());
+        let (mut groups, mut moves) = (Vec::from_iter(0..case.costs.len() as u32), Vec::new());
+        while groups.len() > 1 {
+            let joined = groups.swap_remove(rng.random_range(0..groups.len()));
+            moves.push(Move::Join(*groups.choose(rng).unwrap(), joined));
+        }
+        assert!(tabulated(&problem, &moves) == optimum || moves.is_empty(), "{case:?} {moves:?}");
+        for _ in 0..6 {
+            let relax = Move::Relax { row: rng.random_range(0..26), percent: rng.random_range(0..130) };
+            let mut relaxed = moves.clone();
+            relaxed.insert(rng.random_range(0..=moves.len()), relax);
+            if with_proof(&problem, vec![Step::Tabulate { moves: relaxed.clone(), bound: 0.0 }]).is_ok() {
+                moves = relaxed;
+                assert!(tabulated(&problem, &moves) <= optimum, "{case:?} {moves:?}");
+            }
+        }
+    }
+}
+
+/// A strip of 4 × n cells needs n to dominate it, from n = 10 on (Jacobson and Kinch 1983).
+#[test]
+fn a_long_strip_is_proved_by_tables() {
+    let around = |cell: u32| {
+        let is_near = move |other: &u32| (other / 4).abs_diff(cell / 4) + (other % 4).abs_diff(cell % 4) <= 1;
+        (0..1200).filter(is_near)
+    };
+    let problem = Problem::from_sets(vec![1.0; 1200], (0..1200).map(around)).unwrap();
+    let solution = solve(&problem, &Options::default(), &Control::new()).unwrap();
+    assert!(solution.certificate.proof.iter().any(|step| matches!(step, Step::Tabulate { .. })));
+    assert_eq!(decode(&encode(&solution.certificate.proof)).as_ref(), Some(&solution.certificate.proof));
+    assert_eq!((solution.value, certified_bound(&problem, &solution.certificate)), (300.0, Ok(300.0)));
+}
+
 #[test]
 fn a_dense_problem_is_proved_by_enumeration() {
     let problem = random_problem(120, 130, 50, 1);

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serializer, de};
 
-use super::{Clique, Multipliers, Step};
+use super::{Clique, Move, Multipliers, Step};
 
 pub(super) fn serialize<S: Serializer>(steps: &[Step], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&BASE64_STANDARD.encode(encode(steps)))
@@ -42,6 +42,13 @@ impl Writer {
             Step::Fold([v, u, w]) => self.number(7).number(*v).number(*u).number(*w),
             Step::Round(grain) => self.number(8).real(*grain),
             Step::Enumerate(count) => self.number(9).number(*count),
+            Step::Tabulate { moves, bound } => {
+                self.number(10).real(*bound).number(moves.len() as u32);
+                moves.iter().fold(self, |writer, step| match *step {
+                    Move::Join(a, b) => writer.number(0).number(a).number(b),
+                    Move::Relax { row, percent } => writer.number(1).number(row).number(percent),
+                })
+            }
         }
     }
 
@@ -98,8 +105,17 @@ impl Reader<'_> {
             7 => Step::Fold([self.number()?, self.number()?, self.number()?]),
             8 => Step::Round(self.real()?),
             9 => Step::Enumerate(self.number()?),
+            10 => Step::Tabulate { bound: self.real()?, moves: self.counted(Self::table_move)? },
             _ => return None,
         })
+    }
+
+    fn table_move(&mut self) -> Option<Move> {
+        match [self.number()?, self.number()?, self.number()?] {
+            [0, a, b] => Some(Move::Join(a, b)),
+            [1, row, percent] => Some(Move::Relax { row, percent }),
+            _ => None,
+        }
     }
 
     fn multipliers(&mut self) -> Option<Box<Multipliers>> {

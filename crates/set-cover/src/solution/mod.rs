@@ -6,7 +6,7 @@ mod proof;
 use lp_core::Outcome;
 use serde::{Deserialize, Serialize};
 
-pub use proof::{MAX_DEPTH, MAX_PROOF_SIZE, Multipliers, Step};
+pub use proof::{MAX_DEPTH, MAX_PROOF_SIZE, Move, Multipliers, Step};
 
 /// A cover, with its cost and a lower bound on that of any other.
 pub type Solution = Outcome<Answer, Certificate>;

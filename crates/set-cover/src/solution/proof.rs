@@ -7,8 +7,8 @@ pub const MAX_DEPTH: usize = 200;
 /// A search tree is written down only up to this many numbers, which take about 8 MB of a report.
 pub const MAX_PROOF_SIZE: usize = 4_000_000;
 
-/// One step of a proof. It works on what the earlier steps have left of the problem, and all but `Close`, `Round`
-/// and `Enumerate` are followed by the proof of what it leaves in turn.
+/// One step of a proof. It works on what the earlier steps have left of the problem, and all but `Close`, `Round`,
+/// `Enumerate` and `Tabulate` are followed by the proof of what it leaves in turn.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// Bounds what is left by duality.
@@ -48,6 +48,27 @@ pub enum Step {
     Round(f64),
     /// No choice of this many columns meets every open row, as the checker finds by trying.
     Enumerate(u32),
+    /// Covering the open rows costs at least `bound`, as the checker finds by dynamic programming.
+    Tabulate {
+        /// What the programme does.
+        moves: Vec<Move>,
+        /// What it shows.
+        bound: f64,
+    },
+}
+
+/// A move of the dynamic programme, which begins with each column as a group of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Move {
+    /// The second group becomes a part of the first.
+    Join(u32, u32),
+    /// A multiplier takes the place of a row.
+    Relax {
+        /// The row.
+        row: u32,
+        /// The multiplier, in hundredths of the cost of the row's cheapest column.
+        percent: u32,
+    },
 }
 
 impl Step {
@@ -63,6 +84,7 @@ impl Step {
             Self::Fix { multipliers, dropped, taken } => multipliers.size() + dropped.len() + taken.len(),
             Self::Part { rows, columns } => rows.len() + columns.len(),
             Self::Take(list) | Self::Waive(list) | Self::Drop { rivals: list, .. } => list.len(),
+            Self::Tabulate { moves, .. } => 3 * moves.len(),
             Self::Branch(_) | Self::Fold(_) | Self::Round(_) | Self::Enumerate(_) => 1,
         }
     }

@@ -29,12 +29,14 @@ struct Level {
 
 /// The matrix, with the rows in rising order of their lengths.
 pub(crate) struct Enumeration {
-    /// For each row, its columns; and a 0 or 1 for each column.
+    /// For each row, its columns.
     lists: Vec<Vec<u32>>,
-    cells: Vec<Vec<[u16; BLOCK]>>,
+    /// For each block of columns and each row, a 0 or 1 for each column.
+    cells: Vec<Vec<[u8; BLOCK]>>,
     /// For each column, a bit for each row.
     bits: Vec<Vec<u64>>,
     start: Level,
+    newly_met: Vec<usize>,
     work: u64,
 }
 
@@ -45,19 +47,19 @@ impl Enumeration {
         let open = by_row.iter().zip(is_open).filter(|&(_, &is_open)| is_open);
         let mut lists: Vec<Vec<u32>> = open.map(|(list, _)| list.to_vec()).collect();
         lists.sort_by_key(Vec::len);
-        let (blocks, words) =
-            (vec![[0; BLOCK]; columns.len().div_ceil(BLOCK)], vec![0; lists.len().div_ceil(64)]);
-        let (mut cells, mut bits) = (vec![blocks.clone(); lists.len()], vec![words.clone(); columns.len()]);
-        let mut start = Level { unmet: words, gains: blocks };
+        let (blocks, words) = (columns.len().div_ceil(BLOCK), lists.len().div_ceil(64));
+        let mut cells = vec![vec![[0; BLOCK]; lists.len()]; blocks];
+        let mut bits = vec![vec![0; words]; columns.len()];
+        let mut start = Level { unmet: vec![0; words], gains: vec![[0; BLOCK]; blocks] };
         for (row, list) in lists.iter().enumerate() {
             start.unmet[row / 64] |= 1 << (row % 64);
             for column in list.iter().map(|&column| column as usize) {
-                cells[row].as_flattened_mut()[column] = 1;
+                cells[column / BLOCK][row][column % BLOCK] = 1;
                 bits[column][row / 64] |= 1 << (row % 64);
                 start.gains.as_flattened_mut()[column] += 1;
             }
         }
-        Self { lists, cells, bits, start, work: 0 }
+        Self { lists, cells, bits, start, newly_met: Vec::new(), work: 0 }
     }
 
     /// At most `count` columns that meet every row, if there are any. It tells `may_go_on` the cells that it has
@@ -78,24 +80,31 @@ impl Enumeration {
         let Some(word) = level.unmet.iter().position(|&word| word != 0) else {
             return Some(Some(Vec::new()));
         };
-        let count = deeper.len();
-        let highest = level.gains.as_flattened().iter().fold(0, |highest, &gain| gain.max(highest));
-        if count * usize::from(highest) < unmet {
-            return Some(None);
+        let (count, first_row) = (deeper.len(), 64 * word + level.unmet[word].trailing_zeros() as usize);
+        if count <= 1 {
+            let meets_all = |&&column: &&u32| {
+                level.unmet.iter().zip(&self.bits[column as usize]).all(|(unmet, met)| unmet & !met == 0)
+            };
+            return Some(
+                self.lists[first_row].iter().find(meets_all).filter(|_| count == 1).map(|&last| vec![last]),
+            );
         }
-        // One of the columns lies in the first unmet row, and one has at least an even share of the gain.
         let (gains, share) = (level.gains.as_flattened(), unmet.div_ceil(count));
-        let in_row = self.lists[64 * word + level.unmet[word].trailing_zeros() as usize].iter().copied();
-        let mut ranked: Vec<u32> =
-            (0..gains.len() as u32).filter(|&j| usize::from(gains[j as usize]) >= share).collect();
-        ranked.sort_by_key(|&column| std::cmp::Reverse(gains[column as usize]));
-        let mut choices: Vec<u32> = in_row.filter(|&column| gains[column as usize] > 0).collect();
-        if ranked.len() < choices.len() {
-            choices.clone_from(&ranked);
-        } else {
-            choices.sort_by_key(|&column| std::cmp::Reverse(gains[column as usize]));
+        let mut ranked = Vec::new();
+        for (block, gains) in level.gains.iter().enumerate() {
+            if gains.iter().fold(false, |any, &gain| any | (gain >= share as u16)) {
+                let places = (0..BLOCK).filter(|&place| gains[place] >= share as u16);
+                ranked.extend(places.map(|place| (block * BLOCK + place) as u32));
+            }
         }
-        let mut work = 100 * gains.len();
+        let by_gain = |&column: &u32| std::cmp::Reverse(gains[column as usize]);
+        ranked.sort_by_key(by_gain);
+        // One of the columns has at least an even share of the gain, and one lies in the first unmet row.
+        let in_row = &self.lists[first_row];
+        let mut choices = if 3 * ranked.len() < 2 * in_row.len() { &ranked } else { in_row }.clone();
+        choices.retain(|&column| gains[column as usize] > 0);
+        choices.sort_by_key(by_gain);
+        let mut work = 10 * gains.len() + 300 * ranked.len();
         for column in choices {
             let gains = level.gains.as_flattened_mut();
             let gain = usize::from(std::mem::take(&mut gains[column as usize]));
@@ -104,8 +113,16 @@ impl Enumeration {
             if gain + others.chain(std::iter::repeat(share - 1)).take(count - 1).sum::<usize>() < unmet {
                 break;
             }
-            work += (gain + 8) * gains.len();
-            self.choose(column, level, &mut deeper[0]);
+            let (next, met) = (&mut deeper[0], &self.bits[column as usize]);
+            next.unmet
+                .iter_mut()
+                .zip(level.unmet.iter().zip(met))
+                .for_each(|(next, (unmet, met))| *next = unmet & !met);
+            // The last column is found without gains.
+            if count > 2 {
+                self.lower_gains(level, next);
+            }
+            work += if count > 2 { gain + 8 } else { 16 } * level.gains.len() * BLOCK;
             if let Some(mut cover) = self.extend(deeper, unmet - gain, may_go_on)? {
                 cover.push(column);
                 return Some(Some(cover));
@@ -115,23 +132,31 @@ impl Enumeration {
         (self.work <= MAX_WORK && may_go_on(work)).then_some(None)
     }
 
-    fn choose(&self, column: u32, level: &Level, next: &mut Level) {
-        let bits = &self.bits[column as usize];
-        next.unmet
-            .iter_mut()
-            .zip(level.unmet.iter().zip(bits))
-            .for_each(|(next, (unmet, met))| *next = unmet & !met);
-        for (block, (next, gains)) in next.gains.iter_mut().zip(&level.gains).enumerate() {
-            let mut gains = *gains;
-            for (word, (unmet, met)) in level.unmet.iter().zip(bits).enumerate() {
-                let mut newly_met = unmet & met;
-                while newly_met != 0 {
-                    let cells = &self.cells[64 * word + newly_met.trailing_zeros() as usize][block];
-                    gains.iter_mut().zip(cells).for_each(|(gain, &cell)| *gain = gain.saturating_sub(cell));
-                    newly_met &= newly_met - 1;
-                }
+    /// Gives the `next` level the gains of this one, less the rows that have been met in between.
+    fn lower_gains(&mut self, level: &Level, next: &mut Level) {
+        self.newly_met.clear();
+        for (word, (before, after)) in level.unmet.iter().zip(&next.unmet).enumerate() {
+            let mut bits = before ^ after;
+            while bits != 0 {
+                self.newly_met.push(64 * word + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
             }
-            *next = gains;
+        }
+        next.gains.copy_from_slice(&level.gains);
+        for rows in self.newly_met.chunks(u8::MAX.into()) {
+            for (gains, cells) in next.gains.iter_mut().zip(&self.cells) {
+                let mut losses = [0u8; BLOCK];
+                for &row in rows {
+                    losses
+                        .iter_mut()
+                        .zip(&cells[row])
+                        .for_each(|(loss, &cell)| *loss = loss.wrapping_add(cell));
+                }
+                gains
+                    .iter_mut()
+                    .zip(losses)
+                    .for_each(|(gain, loss)| *gain = gain.saturating_sub(loss.into()));
+            }
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The checker. It reads only the [`Problem`], and uses no code of the solvers.
 //!
 //! A proof is replayed (`replay`) on what its steps leave of the problem (`subproblem`). Its leaves are bounded by
-//! `duality` or by `enumeration`. All of them minimise: the cost, or under a budget the weight that stays uncovered.
+//! `duality`, `enumeration` or `tables`. All of them minimise: the cost, or under a budget the weight that stays uncovered.
 //! Every operation rounds towards a lower bound.
 
 mod duality;
 pub(crate) mod enumeration;
 mod replay;
 mod subproblem;
+pub(crate) mod tables;
 
 use lp_core::Sense;
 use lp_core::rounding::{sub_up, sum_up};

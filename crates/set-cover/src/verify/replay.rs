@@ -10,7 +10,8 @@ use super::duality::Lagrangian;
 use super::enumeration::{self, Enumeration};
 use super::require;
 use super::subproblem::{Row, Subproblem};
-use crate::{Error, MAX_DEPTH, Multipliers, Result, Step};
+use super::tables::Tables;
+use crate::{Error, MAX_DEPTH, Move, Multipliers, Result, Step};
 
 /// What becomes of the steps that the checker confirms by a search of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +47,7 @@ impl Replay<'_> {
                 Step::Close(multipliers) => break Lagrangian::of(&left, multipliers)?.bound(),
                 Step::Round(grain) => break self.rounded(left, *grain, depth)?,
                 Step::Enumerate(count) => break self.enumerated(&left, *count)?,
+                Step::Tabulate { moves, bound } => break self.tabulated(&left, moves, *bound)?,
                 Step::Branch(column) => {
                     let mut with = left.clone();
                     with.take(&[*column])?;
@@ -161,6 +163,20 @@ impl Replay<'_> {
         }
         let cheapest = left.free_columns().map(|column| left.costs[column as usize]).reduce(f64::min);
         Ok(add_down(left.paid, mul_down(f64::from(count) + 1.0, cheapest.unwrap_or(0.0))))
+    }
+
+    fn tabulated(&self, left: &Subproblem<'_>, moves: &[Move], bound: f64) -> Result<f64> {
+        require(left.needs_all_rows(), || "this cannot be tabulated".into())?;
+        if self.searches == Searches::Replay {
+            let costs = Vec::from_iter(left.free_columns().map(|column| left.costs[column as usize]));
+            let columns: Lists = left.free_columns().map(|column| left.open_rows_of(column)).collect();
+            let shown = Tables::new(&costs, &columns, left.rows.len()).and_then(|mut tables| {
+                moves.iter().try_for_each(|&step| tables.apply(step, &mut |_| true))?;
+                Some(tables.bound())
+            });
+            require(shown.is_some_and(|shown| shown >= bound), || format!("the tables do not show {bound}"))?;
+        }
+        Ok(add_down(left.paid, bound.max(0.0)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The search of one component. In each round several workers start from the same best cover and work apart; then
 //! their covers are merged in a fixed order, so that the result does not depend on the threads.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lp_core::{Control, random};
 use rayon::prelude::*;
@@ -11,6 +11,7 @@ use super::ladder::{Grant, Ladder};
 use super::worker::{Portfolio, Worker};
 use crate::Result;
 use crate::search::branch::Tree;
+use crate::search::contraction::Contraction;
 use crate::search::effort::Effort;
 use crate::search::instance::{Cover, Instance};
 use crate::search::proof::{self, FULL_BITS, Proof};
@@ -42,11 +43,18 @@ pub(super) struct Piece {
     instance: Arc<Instance>,
     relaxation: Relaxation,
     first: Cover,
+    /// Made when the search begins.
+    contraction: OnceLock<Option<Contraction>>,
 }
 
 impl Piece {
     pub fn whole(instance: &Arc<Instance>, relaxation: &Relaxation, first: &Cover) -> Self {
-        Self { instance: Arc::clone(instance), relaxation: relaxation.clone(), first: first.clone() }
+        Self {
+            instance: Arc::clone(instance),
+            relaxation: relaxation.clone(),
+            first: first.clone(),
+            contraction: OnceLock::new(),
+        }
     }
 
     /// Brings a point from the whole instance's LP up to date, and rounds it.
@@ -56,7 +64,12 @@ impl Piece {
             Goal::precise(f64::INFINITY),
             &mut Effort::new(LP_WORK * instance.size(), control),
         );
-        Self { instance: Arc::clone(instance), first: relaxation.rounded(instance), relaxation }
+        Self {
+            instance: Arc::clone(instance),
+            first: relaxation.rounded(instance),
+            relaxation,
+            contraction: OnceLock::new(),
+        }
     }
 }
 
@@ -67,12 +80,15 @@ pub(super) struct Round<'a> {
     /// For each worker.
     pub work: usize,
     pub is_exact: bool,
+    /// Whether a bound from outside the components is so far above theirs that no tree will reach it.
+    pub is_outdone: bool,
     pub control: &'a Control,
 }
 
 pub(super) struct Component<'a> {
     instance: &'a Instance,
     relaxation: &'a Relaxation,
+    contraction: &'a OnceLock<Option<Contraction>>,
     pub incumbent: Incumbent,
     seed: u64,
     number: u64,
@@ -93,11 +109,12 @@ pub(super) struct Component<'a> {
 
 impl<'a> Component<'a> {
     pub fn new(piece: &'a Piece, seed: u64, number: usize, control: &Control) -> Self {
-        let Piece { instance, relaxation, first } = piece;
+        let Piece { instance, relaxation, first, contraction } = piece;
         let incumbent = Incumbent::new(instance, first.clone(), relaxation.bound);
         let mut component = Self {
             instance,
             relaxation,
+            contraction,
             written: Proof { steps: Vec::new(), bound: incumbent.bound },
             incumbent,
             seed,
@@ -183,12 +200,19 @@ impl<'a> Component<'a> {
     pub fn advance(&mut self, round: Round<'_>) {
         let tree_work = self.prepare_tree(round);
         let grant = self.grant(round);
+        let steady = grant.filter(|&grant| self.ladder.works_steadily(&self.incumbent.best, grant));
+        let ladder_work = steady.map_or(0, |grant| grant.work);
         let (ladder, written) = (&mut self.ladder, self.written.bound);
-        let Self { instance, relaxation, ref incumbent, seed, number, .. } = *self;
+        let Self { instance, relaxation, contraction, ref incumbent, seed, number, .. } = *self;
         let (portfolio, workers) = self.search.get_or_insert_with(|| {
             let stream = |worker: usize| random::stream(seed, "search", number << 16 | worker as u64);
-            let portfolio =
-                Portfolio::choose(instance, relaxation, incumbent, &mut random::stream(seed, "plan", number));
+            let portfolio = Portfolio::choose(
+                instance,
+                relaxation,
+                contraction,
+                incumbent,
+                &mut random::stream(seed, "plan", number),
+            );
             let workers = (0..portfolio.workers(round.workers))
                 .map(|worker| Worker::new(worker, stream(worker)))
                 .collect();
@@ -198,7 +222,7 @@ impl<'a> Component<'a> {
         let (worker_work, mut from_tree) =
             (round.work * round.workers / workers.len(), incumbent.best.clone());
         let tree = self.tree.as_mut().filter(|_| tree_work > 0);
-        let proving = tree_work + grant.map_or(0, |grant| grant.work);
+        let proving = tree_work + ladder_work;
         let work_of = |worker: usize| (worker_work * (worker + 1)).saturating_sub(proving).min(worker_work);
         let ((tree_spent, rung), covers): (_, Vec<Cover>) = rayon::join(
             || {
@@ -216,7 +240,9 @@ impl<'a> Component<'a> {
             },
         );
         self.tree_credit -= tree_spent.max(tree_work) as isize;
-        for cover in covers.iter().chain([&from_tree].into_iter().filter(|_| proving > 0)) {
+        for cover in
+            covers.iter().chain([&from_tree].into_iter().filter(|_| tree_work > 0 || grant.is_some()))
+        {
             self.incumbent.best = crossover::merge(instance, &self.incumbent.best, cover);
         }
         rung.into_iter().for_each(|proof| self.accept(proof));
@@ -227,15 +253,18 @@ impl<'a> Component<'a> {
     }
 
     /// The ladder's share of the round, if it has one.
-    fn grant<'b>(&self, Round { workers, work, is_exact, control }: Round<'b>) -> Option<Grant<'b>> {
+    fn grant<'b>(
+        &self,
+        Round { workers, work, is_exact, is_outdone, control }: Round<'b>,
+    ) -> Option<Grant<'b>> {
         let is_patient = is_exact || control.has_deadline();
         let is_needed =
             !self.is_tree_promising(is_exact) || self.ladder.expected_work(&self.incumbent.best).is_some();
-        let is_alone = is_exact && !self.is_tree_promising(true);
+        let is_alone = is_exact && !is_outdone && !self.is_tree_promising(true);
         (is_needed && self.work >= WORK_BEFORE_TREE * self.size()).then_some(Grant {
             work: workers * work / if is_alone { EXACT_LADDER_DIVISOR } else { LADDER_DIVISOR },
             patience: if is_patient { LADDER_PATIENCE } else { QUICK_LADDER_PATIENCE },
-            has_trees: control.has_deadline(),
+            has_trees: control.has_deadline() && !is_outdone,
             control,
         })
     }

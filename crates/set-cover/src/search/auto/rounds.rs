@@ -120,7 +120,7 @@ impl Search<'_> {
         };
         let (mut spent, mut work) = (0, FIRST_ROUND + 2 * MERGING_WORK * size);
         while self.is_open("searching") {
-            let control = &self.working();
+            let (control, is_outdone) = (&self.working(), self.is_outdone());
             let mut open: Vec<_> =
                 self.components.iter_mut().filter(|component| component.incumbent.is_open()).collect();
             let may_finish =
@@ -131,7 +131,7 @@ impl Search<'_> {
             let open_size: usize = open.iter().map(|component| component.size()).sum();
             open.par_iter_mut().for_each(|component| {
                 let work = (work as f64 * component.size() as f64 / open_size as f64) as usize;
-                component.advance(Round { workers, work, is_exact, control });
+                component.advance(Round { workers, work, is_exact, is_outdone, control });
             });
             spent += workers * work;
             work = (work + work / 4).min(LONGEST_ROUND + 5 * MERGING_WORK * size);
@@ -146,11 +146,18 @@ impl Search<'_> {
 
     /// The best cost and bound.
     fn totals(&self) -> (f64, f64) {
-        let sum = |figure: fn(&Incumbent) -> f64| {
-            self.components.iter().fold(self.offset, |sum, component| sum + figure(&component.incumbent))
-        };
-        let (value, bound) = (sum(|incumbent| incumbent.best.cost), sum(|incumbent| incumbent.bound));
+        let (value, bound) =
+            (self.sum(|incumbent| incumbent.best.cost), self.sum(|incumbent| incumbent.bound));
         (value.min(self.incumbent.best.cost), bound.max(self.incumbent.bound))
+    }
+
+    fn sum(&self, figure: fn(&Incumbent) -> f64) -> f64 {
+        self.components.iter().fold(self.offset, |sum, component| sum + figure(&component.incumbent))
+    }
+
+    /// Whether the earlier bound, which has cliques, closes most of the gap that the components leave.
+    fn is_outdone(&self) -> bool {
+        self.incumbent.bound > self.sum(|incumbent| incumbent.bound).midpoint(self.totals().0)
     }
 
     /// Reports progress, and says whether there is reason and time to go on.

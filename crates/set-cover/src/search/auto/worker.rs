@@ -1,10 +1,13 @@
 //! The portfolio of searches that suit a component, and the workers that run them.
 
+use std::sync::OnceLock;
+
 use lp_core::Control;
 use lp_core::random::Stream;
 use rand::{RngExt, SeedableRng};
 
 use super::Incumbent;
+use crate::search::contraction::Contraction;
 use crate::search::effort::{Effort, has_time_for};
 use crate::search::instance::{Cover, Instance};
 use crate::search::refinement::Guide;
@@ -12,7 +15,7 @@ use crate::search::regions::Regions;
 use crate::search::relaxation::Relaxation;
 use crate::search::weighting::{Policy, Search};
 use crate::search::{crossover, greedy};
-use Strategy::{Refine, RowWeighting, Sweep};
+use Strategy::{Contracted, Refine, RowWeighting, Sweep};
 
 /// An LP whose bound is under this share of its rounding's cost says little about which columns to use.
 const WEAK_LP: f64 = 0.7;
@@ -31,6 +34,8 @@ enum Strategy {
     Refine,
     /// One long search of the whole component.
     RowWeighting(Policy),
+    /// The same, of the component with its cliques contracted.
+    Contracted(Policy),
     /// Sweeps of regions, which use all threads by themselves.
     Sweep(Policy),
 }
@@ -41,6 +46,7 @@ pub(super) struct Portfolio<'a> {
     strategies: Vec<Strategy>,
     guide: Option<Guide<'a>>,
     regions: Option<Regions<'a>>,
+    contraction: Option<&'a Contraction>,
 }
 
 impl<'a> Portfolio<'a> {
@@ -49,6 +55,7 @@ impl<'a> Portfolio<'a> {
     pub fn choose(
         instance: &'a Instance,
         relaxation: &'a Relaxation,
+        contraction: &'a OnceLock<Option<Contraction>>,
         incumbent: &Incumbent,
         rng: &mut Stream,
     ) -> Self {
@@ -58,8 +65,13 @@ impl<'a> Portfolio<'a> {
             (instance.size() / instance.row_count()) * (instance.size() / instance.column_count());
         let is_flat = relaxation.bound < WEAK_LP * incumbent.best.cost && pair_work <= MAX_PAIR_WORK;
         let regions = Regions::of(instance, rng);
+        let may_contract =
+            regions.is_none() && !instance.is_wide() && instance.is_plain() && gentle.scores_pairs;
+        let contraction =
+            contraction.get_or_init(|| may_contract.then(|| Contraction::of(instance))?).as_ref();
         let strategies = match (instance.is_wide(), gentle.scores_pairs) {
             _ if regions.is_some() => vec![Sweep(gentle)],
+            _ if contraction.is_some() => vec![Contracted(eager), Contracted(gentle), RowWeighting(gentle)],
             (true, true) if is_flat => {
                 vec![Refine, RowWeighting(patient), RowWeighting(patient)]
             }
@@ -69,7 +81,7 @@ impl<'a> Portfolio<'a> {
         };
         let guide = matches!(strategies[0], Refine)
             .then(|| Guide::new(instance, relaxation, incumbent.grain, &incumbent.best));
-        Self { instance, strategies, guide, regions }
+        Self { instance, strategies, guide, regions, contraction }
     }
 
     /// The number of workers, where `wanted` would keep the threads busy. The first two strategies always run.
@@ -108,7 +120,7 @@ impl<'a> Worker<'a> {
         work: usize,
         control: &Control,
     ) -> Cover {
-        let Portfolio { instance, guide, regions, .. } = portfolio;
+        let Portfolio { instance, guide, regions, contraction, .. } = portfolio;
         let (mut cover, mut effort) =
             (incumbent.best.clone(), Effort::for_round(work.saturating_sub(self.debt), control));
         while effort.is_left() && incumbent.bound <= incumbent.grain.limit(cover.cost) {
@@ -118,12 +130,16 @@ impl<'a> Worker<'a> {
                 Sweep(policy) => {
                     regions.as_ref().map(|regions| regions.sweep(&cover, policy, &mut self.rng, &mut whole))
                 }
-                RowWeighting(_)
+                RowWeighting(_) | Contracted(_)
                     if self.walk.is_none() && !has_time_for(SET_UP_WORK * instance.size(), control) =>
                 {
                     break;
                 }
                 RowWeighting(policy) => self.resume(instance, policy, &cover, incumbent.bound, &mut effort),
+                Contracted(policy) => contraction.and_then(|inner| {
+                    let found = self.resume(&inner.instance, policy, &inner.first, 0.0, &mut effort)?;
+                    Some(inner.lift(instance, &found))
+                }),
             };
             if let Some(found) = found {
                 cover = crossover::merge(instance, &cover, &found);
