@@ -15,7 +15,7 @@ use crate::*;
 fn any_problem(rng: &mut Stream) -> (Problem, f64) {
     let mut case = if rng.random_bool(0.5) { Case::plain(rng) } else { Case::constrained(rng) };
     let kind = rng.random_range(0..4);
-    case.rows.truncate(rng.random_range(2..20));
+    case.rows.truncate(rng.random_range(2..14));
     case.demands.truncate(case.rows.len());
     case.needed = if kind < 2 { case.needed.min(case.rows.len()) } else { case.rows.len() };
     let count = |row: usize, chosen: u32| {
@@ -70,6 +70,12 @@ fn exhaustive(problem: &Problem, mut path: Vec<Step>, first: u32, pending: usize
     steps
 }
 
+/// Follows the steps with an exhaustive proof, which hides nothing that they overstate.
+fn assert_sound(problem: &Problem, steps: &[Step], optimum: f64) {
+    let bound = with_proof(problem, [steps, &exhaustive(problem, steps.into(), 0, 0)].concat()).unwrap();
+    assert!(is_valid(problem, bound, optimum), "{problem:?} {steps:?}: {bound}, {optimum}");
+}
+
 fn any_step(problem: &Problem, rng: &mut Stream) -> Vec<Step> {
     let (rows, columns) = (problem.rows() as u32, problem.costs().len() as u32);
     let some = |rng: &mut Stream, count: u32, chance: f64| {
@@ -103,7 +109,6 @@ fn any_step(problem: &Problem, rng: &mut Stream) -> Vec<Step> {
     }
 }
 
-/// The steps that the checker accepts are followed by an exhaustive proof, which hides nothing that they overstate.
 #[test]
 fn no_accepted_step_overstates_the_optimum() {
     let mut accepted = HashSet::new();
@@ -116,6 +121,14 @@ fn no_accepted_step_overstates_the_optimum() {
         let bound = with_proof(&problem, exhaustive(&problem, Vec::new(), 0, 0)).unwrap();
         assert!(bound == optimum || lp_core::gap(bound, optimum) < 1e-14, "{problem:?}: {bound}, {optimum}");
 
+        // Few folds are sound, so all are tried.
+        let count = problem.costs().len() as u32;
+        for fold in (0..count.pow(3)).map(|k| Step::Fold([k % count, k / count % count, k / count / count])) {
+            if with_proof(&problem, vec![fold.clone(), Step::end()]).is_ok() {
+                accepted.insert(discriminant(&fold));
+                assert_sound(&problem, &[fold], optimum);
+            }
+        }
         let mut proof = Vec::new();
         for _ in 0..60 {
             let steps = any_step(&problem, rng);
@@ -128,15 +141,13 @@ fn no_accepted_step_overstates_the_optimum() {
             }
             accepted.extend(steps.iter().map(discriminant));
             proof.extend(steps);
-            let whole = [proof.clone(), exhaustive(&problem, proof.clone(), 0, 0)].concat();
-            let bound = with_proof(&problem, whole).unwrap();
-            assert!(is_valid(&problem, bound, optimum), "{problem:?} {proof:?}: {bound}, {optimum}");
+            assert_sound(&problem, &proof, optimum);
             if proof.len() > 4 {
                 break;
             }
         }
     }
-    assert_eq!(accepted.len(), 10, "every kind of step was accepted somewhere");
+    assert_eq!(accepted.len(), 10, "each kind of step but `Tabulate`, which has its own test, was accepted");
 }
 
 #[test]

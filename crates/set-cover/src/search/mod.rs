@@ -24,6 +24,7 @@ mod refinement;
 mod regions;
 mod relaxation;
 mod start;
+mod symmetry;
 #[cfg(test)]
 pub(crate) mod tests;
 mod weighting;

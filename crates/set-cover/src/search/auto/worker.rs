@@ -14,7 +14,7 @@ use crate::search::refinement::Guide;
 use crate::search::regions::Regions;
 use crate::search::relaxation::Relaxation;
 use crate::search::weighting::{Policy, Search};
-use crate::search::{crossover, greedy};
+use crate::search::{crossover, greedy, symmetry};
 use Strategy::{Contracted, Refine, RowWeighting, Sweep};
 
 /// An LP whose bound is under this share of its rounding's cost says little about which columns to use.
@@ -154,7 +154,8 @@ impl<'a> Worker<'a> {
 
     /// Goes on with the worker's search, which at first follows the best cover of all workers. Once it has stalled,
     /// each worker but the first starts afresh with another policy: on a regular instance a search soon
-    /// settles on one pattern, and more time gains less than a restart.
+    /// settles on one pattern, and more time gains less than a restart. Every other restart is from a symmetric
+    /// cover, if there are any.
     fn resume(
         &mut self,
         instance: &'a Instance,
@@ -163,10 +164,21 @@ impl<'a> Worker<'a> {
         enough: f64,
         effort: &mut Effort,
     ) -> Option<Cover> {
-        let (restarts, before) = (self.restarts, effort.spent());
+        let restarts = self.restarts;
+        let symmetric = (self.walk.is_none() && restarts % 2 == 1)
+            .then(|| {
+                let mut whole = Effort::new(usize::MAX, effort.control());
+                let cover = symmetry::symmetric_cover(instance, &mut self.rng, &mut whole);
+                effort.spend(whole.spent());
+                cover
+            })
+            .flatten();
+        let before = effort.spent();
         let walk = self.walk.get_or_insert_with(|| {
             let (policy, start) = if restarts == 0 {
                 (policy, best.clone())
+            } else if let Some(start) = &symmetric {
+                (Policy::patient(instance), start.clone())
             } else {
                 let policies = [Policy::patient, Policy::gentle, Policy::patient, Policy::eager];
                 let first = self.rng.random_range(0..instance.column_count() as u32);
@@ -190,6 +202,6 @@ impl<'a> Worker<'a> {
         if self.number > 0 && walk.work > 2 * walk.gained_at + STALLED_WORK * instance.size() {
             (self.walk, self.restarts) = (None, restarts + 1);
         }
-        found
+        found.or(symmetric)
     }
 }
