@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -176,3 +177,23 @@ def test_every_way_to_a_sketch_gives_the_same():
 def test_stored_sketches_never_change():
     # XXH3 of no bytes, from its specification.
     assert MinHash([""]) == MinHash([b""]) == MinHash([0x2D06800538D394C2])
+
+
+def test_a_class_by_folder_gives_a_table_and_pages(tmp_path: Path) -> None:
+    own, shared = (" ".join(f"{stem}{number}" for number in range(60)) for stem in ("own", "shared"))
+    for name, text in {
+        "al/draft.txt": own,
+        "al/final.txt": own,
+        "bo/a.txt": shared,
+        "cy/a.html": shared,
+    }.items():
+        file = tmp_path / "class" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    table, pages = tmp_path / "grades.tsv", tmp_path / "pages"
+    overlap = nearopt.plagiarism(tmp_path / "class", per_folder=True, output=table, student_pages=pages)
+    assert [[Path(member).name for member in cluster] for cluster in overlap.clusters] == [["bo", "cy"]]
+    rows = [row.split("\t")[1:4] for row in table.read_text().splitlines()[1:]]
+    assert rows == [["al", "no-overlap", "0"], ["bo", "overlap", "1"], ["cy", "overlap", "1"]]
+    assert sorted(page.name for page in pages.iterdir()) == ["al.html", "bo.html", "cy.html"]
+    assert nearopt.plagiarism([own, shared, shared]).clusters == [[1, 2]]
