@@ -73,7 +73,8 @@ fn picks_come_with_names_gains_and_the_rows_that_they_stand_for() {
     assert_eq!(scratch.read("cost.svg").matches("<circle").count(), 2);
     let summary = scratch.run("select sites.csv -k 2 --columns x,y").stdout;
     assert!(
-        summary.starts_with("Picked 2 of 6 rows, with a cost of 4.\n") && summary.contains("proved optimal"),
+        summary.starts_with("6 rows of x, y\nPicked 2 of 6 rows, with a cost of 4.\n")
+            && summary.contains("proved optimal"),
         "{summary}"
     );
 }

@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::{Message, message};
 
+/// As the standard library says it too.
+const OUT_OF_MEMORY: &str = "out of memory";
+
 /// The result of reading or writing.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -22,6 +25,16 @@ impl Error {
     /// A fault of the whole file.
     pub fn new(file: impl fmt::Display, cause: impl Into<Message>) -> Self {
         Self { file: file.to_string(), line: None, cause: cause.into() }
+    }
+
+    /// The system's refusal of the memory that the file's numbers need.
+    pub fn out_of_memory(file: &str, bytes: usize) -> Self {
+        Self::new(file, format!("{OUT_OF_MEMORY}: it needs at least {} MiB", bytes.div_ceil(1 << 20)))
+    }
+
+    /// Whether the fault is a lack of memory.
+    pub fn is_out_of_memory(&self) -> bool {
+        self.cause.with_flags().starts_with(OUT_OF_MEMORY)
     }
 
     /// The file, the line and the cause. Unlike `Display`, this keeps the cause's options as data.

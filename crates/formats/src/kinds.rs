@@ -7,6 +7,8 @@ use crate::{Error, Result};
 /// Enough for any signature, and for a header's first keywords.
 const HEAD_BYTES: usize = 4096;
 
+const UNMARKED: &str =
+    "this looks like UTF-16 without a byte-order mark; save it with one, or give its encoding";
 const TO_TABLE: &str = "load it in R or Python, and save the table as CSV or Parquet";
 const TO_EDGES: &str = "write its edges as a list, as networkx.write_edgelist does";
 const UNPACK: &str = "unpack it first";
@@ -68,6 +70,7 @@ const SIGNATURES: &[(usize, &[u8], &str, &str)] = &[
 const OPENINGS: &[(&[&str], &str, &str)] = &[
     (&["version https://git-lfs"], "a Git LFS pointer, not the data", "fetch the file with git lfs pull"),
     (&["<!doctype html", "<html"], "an HTML page", "if it came from a download, fetch the raw file"),
+    (&["```"], "a block of Markdown", "delete the lines of backticks"),
     (&["#1.2", "#1.3"], "a GCT file", "delete its first two lines, and read it with --transpose"),
     (&["@relation"], "an ARFF file", "load it with scipy.io.arff, and save the table as CSV"),
     (&["##fileformat=vcf"], "a VCF file", "export the genotypes as a table, as plink --recode A does"),
@@ -103,7 +106,7 @@ pub(crate) fn binary(head: &[u8]) -> Option<String> {
     }
     let is_wide = |first: usize| head.iter().skip(first).step_by(2).take(8).all(|&byte| byte == 0);
     has_null.then(|| match head.len() > 4 && is_wide(0) != is_wide(1) {
-        true => "this looks like UTF-16 without a byte-order mark; save it with one".into(),
+        true => UNMARKED.into(),
         false => refusal("binary data of no known kind", "--help lists the formats"),
     })
 }
@@ -153,7 +156,9 @@ pub(crate) fn is_json(text: &[u8]) -> bool {
 
 /// Fails if the file is not text.
 pub(crate) fn refuse_binary(file: &str, head: &[u8]) -> Result<()> {
-    binary(head).map_or(Ok(()), |cause| Err(Error::new(file, cause)))
+    // Wide text needs no mark if the user has named its encoding.
+    let is_told = |cause: &String| cause == UNMARKED && !crate::Encoding::current().is_utf8();
+    binary(head).filter(|cause| !is_told(cause)).map_or(Ok(()), |cause| Err(Error::new(file, cause)))
 }
 
 /// Fails if the text is of a known kind that is not read.

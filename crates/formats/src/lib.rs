@@ -32,6 +32,7 @@ pub mod parts;
 mod scanner;
 mod spelling;
 pub mod submissions;
+mod workbook;
 
 pub use cell::{inert_cell, tsv_cell};
 pub use encoding::Encoding;

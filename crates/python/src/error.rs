@@ -2,6 +2,7 @@
 
 use formats::{Message, Setting};
 use jobs::Error;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
 pyo3::import_exception!(nearopt._errors, FileError);
@@ -14,12 +15,21 @@ pyo3::import_exception!(nearopt._errors, VerificationError);
 /// The exception for an error.
 pub fn raise(error: impl Into<Error>) -> PyErr {
     match error.into() {
+        Error::File(error) if error.is_out_of_memory() => PyMemoryError::new_err(error.to_string()),
         Error::File(error) => FileError::new_err((error.file, error.line, spelt(&error.cause))),
         Error::Invalid(cause) => InputError::new_err(spelt(&cause)),
         Error::Infeasible(cause) => InfeasibleError::new_err(cause),
         Error::Refuted(cause) => VerificationError::new_err(spelt(&cause)),
         Error::Interrupted => Interrupted::new_err(()),
     }
+}
+
+/// Fails if the system would refuse a block of this size. A refusal in the middle of the work ends the process.
+pub fn require_memory(what: &str, bytes: usize) -> jobs::Result<()> {
+    let mut block = Vec::<u8>::new();
+    block.try_reserve_exact(bytes).map_err(|_| formats::Error::out_of_memory(what, bytes))?;
+    std::hint::black_box(block.as_ptr());
+    Ok(())
 }
 
 /// The exception for data or options that cannot be used.

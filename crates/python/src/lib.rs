@@ -28,6 +28,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<call::Call>()?;
+    module.add_class::<matrix::Choice>()?;
     module.add_class::<report::Report>()?;
     module.add_function(wrap_pyfunction!(report::write_file, module)?)?;
     keys::register(module)?;

@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{Array as _, ArrayRef, ArrowPrimitiveType, GenericListArray, OffsetSizeTrait, RecordBatch};
-use formats::matrix::{self, Options, Table};
-use formats::{Content, Source};
+use formats::matrix::{self, Kind, Options, Table};
+use formats::{Content, Message, Source};
 use jobs::{Error, Result};
 use lp_core::{Dense, Element, Matrix, Sparse};
 use pyo3::prelude::*;
@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 use crate::arrays::Array;
 use crate::arrow::Chunks;
+use crate::error::{raise, require_memory};
 use crate::objects::Parsed;
 
 /// What errors call Arrow data.
@@ -28,8 +29,8 @@ enum Numbers {
     Dense(Entries, (usize, usize), bool),
     /// Compressed rows: the number of columns, starts, indices and values.
     Sparse(usize, Array<usize>, Array<u32>, Array<f64>),
-    /// A column of equally long lists, or a table.
-    Arrow(Chunks),
+    /// A column of equally long lists, or a table with what pandas noted in its schema.
+    Arrow(Chunks, Option<String>),
     /// A file, and its content once it is read.
     File(PathBuf, OnceLock<Content>),
 }
@@ -59,8 +60,55 @@ impl FromPyObject<'_, '_> for Numbers {
                 Self::Sparse(columns, starts, indices, values)
             }
             Err(_) if object.hasattr("__fspath__")? => Self::File(object.extract()?, OnceLock::new()),
-            Err(_) => Self::Arrow(object.extract()?),
+            Err(_) => {
+                let noted = || {
+                    object
+                        .getattr("schema")?
+                        .getattr("metadata")?
+                        .get_item(b"pandas")?
+                        .call_method0("decode")?
+                        .extract()
+                };
+                let pandas: PyResult<String> = noted();
+                Self::Arrow(object.extract()?, pandas.ok())
+            }
         })
+    }
+}
+
+/// The columns of a pandas frame that make the matrix, by the rules for files.
+#[pyclass(frozen, module = "nearopt._native")]
+pub struct Choice(matrix::Choice);
+
+/// A column, as `nearopt._tables` describes it.
+#[derive(FromPyObject)]
+enum Described {
+    HoldsNumbers(bool),
+    VectorLength(usize),
+    FirstWholeNumbers(Vec<i64>),
+}
+
+#[pymethods]
+impl Choice {
+    #[new]
+    fn new(names: Vec<String>, kinds: Vec<Described>) -> PyResult<Self> {
+        let kind = |(described, name): (Described, &String)| match described {
+            Described::HoldsNumbers(true) => Kind::Number,
+            Described::HoldsNumbers(false) => Kind::Label,
+            Described::VectorLength(length) => Kind::Vector(length),
+            Described::FirstWholeNumbers(first) => {
+                Kind::of_whole_numbers(name, |_| Some(first.into_iter().map(i128::from).collect()))
+            }
+        };
+        let kinds: Vec<Kind> = kinds.into_iter().zip(&names).map(kind).collect();
+        let choice = matrix::Choice::unnamed("the frame", &names, &kinds);
+        choice.map(Self).map_err(|error| raise(Error::invalid(error.message())))
+    }
+
+    /// The places of the chosen columns.
+    #[getter]
+    fn places(&self) -> Vec<usize> {
+        self.0.matrix.clone()
     }
 }
 
@@ -71,6 +119,7 @@ pub struct Rows {
     pub layout: Options,
     row_names: Option<Vec<String>>,
     column_names: Option<Vec<String>>,
+    notices: Vec<Message>,
 }
 
 impl FromPyObject<'_, '_> for Rows {
@@ -80,10 +129,12 @@ impl FromPyObject<'_, '_> for Rows {
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if object.is_instance_of::<PyTuple>() {
             let (numbers, layout) = (object.extract()?, Options::default());
-            return Ok(Self { numbers, layout, row_names: None, column_names: None });
+            return Ok(Self { numbers, layout, row_names: None, column_names: None, notices: Vec::new() });
         }
-        let (numbers, Parsed(layout), row_names, column_names) = object.call_method0("parts")?.extract()?;
-        Ok(Self { numbers, layout, row_names, column_names })
+        let (numbers, Parsed(layout), row_names, column_names, choice): (_, _, _, _, Option<Py<Choice>>) =
+            object.call_method0("parts")?.extract()?;
+        let notices = choice.map_or(Vec::new(), |choice| choice.get().0.notices.clone());
+        Ok(Self { numbers, layout, row_names, column_names, notices })
     }
 }
 
@@ -110,12 +161,14 @@ impl Rows {
             Numbers::Sparse(columns, starts, indices, values) => {
                 Sparse::new(*columns, &**starts, &**indices, &**values).map_err(Error::invalid)?.into()
             }
-            Numbers::Arrow(chunks) => return self.renamed(chunks.table(&self.layout)?),
+            Numbers::Arrow(chunks, pandas) => {
+                return self.renamed(chunks.table(&self.layout, pandas.as_deref())?);
+            }
             Numbers::File(..) => {
                 return Ok(matrix::read(self.content()?.expect("it is a file"), &self.layout)?);
             }
         };
-        self.renamed(matrix.into())
+        self.renamed(Table { notices: self.notices.clone(), ..matrix.into() })
     }
 
     /// The table under the names that Python gave, where it gave any.
@@ -170,6 +223,7 @@ fn dense<T: Element>(
         return Ok(matrix);
     }
     // pandas keeps every frame column after column, and `Dense::transposed` would take as long as a PCA.
+    require_memory("the copy of a transposed array", size_of_val(entries))?;
     let mut turned = Dense::zeros(rows, columns);
     turned.values_mut().par_chunks_mut(BAND * columns).enumerate().for_each(|(band, out)| {
         for (strip, given) in entries.chunks(STRIP * rows).enumerate() {
@@ -184,19 +238,32 @@ fn dense<T: Element>(
 
 impl Chunks {
     /// A table as Parquet's is read, or a column of equally long lists. One chunk of lists of floats is borrowed.
-    pub fn table(&self, layout: &Options) -> Result<Table<'_>> {
+    pub fn table(&self, layout: &Options, pandas: Option<&str>) -> Result<Table<'_>> {
         let chunks = &self.0;
-        let floats = lists::<Float32Type>(chunks).map(Matrix::F32);
-        if let Some(matrix) = floats.or_else(|| lists::<Float64Type>(chunks).map(Matrix::F64)) {
+        let floats = || {
+            lists::<Float32Type>(chunks)
+                .map(Matrix::F32)
+                .or_else(|| lists::<Float64Type>(chunks).map(Matrix::F64))
+        };
+        if let Some(matrix) = (layout.missing.is_none() && !layout.transpose).then(floats).flatten() {
             return Ok(matrix.into());
         }
-        let batch = |chunk: &ArrayRef| match chunk.as_struct_opt() {
-            Some(columns) if columns.null_count() == 0 => Ok(RecordBatch::from(columns)),
-            _ => RecordBatch::try_from_iter([("values", chunk.clone())]).map_err(Error::invalid),
+        let batch = |chunk: &ArrayRef| {
+            let mut batch = match chunk.as_struct_opt() {
+                Some(columns) if columns.null_count() == 0 => RecordBatch::from(columns),
+                _ => RecordBatch::try_from_iter([("values", chunk.clone())]).map_err(Error::invalid)?,
+            };
+            if let Some(noted) = pandas {
+                batch.schema_metadata_mut().insert("pandas".to_owned(), noted.to_owned());
+            }
+            Ok(batch)
         };
         let batches = chunks.iter().map(batch).collect::<Result<_>>()?;
         let mut table =
-            matrix::from_batches(ARROW, batches, layout).map_err(|error| Error::invalid(error.message()))?;
+            matrix::from_batches(ARROW, batches, layout).map_err(|error| match error.is_out_of_memory() {
+                true => error.into(),
+                false => Error::invalid(error.message()),
+            })?;
         table.column_names.take_if(|_| chunks[0].as_struct_opt().is_none());
         Ok(table)
     }
@@ -219,6 +286,8 @@ fn lists<T: ArrowPrimitiveType<Native: Element>>(chunks: &[ArrayRef]) -> Option<
         widths.push(width);
     }
     let width = *widths.first().filter(|&&first| first > 0 && widths.iter().all(|&width| width == first))?;
+    // Without room for a copy, the general reader makes the error.
+    require_memory(ARROW, if parts.len() > 1 { rows * width * size_of::<T::Native>() } else { 0 }).ok()?;
     let entries: Cow<'_, [T::Native]> =
         if let [only] = parts[..] { only.into() } else { parts.concat().into() };
     Dense::new(rows, width, entries).ok()

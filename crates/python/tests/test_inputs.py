@@ -172,7 +172,7 @@ REFUSED = [
     (nearopt.InputError, "list of 2 numbers", lambda: nearopt.select(pa.array([[1.0, 2], [3.0]]), 1)),
     (nearopt.InputError, "complex", lambda: nearopt.pca(ROWS * 1j)),
     (nearopt.InputError, "masked", lambda: nearopt.pca(np.ma.masked_equal(ROWS, 3))),
-    (nearopt.InputError, "'name'", lambda: nearopt.pca(pd.DataFrame({"name": ["a", "b"], "x": [1, 2]}))),
+    (nearopt.InputError, "'name'", lambda: nearopt.pca(pd.DataFrame({"name": ["a", "b"]}), columns=["name"])),
     (nearopt.InputError, "exclude each other", lambda: nearopt.pca(ROWS, scale=True, tfidf=True)),
     (nearopt.InputError, "cost", lambda: nearopt.select(ROWS, budget=3, costs=[1, 2])),
     (nearopt.InputError, "cost", lambda: nearopt.select(ROWS, budget=3, costs=[np.nan] * 40)),

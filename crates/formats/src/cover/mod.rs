@@ -181,8 +181,7 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     if let Some(instance) = tools::read(content, options)? {
         return Ok(instance);
     }
-    crate::kinds::refuse_binary(content.name(), content.bytes())?;
-    let text = content.text()?;
+    let text = crate::workbook::table_text(content)?;
     let (file, text) = (content.name(), text.as_bytes());
     let scanner = Scanner::new(file, text);
     let read_as = |format| {

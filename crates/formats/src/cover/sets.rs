@@ -18,6 +18,10 @@ struct Line<'a> {
 }
 
 pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instance> {
+    // Text that was pasted from a page has no-break spaces.
+    let plain = memchr::memmem::find(text, "\u{a0}".as_bytes())
+        .map(|_| String::from_utf8_lossy(text).replace('\u{a0}', " "));
+    let text = plain.as_ref().map_or(text, String::as_bytes);
     let mut scanner = Scanner::new(file, text);
     let is_declared = options.format.is_some();
     let separator = separator_of(scanner.clone(), text, is_declared)?;
@@ -95,7 +99,7 @@ pub(super) fn has_name(line: &[u8]) -> bool {
 fn next_line<'a>(scanner: &mut Scanner<'a>) -> Option<&'a [u8]> {
     while scanner.has_word() {
         let line = scanner.clone().rest_of_line();
-        if !is_comment(line) {
+        if !is_comment(line) && !line.iter().all(|byte| b",; \t".contains(byte)) {
             return Some(line);
         }
         scanner.skip(line.len());

@@ -67,7 +67,7 @@ fn read_values<T: Clone>(
     names: &Names,
     parse: impl Fn(&mut NumberReader, &[u8]) -> std::result::Result<T, String>,
 ) -> Result<Vec<Option<T>>> {
-    let text = content.text()?;
+    let text = crate::workbook::table_text(content)?;
     let (file, text, find) = (content.name(), text.as_bytes(), names.finder());
     let mut table = Table::open(file, text, Dialect::of(text), SAMPLE_ROWS)?;
     let is_record = |row: &Row<'_>| find(&row.text(0)).is_some();

@@ -74,6 +74,14 @@ fn with_either_mark(cell: &[u8]) -> Option<f64> {
     fast_float2::parse(pointed).ok()
 }
 
+/// Appends the numbers of a cell such as `[0.5, 1]` or `[0.5 1]`, as pandas writes a list or an array.
+pub(crate) fn parse_list(cell: &[u8], out: &mut Vec<f64>) -> Option<()> {
+    let words = cell.strip_prefix(b"[")?.strip_suffix(b"]")?.split(|&byte| byte == b',' || byte <= b' ');
+    words
+        .filter(|word| !word.is_empty())
+        .try_for_each(|word| fast_float2::parse(word).ok().map(|number| out.push(number)))
+}
+
 /// Whether a cell holds a finite number, with either mark.
 pub(crate) fn is_number(cell: &[u8]) -> bool {
     with_either_mark(cell).is_some_and(f64::is_finite)

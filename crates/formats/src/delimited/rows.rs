@@ -125,16 +125,33 @@ impl<'a> Row<'a> {
         self.text[self.span()].trim_ascii_start().starts_with(b"\"")
     }
 
-    /// Fails if this is the sum that a spreadsheet puts under a table. As a record it would outweigh all others.
+    /// Fails if this is the sum or the mean that a spreadsheet puts under a table.
     #[inline]
     pub fn refuse_total(&self) -> Result<()> {
-        const LABELS: [&str; 5] = ["total", "totals", "total:", "grand total", "sum"];
-        if LABELS.iter().any(|label| self.cell(0).eq_ignore_ascii_case(label.as_bytes())) && self.is_last() {
-            return Err(
-                self.error("this looks like a row of totals; delete it, or rename it if it is a record")
-            );
+        const LABELS: [&str; 12] = [
+            "total",
+            "subtotal",
+            "grand total",
+            "sum",
+            "average",
+            "avg",
+            "mean",
+            "median",
+            "std",
+            "stdev",
+            "summe",
+            "gesamt",
+        ];
+        if !self.is_last() {
+            return Ok(());
         }
-        Ok(())
+        let label = self.cells().find(|cell| !cell.is_empty()).unwrap_or_default();
+        let word = String::from_utf8_lossy(label).to_lowercase();
+        if !LABELS.contains(&word.trim_end_matches([':', '.', 's'])) {
+            return Ok(());
+        }
+        let advice = format!("delete it, or rename {} if it is a record", crate::excerpt(label));
+        Err(self.error(format!("this looks like a row of totals or averages; {advice}")))
     }
 
     /// Whether no row with any content follows.

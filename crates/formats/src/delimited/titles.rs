@@ -89,11 +89,14 @@ pub(crate) fn are_placeholders(pair: [&[u8]; 2], others: &[String]) -> bool {
 
 /// Whether this is what people, pandas or R call a column of row numbers or ids.
 pub(crate) fn is_id_name(name: &str) -> bool {
-    const NAMES: [&str; 10] =
-        ["", "#", "id", "idx", "index", "no.", "row", "rowname", "rownames", "__index_level_0__"];
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        "", "#", "id", "idx", "index", "no.", "nr.", "s.no", "row", "rowname", "rownames", "rownum", "row_number",
+        "rowid", "objectid", "ogc_fid", "fid", "geoid", "uid", "__index_level_0__",
+    ];
     let lower = name.to_lowercase();
     NAMES.contains(&lower.as_str())
-        || lower.starts_with("unnamed: ")
+        || ["unnamed: ", "id_", "objectid_"].iter().any(|start| lower.starts_with(start))
         || ["_id", " id", ".id", "-id"].iter().any(|ending| lower.ends_with(ending))
         || name
             .strip_suffix("Id")

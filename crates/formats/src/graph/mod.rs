@@ -117,8 +117,7 @@ impl Graph {
 
 /// Reads a whole graph. `is_directed` matters only to a symmetric matrix, whose entries then stand for two arcs.
 pub fn read(content: &Content, options: &Options, is_directed: bool) -> Result<Graph> {
-    kinds::refuse_binary(content.name(), content.bytes())?;
-    let text = content.text()?;
+    let text = crate::workbook::table_text(content)?;
     let (file, bytes) = (content.name(), text.as_bytes());
     let scanner = Scanner::new(file, bytes);
     if options.format.is_none() {

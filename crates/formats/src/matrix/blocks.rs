@@ -5,8 +5,9 @@ use std::io::{Cursor, Read};
 
 use lp_core::{Matrix, Sparse};
 
-use super::columns::choose_unnamed;
-use super::{Format, Options, Table, check_sparse_shape, csv, market, npy, parquet};
+use super::columns::choose;
+use super::parts::Parts;
+use super::{Format, Options, Table, check_sparse_shape, csv, market, npy, parquet, tenx, vecs};
 use crate::delimited::whole_lines;
 use crate::{Content, Error, Result, Source};
 
@@ -21,11 +22,12 @@ type NextBlock = Box<dyn FnMut() -> Result<Option<Table<'static>>> + Send>;
 
 /// A matrix that is read a block of rows at a time, in memory that does not grow with the number of rows.
 ///
-/// That holds for CSV, npy in C order, a Parquet file, and MatrixMarket coordinates in the order of their rows.
-/// Any other layout does not keep a row together, and comes as one block. Notices come with the first block.
+/// That holds for CSV, npy in C order, fvecs, a Parquet file, and MatrixMarket coordinates in the order of their
+/// rows. A folder comes a part at a time. Any other layout, or options that need all rows, give one block. Notices come with the first block.
 pub struct Blocks {
     file: String,
-    format: Format,
+    /// `None` where the blocks know their own.
+    format: Option<Format>,
     next: Option<NextBlock>,
     rows_read: usize,
 }
@@ -34,23 +36,60 @@ impl Blocks {
     /// Starts at the first row.
     pub fn open(source: &Source, options: &Options) -> Result<Self> {
         let (file, options) = (source.to_string(), options.clone());
+        let needs_all = options.transpose || options.missing.is_some();
+        let blocks = |format, next| Self { file: file.clone(), format, next: Some(next), rows_read: 0 };
+        if let Some(files) = source.files()? {
+            let is_joint = |file: &Source| {
+                let mut head = Vec::new();
+                read_up_to("", &mut file.stream().ok()?, 1 << 17, &mut head).ok()?;
+                Some(options.format_of(&head) == Format::Libsvm || tenx::is_gene_list(&file.to_string()))
+            };
+            let source = source.clone();
+            return Ok(match needs_all || files.iter().any(|file| is_joint(file) == Some(true)) {
+                true => blocks(None, one_block(move || source.read(), options)),
+                false => blocks(None, part_blocks(files, &options)),
+            });
+        }
         let (mut stream, mut head) = (source.stream()?, Vec::new());
         read_up_to(&file, &mut stream, BLOCK_BYTES, &mut head)?;
         let format = options.format_of(&head);
         let seekable = source.path().filter(|path| path.is_file() && is_uncompressed(path, &head));
         let in_row_order = match format {
-            Format::Csv => true,
+            _ if needs_all => false,
+            Format::Csv => crate::kinds::refuse_binary(&file, &head).map(|()| true)?,
+            Format::Fvecs | Format::Ivecs | Format::Bvecs => true,
             Format::Npy => !npy::Header::read(&file, &mut &head[..])?.is_fortran,
             Format::Mtx => starts_in_row_order(&file, &head),
             Format::Parquet => seekable.is_some(),
-            Format::Npz => false,
+            Format::Npz | Format::Xlsx | Format::Json | Format::Libsvm | Format::Word2vec => false,
         };
-        let stream: Stream = Box::new(Cursor::new(head).chain(stream));
+        let record = vecs::record_bytes(&head, format).unwrap_or(1);
+        let mut stream: Stream = Box::new(Cursor::new(head).chain(stream));
         let next = match (format, seekable) {
-            _ if !in_row_order => one_block(file.clone(), stream, options),
+            _ if !in_row_order => {
+                let (file, mut bytes) = (file.clone(), Vec::new());
+                let read = move || {
+                    read_up_to(&file, &mut stream, usize::MAX, &mut bytes)
+                        .and_then(|_| Content::from_bytes(file, bytes))
+                };
+                one_block(read, options)
+            }
+            (Format::Fvecs | Format::Ivecs | Format::Bvecs, _) => {
+                let (file, mut bytes) = (file.clone(), Vec::new());
+                Box::new(move || {
+                    bytes.clear();
+                    let is_over =
+                        read_up_to(&file, &mut stream, BLOCK_BYTES.next_multiple_of(record), &mut bytes)?
+                            == 0;
+                    (!is_over)
+                        .then(|| choose(&file, vecs::read(&file, &bytes, format)?.into(), &options))
+                        .transpose()
+                })
+            }
             (Format::Parquet, Some(path)) => {
                 let handle = File::open(path).map_err(|error| source.error(error))?;
-                let mut reader = parquet::Reader::open(&file, handle, &options)?;
+                let mut reader =
+                    parquet::Reader::new(&file, parquet::Batches::open(&file, handle)?, &options)?;
                 Box::new(move || {
                     Ok(Some(reader.read(BLOCK_BYTES / 8)?).filter(|block| block.matrix.rows() > 0))
                 })
@@ -59,7 +98,7 @@ impl Blocks {
             (Format::Mtx, _) => market_blocks(Lines::open(&file, stream)?, options)?,
             _ => csv_blocks(Lines::open(&file, stream)?, &options)?,
         };
-        Ok(Self { file, format, next: Some(next), rows_read: 0 })
+        Ok(blocks(Some(format), next))
     }
 }
 
@@ -72,7 +111,8 @@ impl Iterator for Blocks {
             match next().transpose() {
                 Some(Ok(block)) if block.matrix.rows() == 0 => {}
                 Some(block) => {
-                    break block.and_then(|block| block.checked(&self.file, self.format, self.rows_read));
+                    break block
+                        .and_then(|block| block.finished(&self.file, &Options::default(), self.rows_read));
                 }
                 None => {
                     return (self.rows_read == 0).then(|| Err(Error::new(&self.file, "it holds no numbers")));
@@ -80,6 +120,7 @@ impl Iterator for Blocks {
             }
         };
         Some(block.map(|mut block| {
+            block.format = self.format.or(block.format);
             block.notices.retain(|_| self.rows_read == 0);
             self.rows_read += block.matrix.rows();
             self.next = Some(next);
@@ -110,13 +151,23 @@ fn starts_in_row_order(file: &str, head: &[u8]) -> bool {
     })
 }
 
-fn one_block(file: String, stream: Stream, options: Options) -> NextBlock {
-    let mut stream = Some(stream);
+fn one_block(read: impl FnOnce() -> Result<Content> + Send + 'static, options: Options) -> NextBlock {
+    let mut read = Some(read);
+    Box::new(move || read.take().map(|read| Ok(super::read(&read()?, &options)?.into_owned())).transpose())
+}
+
+fn part_blocks(files: Vec<Source>, options: &Options) -> NextBlock {
+    let (mut parts, mut files) = (Parts::new(options, files.len()), files.into_iter());
     Box::new(move || {
-        let Some(mut stream) = stream.take() else { return Ok(None) };
-        let mut bytes = Vec::new();
-        read_up_to(&file, &mut stream, usize::MAX, &mut bytes)?;
-        Ok(Some(super::read(&Content::from_bytes(&file, bytes)?, &options)?.into_owned()))
+        for file in &mut files {
+            let content = file.read()?;
+            if !content.bytes().is_empty()
+                && let Some(table) = parts.read(&content)?
+            {
+                return Ok(Some(table.into_owned()));
+            }
+        }
+        Ok(None)
     })
 }
 
@@ -133,7 +184,7 @@ fn npy_blocks(file: String, mut stream: Stream, options: Options) -> Result<Next
         bytes.clear();
         // One byte more at the end shows whether anything follows the array.
         read_up_to(&file, &mut stream, rows * row_bytes + usize::from(rows_left == 0), &mut bytes)?;
-        Ok(Some(choose_unnamed(&file, header.decode(&file, rows, &bytes)?, &options)?.into_owned()))
+        Ok(Some(choose(&file, header.decode(&file, rows, &bytes)?.into(), &options)?.into_owned()))
     }))
 }
 
@@ -228,7 +279,7 @@ fn market_blocks(mut lines: Lines, options: Options) -> Result<NextBlock> {
             complete.map(|(row, column, value)| (row - first_row as u32, column, value)).collect();
         let block = Sparse::from_entries(end_row - first_row, header.columns, &entries);
         first_row = end_row;
-        choose_unnamed(file, Matrix::Sparse(block.map_err(|error| Error::new(file, error))?), &options)
+        choose(file, Matrix::Sparse(block.map_err(|error| Error::new(file, error))?).into(), &options)
             .map(Some)
     }))
 }

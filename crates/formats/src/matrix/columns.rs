@@ -3,15 +3,20 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use lp_core::Matrix;
 
 use super::{Options, Table};
+use crate::delimited::is_id_name;
 use crate::{Error, Message, Result, composed, excerpt, message};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
+    /// A number.
     Number,
+    /// A list of this many numbers, such as an embedding.
+    Vector(usize),
+    /// What the file itself declares to be its index.
+    Index,
     /// Whole numbers that plainly count or identify the rows.
     RowNumber,
     /// `True` and `False` in a CSV. Beside numbers they are most often a label.
@@ -24,18 +29,56 @@ pub(super) enum Kind {
     Empty,
 }
 
+impl Kind {
+    /// The kind of a column of whole numbers. `first` gives up to that many of them, unless one is missing.
+    pub fn of_whole_numbers(name: &str, first: impl FnOnce(usize) -> Option<Vec<i128>>) -> Self {
+        /// A gene or a word can end in "id" too, but so many of its counts do not rise by chance.
+        const MIN_RISING: usize = 10;
+        let rises = |numbers: Vec<i128>| numbers.len() >= MIN_RISING && numbers.is_sorted_by(|a, b| a < b);
+        let is_id = is_id_name(name)
+            || (name.to_lowercase().ends_with("id") && first(2 * MIN_RISING).is_some_and(rises));
+        if is_id { Self::RowNumber } else { Self::Number }
+    }
+}
+
 /// The use of each column, by its place in the file.
 #[derive(Clone, Debug)]
-pub(super) struct Choice {
+pub struct Choice {
+    /// The columns of the matrix.
     pub matrix: Vec<usize>,
+    /// Those of [`Options::side_columns`].
     pub side: Vec<usize>,
+    /// The one that names the rows.
     pub row_names: Option<usize>,
+    /// What was set aside.
     pub notices: Vec<Message>,
 }
 
 impl Choice {
-    /// Follows the options. Where they name no columns, every one of [`Kind::Number`] is used.
-    pub fn new(file: &str, names: Option<&[String]>, kinds: &[Kind], options: &Options) -> Result<Self> {
+    /// Follows the options. Where they name no columns, the one [`Kind::Vector`] is used, or else every
+    /// [`Kind::Number`].
+    pub(super) fn new(
+        file: &str,
+        names: Option<&[String]>,
+        kinds: &[Kind],
+        options: &Options,
+    ) -> Result<Self> {
+        Self::among(file, names, kinds, options, &[Kind::Index, Kind::Name, Kind::RowNumber])
+    }
+
+    /// The default choice for a table whose rows have their labels already.
+    pub fn unnamed(file: &str, names: &[String], kinds: &[Kind]) -> Result<Self> {
+        Self::among(file, Some(names), kinds, &Options::default(), &[])
+    }
+
+    /// The first column of the first of the kinds in `naming` names the rows.
+    fn among(
+        file: &str,
+        names: Option<&[String]>,
+        kinds: &[Kind],
+        options: &Options,
+        naming: &[Kind],
+    ) -> Result<Self> {
         let find = |wanted: &[String]| -> Result<Vec<usize>> {
             let finder = Finder::new(names.filter(|_| !wanted.is_empty()).unwrap_or_default(), kinds.len());
             let ranges = wanted.iter().map(|wanted| finder.find(wanted.trim()));
@@ -51,21 +94,51 @@ impl Choice {
         excluded.iter().chain(&side).for_each(|&place| is_free[place] = false);
         let mut matrix = asked;
         if matrix.is_empty() {
-            let free_of =
-                |kind| (0..kinds.len()).filter(|&place| is_free[place] && kinds[place] == kind).collect();
+            let free_of = |kind| {
+                Vec::from_iter((0..kinds.len()).filter(|&place| is_free[place] && kinds[place] == kind))
+            };
             let mut candidates = [Kind::Number, Kind::Truth, Kind::RowNumber].into_iter().map(free_of);
             matrix = candidates.find(|places: &Vec<usize>| !places.is_empty()).unwrap_or_default();
+            let vectors = kinds
+                .iter()
+                .enumerate()
+                .filter(|&(place, kind)| is_free[place] && matches!(kind, Kind::Vector(_)));
+            match vectors.collect::<Vec<_>>()[..] {
+                [] => {}
+                [(place, &Kind::Vector(width))] if width > free_of(Kind::Number).len() => {
+                    matrix = vec![place]
+                }
+                [(place, _), ref others @ ..] => {
+                    let rival = others.first().map_or_else(|| matrix[0], |other| other.0);
+                    let [one, other] = [place, rival].map(|place| describe(names, place));
+                    let cause = message!(
+                        "{} holds vectors, and {} has numbers too; say which to use with <columns>",
+                        one,
+                        other
+                    );
+                    return Err(Error::new(file, cause));
+                }
+            }
         }
         matrix.retain(|&place| std::mem::take(&mut is_free[place]));
         if matrix.is_empty() {
             return Err(Error::new(file, "no column of numbers is left to use"));
         }
         let first_free = |kind| (0..kinds.len()).find(|&place| is_free[place] && kinds[place] == kind);
-        let row_names = first_free(Kind::Name).or_else(|| first_free(Kind::RowNumber));
+        let row_names = naming.iter().copied().find_map(first_free);
         let notices = (0..kinds.len()).filter(|&place| is_free[place] && options.columns.is_empty());
         let notices = notices
             .filter_map(|place| notice(&describe(names, place), kinds[place], row_names == Some(place)));
         Ok(Self { matrix, side, row_names, notices: notices.collect() })
+    }
+
+    /// The names of the matrix's columns, if each chosen column has this many numbers.
+    pub(super) fn column_names(&self, names: &[String], widths: &[usize]) -> Vec<String> {
+        let of_column = |(&place, &width): (&usize, &usize)| {
+            let name = &names[place];
+            (0..width).map(move |entry| if width == 1 { name.clone() } else { format!("{name}[{entry}]") })
+        };
+        self.matrix.iter().zip(widths).flat_map(of_column).collect()
     }
 }
 
@@ -79,7 +152,11 @@ fn notice(column: &str, kind: Kind, names_rows: bool) -> Option<Message> {
             Some(message!("{} holds truth values and {}; <columns> keeps it, as 1 and 0", column, outcome))
         }
         Kind::Name | Kind::Label => Some(message!("{} does not hold numbers and {}", column, outcome)),
-        Kind::Number | Kind::Empty => None,
+        Kind::Index => Some(message!("{} is the index and {}", column, outcome)),
+        Kind::Number => {
+            Some(message!("{} is no part of the vectors and {}; <columns> keeps it", column, outcome))
+        }
+        Kind::Vector(_) | Kind::Empty => None,
     }
 }
 
@@ -135,15 +212,16 @@ pub(super) fn are_distinct<T: Ord>(cells: impl IntoIterator<Item = T>) -> bool {
     cells.is_sorted_by(|a, b| a < b)
 }
 
-/// Applies the options to a format that has only numbers. A column keeps its number in the file as its name.
-pub(super) fn choose_unnamed<'a>(file: &str, matrix: Matrix<'a>, options: &Options) -> Result<Table<'a>> {
+/// Applies the options to a format that has only numbers. A column with no name gets its number in the file.
+pub(super) fn choose<'a>(file: &str, table: Table<'a>, options: &Options) -> Result<Table<'a>> {
+    let (matrix, names) = (&table.matrix, table.column_names.as_deref());
     let takes_all =
         options.columns.is_empty() && options.exclude.is_empty() && options.side_columns.is_empty();
     // A matrix with no entries can claim any size for its other side.
     if takes_all || matrix.columns() == 0 || matrix.rows() == 0 {
-        return Ok(matrix.into());
+        return Ok(table);
     }
-    let choice = Choice::new(file, None, &vec![Kind::Number; matrix.columns()], options)?;
+    let choice = Choice::new(file, names, &vec![Kind::Number; matrix.columns()], options)?;
     let side_column = |&place: &usize| {
         let (column, mut cell) = (matrix.select_columns(&[place]), [0.0]);
         let text = |row| {
@@ -153,8 +231,15 @@ pub(super) fn choose_unnamed<'a>(file: &str, matrix: Matrix<'a>, options: &Optio
         (0..matrix.rows()).map(text).collect()
     };
     Ok(Table {
-        column_names: Some(choice.matrix.iter().map(|place| (place + 1).to_string()).collect()),
+        column_names: Some(
+            choice
+                .matrix
+                .iter()
+                .map(|&place| names.map_or_else(|| (place + 1).to_string(), |names| names[place].clone()))
+                .collect(),
+        ),
         side_columns: choice.side.iter().map(side_column).collect(),
-        ..matrix.select_columns(&choice.matrix).into()
+        matrix: matrix.select_columns(&choice.matrix),
+        ..table
     })
 }

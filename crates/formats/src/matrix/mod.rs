@@ -1,4 +1,4 @@
-//! Matrices whose rows are records: CSV, npy, SciPy's npz, MatrixMarket and Parquet.
+//! Matrices whose rows are records: tables, arrays, sparse matrices and vectors, in a file or a folder of parts.
 //!
 //! ```
 //! use formats::{Content, matrix};
@@ -11,28 +11,36 @@
 //! ```
 
 mod blocks;
+mod cells;
 mod columns;
 mod csv;
+mod json;
+mod lines;
 pub(crate) mod market;
 mod npy;
 mod npz;
 mod parquet;
+mod parts;
+mod reshape;
 mod side;
+mod tenx;
 #[cfg(test)]
 mod tests;
+mod vecs;
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use arrow_array::RecordBatch;
 use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 pub use self::blocks::Blocks;
+pub use self::columns::{Choice, Kind};
 pub use self::csv::write_csv;
 pub use self::side::read_side_column;
 use crate::delimited::DecimalMark;
 use crate::options::{HeaderSwitches, choice};
-use crate::{Content, Error, Message, Result, parquet_file};
+use crate::{Content, Message, Result, Source, message, parquet_file, workbook};
 
 /// The layout of a matrix file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,21 +56,54 @@ pub enum Format {
     Mtx,
     /// Apache Parquet.
     Parquet,
+    /// A sheet of an Excel workbook.
+    Xlsx,
+    /// Records in a JSON array, or one a line.
+    Json,
+    /// Sparse rows, as libsvm and SVMlight have them.
+    Libsvm,
+    /// A word and its vector on each line, as word2vec, fastText and GloVe write text.
+    Word2vec,
+    /// Vectors of 32-bit floats, each after its length.
+    Fvecs,
+    /// The same, of 32-bit integers.
+    Ivecs,
+    /// The same, of bytes.
+    Bvecs,
+}
+
+/// What to do with a value that is missing or not finite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Missing {
+    /// Leave out its row.
+    Drop,
+    /// Fill in the mean of its column.
+    Mean,
+}
+
+impl Missing {
+    fn advice() -> Message {
+        message!("give <missing=drop> or <missing=mean>")
+    }
 }
 
 impl Format {
     /// The format of a file that starts with `head`.
     pub fn of(head: &[u8]) -> Self {
-        if head.starts_with(npy::MAGIC) {
-            Self::Npy
-        } else if head.starts_with(npz::MAGIC) {
-            Self::Npz
-        } else if head.starts_with(parquet_file::MAGIC) {
-            Self::Parquet
-        } else if market::has_banner(&encoding_rs::UTF_8.decode(&head[..head.len().min(256)]).0) {
-            Self::Mtx
-        } else {
-            Self::Csv
+        /// Enough for a few lines of long vectors.
+        const TEXT_BYTES: usize = 1 << 17;
+        let text = encoding_rs::UTF_8.decode(&head[..head.len().min(TEXT_BYTES)]).0;
+        match () {
+            () if head.starts_with(npy::MAGIC) => Self::Npy,
+            () if workbook::is_workbook(head) => Self::Xlsx,
+            () if head.starts_with(npz::MAGIC) => Self::Npz,
+            () if head.starts_with(parquet_file::MAGIC) => Self::Parquet,
+            () if market::has_banner(&text) => Self::Mtx,
+            () if json::has_start(&text) => Self::Json,
+            () if lines::is_libsvm(&text) => Self::Libsvm,
+            () if lines::is_word2vec(&text) => Self::Word2vec,
+            () => vecs::format_of(head).unwrap_or(Self::Csv),
         }
     }
 }
@@ -88,6 +129,18 @@ pub struct Options {
     /// Leave out these columns
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     pub exclude: Vec<String>,
+    /// Leave out rows with a missing value, or fill in the column's mean [default: refuse them]
+    #[arg(long, value_parser = choice::<Missing>(), value_name = "HOW")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Missing>,
+    /// The records are the file's columns
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub transpose: bool,
+    /// The sheet of a workbook that has several
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
     /// Columns to leave out of the matrix and return in [`Table::side_columns`], such as costs or groups.
     #[arg(skip)]
     pub side_columns: Vec<String>,
@@ -104,6 +157,8 @@ pub struct Table<'a> {
     pub column_names: Option<Vec<String>>,
     /// The cells of each column in [`Options::side_columns`], as text.
     pub side_columns: Vec<Vec<String>>,
+    /// The input's rows, from 0 and in order, that [`Missing::Drop`] left out.
+    pub dropped: Vec<usize>,
     /// The layout that was read, if this came from a file.
     pub format: Option<Format>,
     /// What the reader set aside or assumed, for the user to see.
@@ -117,46 +172,81 @@ impl<'a> From<Matrix<'a>> for Table<'a> {
             row_names: None,
             column_names: None,
             side_columns: Vec::new(),
+            dropped: Vec::new(),
             format: None,
             notices: Vec::new(),
         }
     }
 }
 
-/// Reads a whole matrix, which has at least one row and one column.
+/// Reads a whole matrix, which has at least one row and one column, from a file or a folder of parts.
 pub fn read<'a>(content: &'a Content, options: &Options) -> Result<Table<'a>> {
-    let (file, format) = (content.name(), options.format_of(content.bytes()));
-    let table = match format {
-        Format::Csv => csv::read(file, content.text()?.as_bytes(), options)?,
-        Format::Npy => columns::choose_unnamed(file, npy::read(file, content.bytes())?, options)?,
-        Format::Npz => columns::choose_unnamed(file, npz::read(content)?, options)?,
-        Format::Mtx => columns::choose_unnamed(file, market::read(file, &content.text()?)?, options)?,
-        Format::Parquet => parquet::read(content, options)?,
-    };
-    table.checked(file, format, 0)
+    parts::read(content, options)?.finished(content.name(), options, 0)
 }
 
 /// Reads Arrow batches of one schema as those of a Parquet file. `name` is what errors call them.
 pub fn from_batches(name: &str, batches: Vec<RecordBatch>, options: &Options) -> Result<Table<'static>> {
-    let filled = batches.into_iter().filter(|batch| batch.num_rows() > 0).map(Ok);
-    let table = parquet::Reader::new(name, Box::new(filled), options)?.read(usize::MAX)?;
-    Ok(Table { format: None, ..table.checked(name, Format::Parquet, 0)? })
+    parquet::Reader::new(name, parquet::Batches::of(batches), options)?
+        .read(usize::MAX)?
+        .finished(name, options, 0)
 }
 
-/// Writes these rows of the input, in this order, in its format and with all its columns.
+/// Fails if [`write_rows`] cannot copy the records of this input, so that no work is done in vain.
+pub fn require_copyable(source: &Source, options: &Options) -> Result<()> {
+    let mut head = Vec::new();
+    let first = source.files()?.map_or(Some(source.clone()), |files| files.into_iter().next());
+    let Some(first) = first.filter(|first| first.path().is_some_and(|path| path.is_file())) else {
+        return Ok(());
+    };
+    first.stream()?.take(1 << 17).read_to_end(&mut head).map_err(|error| source.error(error))?;
+    copyable_format(&head, options).map(drop).map_err(|cause| source.error(cause))
+}
+
+fn copyable_format(head: &[u8], options: &Options) -> std::result::Result<Format, Message> {
+    match options.format_of(head) {
+        _ if options.transpose => {
+            Err(message!("with <transpose=true> the records cannot be copied; <json> lists the picks"))
+        }
+        Format::Xlsx => {
+            Err(message!("a workbook's rows cannot be copied; save the sheet as CSV, or use <json>"))
+        }
+        format => Ok(format),
+    }
+}
+
+/// Writes these rows of the matrix, in this order, in the input's format and with all its columns.
 pub fn write_rows(
     content: &Content,
     options: &Options,
     rows: &[usize],
     out: &mut (dyn Write + Send),
 ) -> io::Result<()> {
-    let (file, bytes) = (content.name(), content.bytes());
-    match options.format_of(bytes) {
-        Format::Csv => csv::write_rows(file, content.text()?.as_bytes(), options, rows, out),
-        Format::Npy => npy::write_rows(file, bytes, rows, out),
-        Format::Npz => npz::write(&npz::read(content)?.select_rows(rows), out),
-        Format::Mtx => market::write(&market::read(file, &content.text()?)?.select_rows(rows), out),
-        Format::Parquet => parquet::write_rows(content, rows, out),
+    let files = parts::files_of(content)?;
+    let format = copyable_format(files[0].bytes(), options).map_err(|cause| content.error(cause))?;
+    let dropped =
+        if options.missing == Some(Missing::Drop) { read(content, options)?.dropped } else { Vec::new() };
+    let kept_before: Vec<usize> = dropped.iter().enumerate().map(|(earlier, row)| row - earlier).collect();
+    let rows: Vec<usize> =
+        rows.iter().map(|&row| row + kept_before.partition_point(|&kept| kept <= row)).collect();
+    let (only, file, bytes) = (files[0], files[0].name(), files[0].bytes());
+    match format {
+        _ if files.iter().any(|file| content.files().is_some() && tenx::is_gene_list(file.name())) => {
+            Err(content
+                .error(message!("a 10x folder's cells cannot be copied; <json> lists the picks"))
+                .into())
+        }
+        Format::Csv | Format::Xlsx => csv::write_rows(&files, options, &rows, out),
+        Format::Parquet => parquet::write_rows(&files, &rows, out),
+        Format::Json => json::write_rows(&files, &rows, out),
+        Format::Libsvm => lines::write_libsvm(&files, &rows, out),
+        _ if files.len() > 1 => Err(content
+            .error(message!("rows cannot be copied from parts in this format; <json> lists the picks"))
+            .into()),
+        Format::Npy => npy::write_rows(file, bytes, &rows, out),
+        Format::Npz => npz::write(&npz::read(only)?.select_rows(&rows), out),
+        Format::Mtx => market::write(&market::read(file, &only.text()?)?.select_rows(&rows), out),
+        Format::Word2vec => lines::write_word2vec(&only.text()?, &rows, out),
+        Format::Fvecs | Format::Ivecs | Format::Bvecs => vecs::write_rows(bytes, format, &rows, out),
     }
 }
 
@@ -169,22 +259,8 @@ impl Options {
 impl Table<'_> {
     /// The same table, no longer borrowed from its file.
     pub fn into_owned(self) -> Table<'static> {
-        let Self { matrix, row_names, column_names, side_columns, format, notices } = self;
-        Table { matrix: matrix.into_owned(), row_names, column_names, side_columns, format, notices }
-    }
-
-    /// Refuses an empty table or a cell that is not finite. `rows_before` the table were read earlier.
-    fn checked(mut self, file: &str, format: Format, rows_before: usize) -> Result<Self> {
-        if self.matrix.rows() == 0 || self.matrix.columns() == 0 {
-            return Err(Error::new(file, "it holds no numbers"));
-        }
-        if let Some((row, column)) = self.matrix.find_non_finite() {
-            let (row, column) =
-                (rows_before + row + 1, columns::describe(self.column_names.as_deref(), column));
-            return Err(Error::new(file, format!("row {row}, {column}: the value is missing or not finite")));
-        }
-        self.side_columns.iter_mut().for_each(|cells| side::unify(cells, &mut self.notices));
-        Ok(Self { format: Some(format), ..self })
+        let Self { matrix, row_names, column_names, side_columns, dropped, format, notices } = self;
+        Table { matrix: matrix.into_owned(), row_names, column_names, side_columns, dropped, format, notices }
     }
 }
 

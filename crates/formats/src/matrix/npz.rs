@@ -24,12 +24,14 @@ pub(super) fn read(content: &Content) -> Result<Matrix<'static>> {
         Archive { content, zip: zip.map_err(|error| content.error(format!("cannot unzip it: {error}")))? };
     if archive.zip.index_for_name("format.npy").is_some() {
         archive.sparse().map(Matrix::Sparse)
-    } else if archive.zip.len() == 1 {
+    } else if archive.zip.len() == 1 && memchr::memmem::find(content.bytes(), b".npy").is_some() {
         Ok(npy::read(content.name(), &archive.member(0)?)?.into_owned())
-    } else if archive.zip.index_for_name("xl/workbook.xml").is_some() {
-        Err(content.error("this is an Excel workbook; save the sheet as CSV"))
+    } else if memchr::memmem::find(content.bytes(), b"/data.pkl").is_some() {
+        Err(content.error("this is a PyTorch file; save the tensor with numpy.save"))
     } else {
-        Err(content.error("this archive holds neither a SciPy sparse matrix nor just one NumPy array"))
+        Err(content.error(
+            "this zip archive holds neither a SciPy sparse matrix nor just one NumPy array; unpack it first",
+        ))
     }
 }
 

@@ -2,24 +2,73 @@
 
 use std::io::{self, Write};
 
-use ::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use ::parquet::file::reader::ChunkReader;
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, types};
-use arrow_schema::{ArrowError, DataType};
-use lp_core::{Dense, Element, Matrix};
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::{ArrowError, DataType, SchemaRef};
+use lp_core::{Dense, Element, Matrix, Sparse};
 
-use super::columns::{Choice, Kind, are_distinct, describe};
+use super::cells::{append, append_vector, entry_type, kind, sparse_vector, widths};
+use super::columns::{Choice, Kind, describe};
 use super::{Options, Table};
-use crate::delimited::is_id_name;
 use crate::parquet_file::{cell_text, guarded, open, writer};
 use crate::{Content, Error, Result};
 
 const BATCH_ROWS: usize = 2048;
 
-type Batches = Box<dyn Iterator<Item = std::result::Result<RecordBatch, ArrowError>> + Send>;
+/// The batches of one input that have rows.
+pub(super) struct Batches {
+    /// With the input's metadata, which a Parquet file's batches lack.
+    schema: Option<SchemaRef>,
+    batches: Box<dyn Iterator<Item = std::result::Result<RecordBatch, ArrowError>> + Send>,
+}
 
-/// The batches of one file, and the use of its columns.
+impl Batches {
+    pub fn open(file: &str, source: impl ChunkReader + 'static) -> Result<Self> {
+        let builder = open(file, source)?;
+        let schema = Some(builder.schema().clone());
+        Ok(Self { schema, batches: Box::new(guarded(file, || builder.with_batch_size(BATCH_ROWS).build())?) })
+    }
+
+    pub fn of(batches: Vec<RecordBatch>) -> Self {
+        let schema = batches.first().map(RecordBatch::schema);
+        let slices = |batch: RecordBatch| {
+            let rows = batch.num_rows();
+            (0..rows).step_by(BATCH_ROWS).map(move |start| batch.slice(start, BATCH_ROWS.min(rows - start)))
+        };
+        let (mut rest, mut first, mut rows) = (batches.into_iter().flat_map(slices), Vec::new(), 0);
+        // The first batch decides the use of the columns, so it must not depend on how the rows were cut.
+        while rows < BATCH_ROWS
+            && let Some(batch) = rest.next()
+        {
+            rows += batch.num_rows();
+            first.push(batch);
+        }
+        let first = first.first().map(|batch| arrow_select::concat::concat_batches(&batch.schema(), &first));
+        Self { schema, batches: Box::new(first.into_iter().chain(rest.map(Ok))) }
+    }
+
+    pub fn next(&mut self, file: &str) -> Result<Option<RecordBatch>> {
+        guarded(file, || self.batches.next().transpose())
+    }
+
+    /// The columns in which pandas says that it stored its index.
+    fn index_names(&self) -> Vec<String> {
+        let listed = || {
+            let pandas: serde_json::Value =
+                serde_json::from_str(self.schema.as_ref()?.metadata().get("pandas")?).ok()?;
+            Some(
+                pandas["index_columns"]
+                    .as_array()?
+                    .iter()
+                    .filter_map(|name| name.as_str().map(String::from))
+                    .collect(),
+            )
+        };
+        listed().unwrap_or_default()
+    }
+}
+
+/// The batches of a matrix, and the use of its columns.
 pub(super) struct Reader {
     file: String,
     batches: Batches,
@@ -27,95 +76,161 @@ pub(super) struct Reader {
     pending: Option<RecordBatch>,
     names: Vec<String>,
     choice: Choice,
-    /// How many numbers a row has in each chosen column.
-    widths: Vec<usize>,
-    is_single_precision: bool,
+    /// For each chosen column that holds vectors, their length.
+    widths: Vec<Option<usize>>,
+    storage: Storage,
     rows_read: usize,
 }
 
-pub(super) fn read(content: &Content, options: &Options) -> Result<Table<'static>> {
-    Reader::open(content.name(), content.shared(), options)?.read(usize::MAX)
+#[derive(Clone, Copy)]
+enum Storage {
+    Single,
+    Double,
+    Sparse,
 }
 
-fn batches(file: &str, source: impl ChunkReader + 'static) -> Result<ParquetRecordBatchReader> {
-    let builder = open(file, source)?;
-    guarded(file, || builder.with_batch_size(BATCH_ROWS).build())
+fn names_of(batch: &RecordBatch) -> Vec<String> {
+    batch.schema().fields().iter().map(|field| field.name().clone()).collect()
 }
 
 impl Reader {
-    pub fn open(file: &str, source: impl ChunkReader + 'static, options: &Options) -> Result<Self> {
-        Self::new(file, Box::new(batches(file, source)?), options)
+    pub fn new(file: &str, mut batches: Batches, options: &Options) -> Result<Self> {
+        let first = batches.next(file)?.ok_or_else(|| Error::new(file, "it has no rows"))?;
+        Self::starting(file, first, batches, options)
     }
 
-    pub fn new(file: &str, mut batches: Batches, options: &Options) -> Result<Self> {
-        let first = guarded(file, || batches.next().transpose())?
-            .ok_or_else(|| Error::new(file, "it has no rows"))?;
-        let names: Vec<String> = first.schema().fields().iter().map(|field| field.name().clone()).collect();
-        let kinds: Vec<Kind> =
-            first.columns().iter().zip(&names).map(|(column, name)| kind(column, name)).collect();
-        let choice = Choice::new(file, Some(&names), &kinds, options)?;
-        let chosen = || choice.matrix.iter().map(|&place| first.column(place));
-        let widths = chosen().map(|column| list_at(column, 0).map_or(1, |list| list.len())).collect();
-        let is_single_precision = chosen()
-            .all(|column| matches!(entry_type(column.data_type()), DataType::Float32 | DataType::Float16));
-        let pending = Some(first);
+    pub fn starting(file: &str, first: RecordBatch, batches: Batches, options: &Options) -> Result<Self> {
+        let (names, index) = (names_of(&first), batches.index_names());
+        let kind = |(column, name): (_, &String)| {
+            if index.contains(name) { Kind::Index } else { kind(column, name) }
+        };
+        let kinds: Vec<Kind> = first.columns().iter().zip(&names).map(kind).collect();
+        let mut choice = Choice::new(file, Some(&names), &kinds, options)?;
+        // An index may be of a type that has no text.
+        choice.row_names.take_if(|place| cell_text(first.column(*place), 0).is_none());
+        let (chosen, rows) = (|| choice.matrix.iter().map(|&place| first.column(place)), 0..first.num_rows());
+        let widths = chosen().map(|column| widths(column).next()).collect();
+        let storage = if chosen()
+            .all(|column| matches!(entry_type(column.data_type()), DataType::Float32 | DataType::Float16))
+        {
+            Storage::Single
+        } else if chosen().len() == 1
+            && chosen().all(|column| rows.clone().any(|row| sparse_vector(column, row).is_some()))
+        {
+            Storage::Sparse
+        } else {
+            Storage::Double
+        };
         Ok(Self {
             file: file.into(),
             batches,
-            pending,
+            pending: Some(first),
             names,
             choice,
             widths,
-            is_single_precision,
+            storage,
             rows_read: 0,
         })
     }
 
+    /// Goes on with the next part of the same matrix.
+    pub fn continued(self, file: &str, first: RecordBatch, batches: Batches) -> Result<Self> {
+        if names_of(&first) != self.names {
+            return Err(Error::new(
+                file,
+                format!("its columns are not those of {}, in the same order", self.file),
+            ));
+        }
+        Ok(Self { file: file.into(), batches, pending: Some(first), rows_read: 0, ..self })
+    }
+
     /// The next batches, until they hold `cells` numbers or the file ends.
     pub fn read(&mut self, cells: usize) -> Result<Table<'static>> {
-        if self.is_single_precision {
-            self.read_as(cells, |number| number as f32, Matrix::F32)
-        } else {
-            self.read_as(cells, |number| number, Matrix::F64)
+        match self.storage {
+            Storage::Single => self.read_dense(cells, |number| number as f32, Matrix::F32),
+            Storage::Double => self.read_dense(cells, |number| number, Matrix::F64),
+            Storage::Sparse => self.read_sparse(cells),
         }
     }
 
-    fn read_as<T: Element>(
+    fn read_dense<T: Element>(
         &mut self,
         cells: usize,
         narrow: impl Fn(f64) -> T + Copy,
         wrap: fn(Dense<'static, T>) -> Matrix<'static>,
     ) -> Result<Table<'static>> {
-        let (columns, first_row) = (self.widths.iter().sum::<usize>(), self.rows_read);
-        let text_places: Vec<usize> =
-            self.choice.row_names.iter().chain(&self.choice.side).copied().collect();
-        let (mut values, mut texts) = (Vec::new(), vec![Vec::new(); text_places.len()]);
-        while values.len() < cells {
-            let Some(batch) = self.next_batch()? else { break };
-            let start = values.len();
-            values.resize(start + batch.num_rows() * columns, T::default());
-            self.copy_numbers(&batch, &mut values[start..], narrow)?;
-            for (cells, &place) in texts.iter_mut().zip(&text_places) {
+        let (columns, mut values) =
+            (self.widths.iter().map(|width| width.unwrap_or(1)).sum::<usize>(), Vec::new());
+        let texts = self.read_batches(|reader, batch| {
+            let (start, more) = (values.len(), batch.num_rows() * columns);
+            values
+                .try_reserve(more)
+                .map_err(|_| Error::out_of_memory(&reader.file, (start + more) * size_of::<T>()))?;
+            values.resize(start + more, T::default());
+            reader.copy_numbers(batch, &mut values[start..], narrow).map(|()| values.len() < cells)
+        })?;
+        self.table(Dense::new(values.len() / columns, columns, values).map(wrap), texts)
+    }
+
+    fn read_sparse(&mut self, cells: usize) -> Result<Table<'static>> {
+        let (place, width) = (self.choice.matrix[0], self.widths[0].unwrap_or(1));
+        let (mut entries, mut rows) = (Vec::new(), 0);
+        let texts = self.read_batches(|reader, batch| {
+            for row in 0..batch.num_rows() {
+                let (indices, values) = match sparse_vector(batch.column(place), row) {
+                    Some((size, indices, values)) if size == width => (indices, values),
+                    _ => {
+                        let mut values = Vec::new();
+                        reader.append_row(batch, place, row, width, &mut values)?;
+                        ((0..width as u32).collect(), values)
+                    }
+                };
+                entries.extend(indices.into_iter().zip(values).map(|(column, value)| (rows, column, value)));
+                rows += 1;
+            }
+            Ok(entries.len() < cells)
+        })?;
+        self.table(Sparse::from_entries(rows as usize, width, &entries).map(Matrix::from), texts)
+    }
+
+    /// Hands batches to `take` while it wants more. Gives their row names, if any, and then each side column.
+    fn read_batches(
+        &mut self,
+        mut take: impl FnMut(&Self, &RecordBatch) -> Result<bool>,
+    ) -> Result<Vec<Vec<String>>> {
+        let places: Vec<usize> = self.choice.row_names.iter().chain(&self.choice.side).copied().collect();
+        let mut texts = vec![Vec::new(); places.len()];
+        while let Some(batch) =
+            self.pending.take().map_or_else(|| self.batches.next(&self.file), |first| Ok(Some(first)))?
+        {
+            let wants_more = take(self, &batch)?;
+            for (cells, &place) in texts.iter_mut().zip(&places) {
                 cells.extend(
                     (0..batch.num_rows()).map(|row| cell_text(batch.column(place), row).unwrap_or_default()),
                 );
             }
             self.rows_read += batch.num_rows();
+            if !wants_more {
+                break;
+            }
         }
-        let matrix = Dense::new(self.rows_read - first_row, columns, values);
-        Ok(Table {
-            row_names: self.choice.row_names.map(|_| texts.remove(0)),
-            column_names: Some(self.column_names()),
-            side_columns: texts,
-            notices: self.choice.notices.clone(),
-            ..wrap(matrix.map_err(|error| Error::new(&self.file, error))?).into()
-        })
+        Ok(texts)
     }
 
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        self.pending
-            .take()
-            .map_or_else(|| guarded(&self.file, || self.batches.next().transpose()), |b| Ok(Some(b)))
+    fn table(
+        &self,
+        matrix: std::result::Result<Matrix<'static>, lp_core::ShapeError>,
+        mut texts: Vec<Vec<String>>,
+    ) -> Result<Table<'static>> {
+        let widths = Vec::from_iter(self.widths.iter().map(|width| width.unwrap_or(1)));
+        let row_names = self.choice.row_names.map(|_| texts.remove(0));
+        Ok(Table {
+            row_names,
+            column_names: Some(self.choice.column_names(&self.names, &widths)),
+            side_columns: texts,
+            notices: self.choice.notices.clone(),
+            ..matrix.map_err(|error| Error::new(&self.file, error))?.into()
+        })
     }
 
     fn copy_numbers<T: Element>(
@@ -125,24 +240,16 @@ impl Reader {
         narrow: impl Fn(f64) -> T,
     ) -> Result<()> {
         let (columns, mut offset, mut numbers) = (out.len() / batch.num_rows().max(1), 0, Vec::new());
-        for (&place, &width) in self.choice.matrix.iter().zip(&self.widths).filter(|&(_, &width)| width > 0) {
-            let fault = |row: usize, cause: &str| {
-                let (row, column) = (self.rows_read + row + 1, describe(Some(&self.names), place));
-                Error::new(&self.file, format!("row {row}, {column}: {cause}"))
-            };
-            let column = batch.column(place);
+        for (&place, &width) in self.choice.matrix.iter().zip(&self.widths) {
             numbers.clear();
-            if entry_type(column.data_type()) == column.data_type() {
-                append(column, &mut numbers).ok_or_else(|| fault(0, "it does not hold numbers"))?;
-            } else {
-                for row in 0..batch.num_rows() {
-                    let list =
-                        list_at(column, row).filter(|list| list.len() == width && column.is_valid(row));
-                    let list =
-                        list.ok_or_else(|| fault(row, &format!("expected a list of {width} numbers")))?;
-                    append(&list, &mut numbers).ok_or_else(|| fault(row, "it does not hold numbers"))?;
-                }
+            match width {
+                Some(width) => (0..batch.num_rows())
+                    .try_for_each(|row| self.append_row(batch, place, row, width, &mut numbers))?,
+                None => append(batch.column(place), &mut numbers)
+                    .filter(|()| numbers.len() == batch.num_rows())
+                    .ok_or_else(|| self.fault(place, 0, "it does not hold numbers"))?,
             }
+            let width = width.unwrap_or(1);
             for (row, numbers) in out.chunks_exact_mut(columns).zip(numbers.chunks_exact(width)) {
                 row[offset..].iter_mut().zip(numbers).for_each(|(cell, &number)| *cell = narrow(number));
             }
@@ -151,91 +258,49 @@ impl Reader {
         Ok(())
     }
 
-    fn column_names(&self) -> Vec<String> {
-        let of_column = |(&place, &width): (&usize, &usize)| {
-            let name = &self.names[place];
-            (0..width).map(move |entry| if width == 1 { name.clone() } else { format!("{name}[{entry}]") })
-        };
-        self.choice.matrix.iter().zip(&self.widths).flat_map(of_column).collect()
-    }
-}
-
-fn kind(column: &ArrayRef, name: &str) -> Kind {
-    let entries = entry_type(column.data_type());
-    if column.data_type().is_integer() && is_id_name(name) {
-        Kind::RowNumber
-    } else if entries.is_numeric() || *entries == DataType::Boolean {
-        Kind::Number
-    } else if cell_text(column, 0).is_some()
-        && are_distinct((0..column.len()).map(|row| cell_text(column, row)))
-    {
-        Kind::Name
-    } else {
-        Kind::Label
-    }
-}
-
-/// The type inside a list, or else the type itself.
-fn entry_type(data_type: &DataType) -> &DataType {
-    match data_type {
-        DataType::List(field) | DataType::LargeList(field) | DataType::FixedSizeList(field, _) => {
-            field.data_type()
+    /// Appends a row's vector. One that is null is all missing values.
+    fn append_row(
+        &self,
+        batch: &RecordBatch,
+        place: usize,
+        row: usize,
+        width: usize,
+        out: &mut Vec<f64>,
+    ) -> Result<()> {
+        let (column, end) = (batch.column(place), out.len() + width);
+        if column.is_null(row) {
+            out.resize(end, f64::NAN);
+        } else if append_vector(column, row, out).is_none() || out.len() != end {
+            return Err(self.fault(place, row, &format!("expected a list of {width} numbers")));
         }
-        plain => plain,
+        Ok(())
+    }
+
+    fn fault(&self, place: usize, row: usize, cause: &str) -> Error {
+        let (row, column) = (self.rows_read + row + 1, describe(Some(&self.names), place));
+        Error::new(&self.file, format!("row {row}, {column}: {cause}"))
     }
 }
 
-fn list_at(column: &dyn Array, row: usize) -> Option<ArrayRef> {
-    match column.data_type() {
-        DataType::List(_) => Some(column.as_list::<i32>().value(row)),
-        DataType::LargeList(_) => Some(column.as_list::<i64>().value(row)),
-        DataType::FixedSizeList(..) => Some(column.as_fixed_size_list().value(row)),
-        _ => None,
-    }
-}
-
-/// Appends an array's numbers, with NaN for each null. Gives `None` for an array of anything else.
-fn append(array: &dyn Array, out: &mut Vec<f64>) -> Option<()> {
-    let start = out.len();
-    macro_rules! extend {
-        ($arrow:ident, $convert:expr) => {
-            out.extend(array.as_primitive::<types::$arrow>().values().iter().copied().map($convert))
-        };
-    }
-    match *array.data_type() {
-        DataType::Float16 => extend!(Float16Type, f64::from),
-        DataType::Float32 => extend!(Float32Type, f64::from),
-        DataType::Float64 => extend!(Float64Type, f64::from),
-        DataType::Int8 => extend!(Int8Type, f64::from),
-        DataType::Int16 => extend!(Int16Type, f64::from),
-        DataType::Int32 => extend!(Int32Type, f64::from),
-        DataType::Int64 => extend!(Int64Type, |whole| whole as f64),
-        DataType::UInt8 => extend!(UInt8Type, f64::from),
-        DataType::UInt16 => extend!(UInt16Type, f64::from),
-        DataType::UInt32 => extend!(UInt32Type, f64::from),
-        DataType::UInt64 => extend!(UInt64Type, |whole| whole as f64),
-        DataType::Decimal128(_, scale) => {
-            extend!(Decimal128Type, |units| units as f64 / 10_f64.powi(scale.into()))
+pub(super) fn write_rows(files: &[&Content], rows: &[usize], out: &mut (dyn Write + Send)) -> io::Result<()> {
+    let (mut all, mut starts, mut schema) = (Vec::new(), vec![0], None);
+    for file in files {
+        let mut batches = Batches::open(file.name(), file.shared())?;
+        while let Some(batch) = batches.next(file.name())? {
+            schema = schema.or(batches.schema.clone());
+            starts.push(starts[all.len()] + batch.num_rows());
+            all.push(batch);
         }
-        DataType::Boolean => out.extend(array.as_boolean().values().iter().map(f64::from)),
-        _ => return None,
     }
-    if let Some(validity) = array.nulls() {
-        out[start..]
-            .iter_mut()
-            .zip(validity)
-            .filter(|(_, is_valid)| !is_valid)
-            .for_each(|(cell, _)| *cell = f64::NAN);
-    }
-    Some(())
-}
-
-pub(super) fn write_rows(content: &Content, rows: &[usize], out: &mut (dyn Write + Send)) -> io::Result<()> {
-    let reader = batches(content.name(), content.shared())?;
-    let mut writer = writer(out, reader.schema())?;
-    let all: Vec<RecordBatch> = guarded(content.name(), || reader.collect::<std::result::Result<_, _>>())?;
-    let places: Vec<(usize, usize)> = rows.iter().map(|row| (row / BATCH_ROWS, row % BATCH_ROWS)).collect();
-    let chosen = arrow_select::interleave::interleave_record_batch(&all.iter().collect::<Vec<_>>(), &places);
+    let place = |&row: &usize| {
+        let batch = starts.partition_point(|&start| start <= row) - 1;
+        (batch, row - starts[batch])
+    };
+    let chosen = arrow_select::interleave::interleave_record_batch(
+        &Vec::from_iter(&all),
+        &Vec::from_iter(rows.iter().map(place)),
+    );
+    let mut writer = writer(out, schema.ok_or(io::ErrorKind::InvalidData)?)?;
     writer.write(&chosen.map_err(io::Error::other)?)?;
     writer.close()?;
     Ok(())

@@ -10,20 +10,28 @@ use crate::{Content, Error, Message, Result, composed, excerpt, message};
 /// An entry for each row of `table`, which gets any notices. The file is an array, or has one entry a line, perhaps
 /// under a heading and perhaps after the row's name or number.
 pub fn read_side_column(content: &Content, table: &mut Table<'_>) -> Result<Vec<String>> {
-    let mut cells = if Format::of(content.bytes()) == Format::Csv {
-        let text = content.text()?;
+    let mut cells = if matches!(Format::of(content.bytes()), Format::Csv | Format::Xlsx | Format::Libsvm) {
+        let text = crate::workbook::table_text(content)?;
         labelled(content.name(), text.as_bytes(), table)?.map_or_else(|| lines(content, &text, table), Ok)?
     } else {
         array(content)?
     };
-    let (rows, found) = (table.matrix.rows(), cells.len());
+    let (rows, found) = (table.input_rows(), cells.len());
     if found != rows {
         return Err(content.error(format!(
             "it must be one column with an entry for each of the input's {rows} rows, and has {found}"
         )));
     }
+    let mut row = 0..;
+    cells.retain(|_| row.next().is_some_and(|row| table.dropped.binary_search(&row).is_err()));
     unify(&mut cells, &mut table.notices);
     Ok(cells)
+}
+
+impl Table<'_> {
+    fn input_rows(&self) -> usize {
+        self.matrix.rows() + self.dropped.len()
+    }
 }
 
 /// Brings labels into one normal form, and notes those that still look alike.
@@ -52,7 +60,7 @@ fn lines(content: &Content, text: &str, table: &mut Table<'_>) -> Result<Vec<Str
     let lines: Vec<&str> = lines.map(|line| line.trim_matches([' ', '\t', ',', ';', '"'])).collect();
     let mut cells: Vec<String> =
         lines.iter().filter(|line| !line.is_empty()).map(|&line| line.into()).collect();
-    let rows = table.matrix.rows();
+    let rows = table.input_rows();
     let Some(heading) = cells.first().filter(|cell| !is_number(cell.as_bytes())).map(excerpt) else {
         return Ok(cells);
     };
@@ -86,8 +94,8 @@ fn labelled(file: &str, text: &[u8], table: &Table<'_>) -> Result<Option<Vec<Str
         rows.push(row.clone());
     }
     let (header, records) = match &rows[..] {
-        all if all.len() == table.matrix.rows() => (None, all),
-        [header, records @ ..] if records.len() == table.matrix.rows() && !is_number(header.cell(0)) => {
+        all if all.len() == table.input_rows() => (None, all),
+        [header, records @ ..] if records.len() == table.input_rows() && !is_number(header.cell(0)) => {
             (Some(header).filter(|header| header.filled_width() > 1), records)
         }
         _ => return Ok(None),
@@ -113,6 +121,10 @@ fn labelled(file: &str, text: &[u8], table: &Table<'_>) -> Result<Option<Vec<Str
 
 fn are_in_order(records: &[Row<'_>], table: &Table<'_>) -> bool {
     let labels = || records.iter().map(|row| row.cell(0));
+    let kept = labels().enumerate().filter(|(row, _)| table.dropped.binary_search(row).is_err());
     matches!(count_start(labels()), Some(0 | 1))
-        || table.row_names.as_ref().is_some_and(|names| labels().eq(names.iter().map(String::as_bytes)))
+        || table
+            .row_names
+            .as_ref()
+            .is_some_and(|names| kept.map(|(_, label)| label).eq(names.iter().map(String::as_bytes)))
 }

@@ -63,6 +63,16 @@ fn spellings() -> Vec<Vec<u8>> {
         "%%MatrixMarket matrix array real general\n3 2\n1.5\n-3\n5\n2\n4.25\n6\n",
         "%%MatrixMarket matrix coordinate real general\r\n% note\r\n3 2 6\r\n3 2 6\r\n1 1 1.5\r\n1 2 2\r\n2 1 -3\r\n2 2 4.25\r\n3 1 5",
     ];
+    let others = [
+        "n,vector\n70,\"[1.5, 2]\"\n80,[-3 4.25]\n90,\"[5,6]\"\n",
+        ",OBJECTID,a,b\n0.5,7,1.5,2\n0.6,3,-3,4.25\n0.7,9,5,6\n",
+        "# made today\n1 qid:3 1:1.5 2:2\n0 2:4.25 1:-3 # late\n-1 1:5 2:6\n",
+        "1 0:1.5 1:2\n0 0:-3 1:4.25\n1 0:5 1:6\n",
+        "3 2\nthe 1.5 2 \n\" -3 4.25 \n, 5 6 \n",
+        "[[1.5, 2], [-3, 4.25], [5, 6]]",
+        r#"[{"id": 7, "a": 1.5, "b": 2}, {"a": -3, "b": 4.25, "id": 8}, {"b": 6, "id": 9, "a": 5, "c": "x"}]"#,
+        "{\"n\": 7, \"v\": [1.5, 2]}\n{\"n\": 8, \"v\": [-3, 4.25]}\n{\"n\": 9, \"v\": [5, 6]}\n",
+    ];
     let flat = NUMBERS.concat();
     let mut npz = Vec::new();
     npz::write(&table(texts[12]).matrix, &mut npz).unwrap();
@@ -77,8 +87,15 @@ fn spellings() -> Vec<Vec<u8>> {
         ),
         npz,
         parquet_file(),
+        NUMBERS
+            .iter()
+            .flat_map(|row| {
+                [2_u32.to_le_bytes(), (row[0] as f32).to_le_bytes(), (row[1] as f32).to_le_bytes()]
+            })
+            .flatten()
+            .collect(),
     ];
-    texts.iter().map(|text| text.as_bytes().to_vec()).chain(binary).collect()
+    texts.iter().chain(&others).map(|text| text.as_bytes().to_vec()).chain(binary).collect()
 }
 
 fn streamed(bytes: &[u8]) -> Result<Vec<Table<'static>>> {
@@ -130,6 +147,13 @@ fn faults_name_their_place() {
         ("1,2\n3,4\n5,x\n", "line 3: column 2: \"x\" is not a plain number"),
         ("1,2\n3,4\n5,6,7\n", "line 3: the number of cells is 3"),
         ("n,a\nx,1\ny,2\nTotal,3\n\n", "line 4: this looks like a row of totals"),
+        ("n,a\nx,1\ny,2\nAverage,1.5\n", "line 4: this looks like a row of totals or averages"),
+        ("a,b\n1,2\n3,NA\n", "--missing drop"),
+        ("a,b\n\"[1,2]\",\"[3,4]\"\n\"[5,6]\",\"[7,8]\"\n", "say which to use with --columns"),
+        ("1 1:2\n0 1:x\n", "line 2: expected index:value"),
+        ("3 2\na 1 2\nb 3 4\n", "cut short"),
+        ("{\"a\": [1, 2], \"b\": [3, 4]}", "one JSON object"),
+        ("#1.2\n1\t1\nName\tDescription\ta\n", "GCT"),
         ("a,b\n1,12%\n3,15%\n", "\"12%\" is not a plain number"),
         ("1,x,3\n4,5,6\n7,8,9\n", "line 1: this line has both names and numbers"),
         ("0,1,2\n4,5,6\n7,8,9\n", "line 1: this line counts up"),
@@ -205,4 +229,78 @@ fn written_names_are_no_formulas() {
     let mut written = Vec::new();
     write_csv(&table("who,=a\n@b,1.5\n\"c,d\",2\n"), &mut written).unwrap();
     assert_eq!(String::from_utf8(written).unwrap(), "name,'=a\n'@b,1.5\n\"c,d\",2.0\n");
+}
+
+#[test]
+fn missing_values_are_dropped_or_filled_in_and_the_right_rows_are_copied() {
+    let content = Content::from_bytes("input", "a,b\n,1\n1,2\nNA,9\n3,inf\n5,4\n").unwrap();
+    let [drop, mean] =
+        [Missing::Drop, Missing::Mean].map(|how| Options { missing: Some(how), ..Options::default() });
+    let filled = read(&content, &mean).unwrap();
+    assert_eq!(rows_of(&filled.matrix), [[3.0, 1.0], [1.0, 2.0], [3.0, 9.0], [3.0, 4.0], [5.0, 4.0]]);
+    let mut kept = read(&content, &drop).unwrap();
+    assert_eq!(rows_of(&kept.matrix), [[1.0, 2.0], [5.0, 4.0]]);
+    let groups = Content::from_bytes("groups", "v\nw\nx\ny\nz\n").unwrap();
+    assert_eq!(read_side_column(&groups, &mut kept).unwrap(), ["w", "z"]);
+    assert_eq!(kept.row_names.unwrap(), ["1", "4"]);
+    let mut written = Vec::new();
+    write_rows(&content, &drop, &[1, 0], &mut written).unwrap();
+    assert_eq!(written, b"a,b\n5,4\n1,2\n");
+}
+
+#[test]
+fn a_transposed_table_swaps_its_names() {
+    let options = Options { transpose: true, ..Options::default() };
+    let turned = table_with("gene,x,y,z\na,1.5,-3,5\nb,2,4.25,6\n", &options).unwrap();
+    assert_eq!(rows_of(&turned.matrix), NUMBERS);
+    assert_eq!([turned.row_names.unwrap().concat(), turned.column_names.unwrap().concat()], ["xyz", "ab"]);
+}
+
+fn folder(files: &[(&str, &[u8])]) -> (tempfile::TempDir, Source) {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    let source = Source::new(folder.path());
+    (folder, source)
+}
+
+#[test]
+fn a_folder_of_parts_reads_streams_and_writes_as_one_file() {
+    for bytes in spellings() {
+        let (_kept, source) = folder(&[
+            ("0", &bytes),
+            ("1", b""),
+            ("2", &bytes),
+            ("_SUCCESS", b"ok"),
+            ("README.md", b"# Data"),
+        ]);
+        let (content, options, shown) =
+            (source.read().unwrap(), Options::default(), String::from_utf8_lossy(&bytes));
+        assert_eq!(rows_of(&read(&content, &options).unwrap().matrix), NUMBERS.repeat(2), "{shown}");
+        let blocks =
+            Blocks::open(&source, &options).unwrap().flat_map(|block| rows_of(&block.unwrap().matrix));
+        assert_eq!(Vec::from_iter(blocks), NUMBERS.repeat(2), "{shown}");
+        let mut written = Vec::new();
+        match write_rows(&content, &options, &[4, 0], &mut written) {
+            Ok(()) => assert_eq!(rows_of(&table(&written).matrix), [NUMBERS[1], NUMBERS[0]], "{shown}"),
+            Err(error) => assert!(error.to_string().contains("cannot be copied"), "{error}"),
+        }
+    }
+    for (second, cause) in [(&b"b,a\n1,2\n"[..], "its header is not"), (&parquet_file(), "its format is not")]
+    {
+        let (_kept, source) = folder(&[("0", b"a,b\n1,2\n"), ("1", second)]);
+        assert!(read(&source.read().unwrap(), &Options::default()).unwrap_err().cause.contains(cause));
+    }
+}
+
+#[test]
+fn the_cells_of_a_10x_folder_are_the_records() {
+    let (_kept, source) = folder(&[
+        ("matrix.mtx", b"%%MatrixMarket matrix coordinate integer general\n3 2 3\n1 2 5\n2 1 7\n3 1 9\n"),
+        ("features.tsv", b"E1\tCD4\tGene Expression\nE2\tCD4\tGene Expression\nA\tA\tAntibody Capture\n"),
+        ("barcodes.tsv", b"AC-1\nGT-1\n"),
+    ]);
+    let content = source.read().unwrap();
+    let cells = read(&content, &Options::default()).unwrap();
+    assert_eq!(rows_of(&cells.matrix), [[0.0, 7.0], [5.0, 0.0]]);
+    assert_eq!([cells.row_names.unwrap(), cells.column_names.unwrap()], [["AC-1", "GT-1"], ["CD4", "CD4-1"]]);
 }

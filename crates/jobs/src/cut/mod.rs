@@ -182,6 +182,7 @@ impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { claims, selected, vertices, .. } = self;
         let edges = count(self.edges, if self.options.directed { "arc" } else { "edge" });
+        writeln!(f, "{vertices} {} and {edges}", if *vertices == 1 { "vertex" } else { "vertices" })?;
         writeln!(f, "Cut of weight {}, {claims}.", number(claims.value))?;
         let source = match &self.certificate {
             Certificate::PositiveWeights {} => "the positive weights",

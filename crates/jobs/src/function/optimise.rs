@@ -187,6 +187,7 @@ impl fmt::Display for Optimum {
         let Self { claims, selected, items, .. } = self;
         let (extreme, side) =
             if claims.sense == Sense::Max { ("Highest", "above") } else { ("Lowest", "below") };
+        writeln!(f, "A function of {}", crate::phrase::count(*items, "item"))?;
         writeln!(f, "{extreme} value {}, {claims}.", number(claims.value))?;
         if claims.status != lp_core::Status::Optimal {
             writeln!(f, "No set is {side} {}.", number(claims.bound))?;

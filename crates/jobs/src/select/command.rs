@@ -100,6 +100,9 @@ pub fn execute(
         assignments::check_applies(&question)?;
         refuse_extras(options.method == Method::Stream)?;
     }
+    if let (Rows::File(source), Some(_)) = (&input.rows, &output) {
+        matrix::require_copyable(source, &input.files.layout)?;
+    }
     if let (Method::Stream, Rows::File(source), None) = (options.method, &input.rows, &input.target) {
         let (mut files, mut stopwatch) = (input.files, Stopwatch::start());
         let contents = host.read(|| files.add(input.paths))?;

@@ -135,6 +135,7 @@ pub fn run(data: &Data, question: &Question, options: &Options, control: &Contro
         format,
         rows,
         columns,
+        column_names: report::few_names(&data.table),
         claims,
         likely_bound,
         confidence: likely_bound.map(|_| CONFIDENCE),

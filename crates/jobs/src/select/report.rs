@@ -33,6 +33,9 @@ pub struct Selection {
     pub rows: usize,
     /// The number of columns.
     pub columns: usize,
+    /// Their names, for the summary, if they have any and are few.
+    #[serde(skip)]
+    pub column_names: Option<String>,
     /// The value and its bound. With `reach`, the value is the number of picks.
     #[serde(flatten)]
     pub claims: Claims,
@@ -105,6 +108,13 @@ impl Pick {
         self.cost = data.costs.as_ref().map(|costs| costs[self.row]);
         self.group = data.groups.as_ref().map(|groups| groups[self.row].clone());
     }
+}
+
+/// The names of a table's columns in a line, unless they are many or only numbers.
+pub(super) fn few_names(table: &formats::matrix::Table<'_>) -> Option<String> {
+    const MAX_NAMES: usize = 8;
+    let names = table.column_names.as_ref().filter(|names| names.len() <= MAX_NAMES)?;
+    names.iter().any(|name| name.parse::<usize>().is_err()).then(|| names.join(", "))
 }
 
 impl Selection {
@@ -193,6 +203,8 @@ impl Body for Selection {
 
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns = self.column_names.clone().unwrap_or_else(|| count(self.columns, "column"));
+        writeln!(f, "{} of {columns}", count(self.rows, "row"))?;
         self.write_headline(f)?;
         let table = self.table();
         for line in 0..table.first().map_or(0, |column| column.1.len()) {

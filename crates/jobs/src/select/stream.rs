@@ -42,7 +42,7 @@ pub(super) fn run_stream(
     };
     let (mut picker, mut shape) = (Picker::new(&make, count, options.for_solver()?)?, None);
     pass(&mut |block| {
-        if shape.replace((block.format, block.matrix.columns())).is_none() {
+        if shape.replace((block.format, block.matrix.columns(), super::report::few_names(block))).is_none() {
             make(
                 block.matrix.select_rows(&(0..block.matrix.rows().min(BANDWIDTH_ROWS)).collect::<Vec<_>>()),
             )?;
@@ -62,7 +62,7 @@ pub(super) fn run_stream(
         evaluator.offer(&block.matrix)?;
         go_on("valuing")
     })?;
-    let (solution, (format, columns)) = (evaluator.finish()?, shape.unwrap_or_default());
+    let (solution, (format, columns, column_names)) = (evaluator.finish()?, shape.unwrap_or_default());
     Ok(Selection {
         question: filled.take(),
         files: Files::default(),
@@ -70,6 +70,7 @@ pub(super) fn run_stream(
         format,
         rows,
         columns,
+        column_names,
         claims: Claims::of(&solution),
         likely_bound: solution.likely_bound,
         confidence: solution.likely_bound.map(|_| CONFIDENCE),
@@ -117,7 +118,7 @@ impl Replay {
     /// Prepares to read `source` with this layout.
     pub fn new(source: Source, layout: matrix::Options) -> Result<Self> {
         let name = source.to_string();
-        if source.path().is_some_and(|path| path.is_file()) {
+        if source.path().is_some_and(|path| path.is_file() || path.is_dir()) {
             return Ok(Self { name, source, layout, _copy: None });
         }
         let mut stream = source.stream()?;

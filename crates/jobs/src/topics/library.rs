@@ -56,7 +56,7 @@ impl<'a> Library<'a> {
             Ok(Self::Documents(if found.documents.is_empty() { found.complete()? } else { found }))
         };
         let source = match paths {
-            [path] if !says_documents && !path.is_dir() => Source::new(path),
+            [path] if !says_documents && (says_counts || !path.is_dir()) => Source::new(path),
             _ if says_counts => {
                 return Err(Error::invalid(
                     "the options for a count matrix need one file, and no option for documents",
@@ -149,7 +149,8 @@ fn is_matrix_only(source: &Source) -> Result<bool> {
         matrix::Format::Npy | matrix::Format::Mtx => true,
         // A DOCX file is a zip archive too, but its first member is no array.
         matrix::Format::Npz => head.windows(4).any(|four| four == b".npy"),
-        matrix::Format::Csv | matrix::Format::Parquet => false,
+        matrix::Format::Libsvm | matrix::Format::Xlsx => true,
+        _ => false,
     })
 }
 

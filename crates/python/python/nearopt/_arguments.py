@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, TypeGuard
+from typing import Any, Literal, TypeAlias, TypedDict, TypeGuard
 
 import numpy as np
 
@@ -16,13 +16,16 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class MatrixLayout(TypedDict, total=False):
-    """How a file of a matrix is read. `columns` and `exclude` also choose among a frame's columns."""
+    """How a file of a matrix is read. From `columns` on, these apply to frames and Arrow data too."""
 
     format: str
     header: bool
     decimal: str
+    sheet: str
     columns: Sequence[Any]
     exclude: Sequence[Any]
+    missing: Literal["drop", "mean"]
+    transpose: bool
 
 
 class DocumentLayout(TypedDict, total=False):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._arguments import (
     MatrixLayout,
     column,
@@ -23,10 +26,13 @@ from ._arguments import (
 from ._errors import InputError
 from ._keys import Keys
 
-#: An array or nested lists, a SciPy sparse matrix, a pandas, Polars or Arrow table, a column of vectors, or a path.
+#: An array or nested lists, a SciPy sparse matrix, a pandas, Polars or Arrow table, a Hugging Face data set, a column
+#: of vectors, or a path.
 Matrix: TypeAlias = Any
 
-_CHOICES = ("columns", "exclude")
+_CHOICES = ("columns", "exclude", "missing", "transpose")
+#: The whole numbers of a column by which the native module tells an id.
+_SAMPLE_ROWS = 20
 #: By identity, since an equal type may spell out its byte order, which the native module refuses.
 _FLOATS = id(np.dtype(np.float32)), id(np.dtype(np.float64))
 _MAX_ENTRIES = 2**32 - 1
@@ -41,6 +47,8 @@ class Table:
     #: None for files and Arrow data, whose readers find the names.
     rows: Keys | None = None
     columns: Keys | None = None
+    #: The columns of a pandas frame that were set aside.
+    choice: _native.Choice | None = None
 
     def parts(self) -> tuple[Any, ...]:
         """What the native module reads."""
@@ -49,6 +57,7 @@ class Table:
             self.layout,
             self.rows and self.rows.strings(),
             self.columns and self.columns.strings(),
+            self.choice,
         )
 
 
@@ -56,6 +65,11 @@ def table(data: Matrix, layout: Mapping[str, Any]) -> Table:
     """Rows of numbers. An array is not copied if it is of `uint8`, `float32` or `float64`, and in C order."""
     if is_path(data):
         return Table(existing(data), known_options(layout, MatrixLayout.__optional_keys__))
+    if hasattr(data, "with_format"):
+        if isinstance(data, Mapping) or not hasattr(data, "num_rows"):
+            raise InputError('give one split of a data set that is not streamed, such as data["train"]')
+        # Unlike its `data`, this has the rows that a filter or a shuffle has left, in their order.
+        data = data.with_format("arrow")[:]
     if is_arrow(data):
         return Table(data, known_options(layout, _CHOICES))
     if is_pandas(data, "DataFrame"):
@@ -84,14 +98,77 @@ def bare(data: Matrix) -> tuple[Any, ...] | None:
     return (data, data.shape if data.ndim == 2 else (1, data.size), False) if data.ndim in (1, 2) else None
 
 
-def _of_frame(frame: Any, choices: dict[str, Any]) -> Table:
-    for option, names in choices.items():
-        names = listed(names, option)
-        for name in names:
-            column(frame, name)
-        if names:
-            frame = frame[names] if option == "columns" else frame.drop(columns=names)
-    return Table(_dense(frame_values(frame)), {}, Keys.of_axis(frame.index), Keys.of_axis(frame.columns))
+def _of_frame(frame: Any, options: dict[str, Any]) -> Table:
+    """The columns are chosen as a Parquet file's are. The index labels the rows."""
+    columns, exclude = (listed(options.pop(option, ()), option) for option in ("columns", "exclude"))
+    for name in columns + exclude:
+        column(frame, name)
+    frame = frame[columns] if columns else frame
+    frame = frame.drop(columns=exclude, errors="ignore") if exclude else frame
+    choice = None
+    if not columns and frame.size and any(dtype.kind != "f" for dtype in set(frame.dtypes)):
+        choice = _native.Choice([str(name) for name in frame.columns], _kinds(frame))
+        frame = frame if len(choice.places) == frame.shape[1] else frame.iloc[:, choice.places]
+    values, names = _spread(frame)
+    rows = frame.index
+    if options.get("transpose"):
+        values, rows, names = values.T, names, rows
+    if (how := options.get("missing")) not in (None, "drop", "mean"):
+        raise InputError(f'missing must be "drop" or "mean", not {how!r}')
+    if how == "drop":
+        is_complete = np.isfinite(values).all(axis=1)
+        values, rows = values[is_complete], rows[is_complete]
+    elif how == "mean" and not (is_finite := np.isfinite(values)).all():
+        if not is_finite.any(axis=0).all():
+            raise InputError(
+                f"{names[is_finite.any(axis=0).argmin()]!r} has no values; exclude leaves it out"
+            )
+        values = np.where(is_finite, values, values.mean(axis=0, where=is_finite, dtype=np.float64))
+    return Table(_dense(values), options, Keys.of_axis(rows), Keys.of_axis(names), choice)
+
+
+def _kinds(frame: Any) -> list[bool | int | list[int]]:
+    """For each column its first whole numbers, or the length of its vectors, or else whether it holds numbers."""
+    kinds: list[Any] = [dtype.kind in "bf" for dtype in frame.dtypes]
+    whole = [place for place, dtype in enumerate(frame.dtypes) if dtype.kind in "iu"]
+    sample = frame.iloc[:_SAMPLE_ROWS, whole].fillna(0).to_numpy(dtype=np.int64)
+    for place, numbers in zip(whole, sample.T.tolist(), strict=True):
+        kinds[place] = numbers
+    for place in (place for place, dtype in enumerate(frame.dtypes) if dtype.kind == "O"):
+        cells = frame.iloc[:, place].dropna().iloc[:_SAMPLE_ROWS].tolist()
+        kinds[place] = _vector_length(cells) or (
+            bool(cells) and all(isinstance(cell, Number) for cell in cells)
+        )
+    return kinds
+
+
+def _vector_length(cells: list[Any]) -> int:
+    """0 unless these are lists of numbers. Whole numbers in lists of many lengths are tokens or tags."""
+    if not cells or not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+        return 0
+    first = np.asarray(cells[0])
+    is_even = len(set(map(len, cells))) == 1
+    return first.size if first.dtype.kind == "f" or (first.dtype.kind in "biu" and is_even) else 0
+
+
+def _spread(frame: Any) -> tuple[NDArray[Any], Any]:
+    """The numbers of a frame and the labels of their columns, with a column for each entry of a vector."""
+    if all(dtype.kind != "O" for dtype in set(frame.dtypes)):
+        return frame_values(frame), frame.columns
+    parts, names = [], []
+    for name, cells in frame.items():
+        is_given = cells.notna().to_numpy()
+        try:
+            given = real(cells[is_given].tolist()).reshape(is_given.sum(), -1)
+        except ValueError as error:
+            raise InputError(f"the column {name!r}: {error}") from None
+        if is_given.all():
+            parts.append(given)
+        else:
+            parts.append(np.full((len(cells), given.shape[1]), np.nan, np.result_type(given, np.float32)))
+            parts[-1][is_given] = given
+        names += [name] if given.shape[1] == 1 else [f"{name}[{entry}]" for entry in range(given.shape[1])]
+    return (parts[0] if len(parts) == 1 else np.hstack(parts)), sys.modules["pandas"].Index(names)
 
 
 def frame_values(frame: Any) -> NDArray[Any]:

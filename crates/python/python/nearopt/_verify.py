@@ -147,4 +147,5 @@ def _layout(recorded: Any, data: Any) -> dict[str, Any]:
         option: [labels[name] for name in recorded.get(option, ()) if name in labels]
         for option in ("columns", "exclude")
     }
+    chosen |= {option: recorded.get(option, []) for option in ("missing", "transpose")}
     return {option: names for option, names in chosen.items() if names}

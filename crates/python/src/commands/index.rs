@@ -146,6 +146,15 @@ impl Index {
         call.run(py, move |context| {
             options.check()?;
             items.with(options.metric, |data, notices| {
+                if let Data::Vectors(table) = &data {
+                    // The index and its saved form each hold the vectors, so this is the least that they need.
+                    let entries = lp_core::match_matrix!(&table.matrix,
+                        dense => dense.values().len(),
+                        sparse => sparse.values().len(),
+                    );
+                    let bytes = if matches!(table.matrix, lp_core::Matrix::U8(_)) { 2 } else { 4 };
+                    crate::error::require_memory("the index", entries * bytes)?;
+                }
                 Self::changed(&index::Index::build(data, &options, &context.control)?, notices)
             })
         })

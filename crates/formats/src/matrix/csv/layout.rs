@@ -1,15 +1,13 @@
 //! What the first rows of a CSV say of the rest: whether there is a header, and what each column holds.
 
 use crate::delimited::{
-    DecimalMark, Dialect, FirstRow, Row, Table, count_start, is_id_name, is_missing, is_number,
+    DecimalMark, Dialect, FirstRow, Row, Table, count_start, is_missing, is_number, parse_list,
 };
 use crate::matrix::Options;
 use crate::matrix::columns::{Choice, Kind, are_distinct};
 use crate::{Error, Result, message};
 
 const SAMPLE_ROWS: usize = 200;
-/// A null byte this early means that the file is not text.
-const HEAD_BYTES: usize = 1 << 16;
 /// A first column that counts up is a row number from this length on. In a small example it is often a variable.
 const MIN_COUNTED_ROWS: usize = 10;
 
@@ -29,13 +27,18 @@ pub(in crate::matrix) struct Layout {
     pub names: Option<Vec<String>>,
     pub mark: Option<DecimalMark>,
     pub choice: Choice,
+    /// How many numbers a record has in each chosen column.
+    pub widths: Vec<usize>,
+    pub allows_missing: bool,
+    /// All that stands above the first record.
+    heading: Vec<u8>,
 }
 
 impl Layout {
     /// The layout of a file that starts with the whole lines in `head`.
     pub fn of(file: &str, head: &[u8], options: &Options) -> Result<Self> {
-        if head[..head.len().min(HEAD_BYTES)].contains(&0) {
-            return Err(Error::new(file, "this is not CSV, npy, npz, MatrixMarket or Parquet"));
+        if options.format.is_none() {
+            crate::kinds::refuse_textual(file, head)?;
         }
         let mut table = Table::open(file, head, Dialect::of(head), SAMPLE_ROWS)?;
         table.find_header(options.header, "a record", |first, rest| Ok(judge_first_row(first, rest)))?;
@@ -47,7 +50,11 @@ impl Layout {
         let width = first_record.width();
         let names = header.map(|header| names(&header, first_record)).transpose()?;
 
-        let kinds: Vec<Kind> = (0..width).map(|place| kind(&records, place, names.as_deref())).collect();
+        let mut kinds = Vec::new();
+        for place in 0..width {
+            let leads = place == 0 || kinds == [Kind::RowNumber];
+            kinds.push(kind(&records, place, names.as_deref(), leads && (place == 0 || names.is_some())));
+        }
         let mut choice = Choice::new(file, names.as_deref(), &kinds, options)?;
         choice.notices.extend(notices);
         let cells = records.iter().flat_map(|row| choice.matrix.iter().map(|&place| row.cell(place)));
@@ -65,6 +72,13 @@ impl Layout {
             [Kind::Empty, Kind::Truth].map(|kind| (0..width).filter(|&place| kinds[place] == kind).collect());
         Ok(Self {
             start: first_record.span().start,
+            heading: head[..first_record.span().start].trim_ascii_end().into(),
+            widths: choice
+                .matrix
+                .iter()
+                .map(|&place| if let Kind::Vector(width) = kinds[place] { width } else { 1 })
+                .collect(),
+            allows_missing: options.missing.is_some(),
             dialect,
             width,
             filled_width,
@@ -75,6 +89,22 @@ impl Layout {
             choice,
         })
     }
+
+    /// The offset of the first record in any part of the same matrix.
+    pub fn start_in(&self, file: &str, text: &[u8]) -> Result<usize> {
+        let rest = text.strip_prefix(&self.heading[..]);
+        match rest.filter(|rest| self.heading.is_empty() || rest.first().is_none_or(u8::is_ascii_whitespace))
+        {
+            Some(_) => Ok(self.heading.len()),
+            None => Err(Error::new(file, "its header is not that of the first part").on_line(1)),
+        }
+    }
+}
+
+/// The length of the list of numbers in a cell, if it holds one.
+fn list_width(cell: &[u8]) -> Option<usize> {
+    let mut numbers = Vec::new();
+    parse_list(cell, &mut numbers).map(|()| numbers.len()).filter(|&width| width > 1)
 }
 
 fn names(header: &Row<'_>, record: &Row<'_>) -> Result<Vec<String>> {
@@ -99,7 +129,7 @@ fn names(header: &Row<'_>, record: &Row<'_>) -> Result<Vec<String>> {
 
 /// Whether a cell was meant as a number, perhaps with a unit or separators that make it unreadable.
 fn looks_numeric(cell: &[u8]) -> bool {
-    if is_number(cell) {
+    if is_number(cell) || list_width(cell).is_some() {
         return true;
     }
     let text = String::from_utf8_lossy(cell);
@@ -132,7 +162,8 @@ fn holds_truths(records: &[Row<'_>], place: usize) -> bool {
     records.iter().all(|row| truth(row.cell(place)).is_some())
 }
 
-fn kind(records: &[Row<'_>], place: usize, names: Option<&[String]>) -> Kind {
+/// A column `leads` if it is the first, or follows an index under a header. Only there is a count taken for one.
+fn kind(records: &[Row<'_>], place: usize, names: Option<&[String]>, leads: bool) -> Kind {
     let cells = || records.iter().map(|row| row.cell(place));
     let name = names.map(|names| names[place].as_str());
     if name.is_none_or(str::is_empty) && place > 0 && cells().all(<[u8]>::is_empty) {
@@ -141,12 +172,23 @@ fn kind(records: &[Row<'_>], place: usize, names: Option<&[String]>) -> Kind {
     if holds_truths(records, place) {
         return Kind::Truth;
     }
+    if let Some(width) = cells().find(|cell| !is_missing(cell)).and_then(list_width) {
+        let are_tags =
+            cells().all(|cell| !cell.contains(&b'.')) && cells().any(|cell| list_width(cell) != Some(width));
+        return if are_tags { Kind::Label } else { Kind::Vector(width) };
+    }
     if !holds_numbers(records, place) {
         return if are_distinct(cells()) { Kind::Name } else { Kind::Label };
     }
-    let is_named_id = name.is_some_and(|name| is_id_name(name) && (place == 0 || !name.is_empty()));
+    // pandas and R leave only the index without a title.
+    if place == 0 && name == Some("") && names.is_some_and(|names| names.len() > 1) {
+        return Kind::RowNumber;
+    }
+    let first = |rows| cells().take(rows).map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
+    let is_named_id =
+        name.is_some_and(|name| !name.is_empty() && Kind::of_whole_numbers(name, first) == Kind::RowNumber);
     let is_code = |cell: &[u8]| !cell.is_empty() && !cell.contains(&b'.') && !cell.contains(&b',');
-    if (place > 0 && !is_named_id) || !cells().all(is_code) {
+    if (!leads && !is_named_id) || !cells().all(is_code) {
         return Kind::Number;
     }
     let has_leading_zero = cells().any(|cell| matches!(cell, [b'0', b'0'..=b'9', ..]));

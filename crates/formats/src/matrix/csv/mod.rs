@@ -11,14 +11,9 @@ use rayon::prelude::*;
 pub(super) use self::layout::Layout;
 use self::layout::truth;
 use super::columns::describe;
-use super::{Options, Table};
-use crate::delimited::{DecimalMark, Row, is_missing, is_number, parse_number, pieces};
-use crate::{Error, Result, excerpt, inert_cell, message};
-
-pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Table<'static>> {
-    let layout = Layout::of(file, text, options)?;
-    layout.read(file, text, layout.start)
-}
+use super::{Missing, Options, Table};
+use crate::delimited::{DecimalMark, Row, is_missing, is_number, parse_list, parse_number, pieces};
+use crate::{Content, Error, Result, excerpt, inert_cell, message};
 
 /// The records of a run of lines.
 struct Piece {
@@ -37,18 +32,18 @@ impl Layout {
             .map(|span| self.read_piece(file, text, span, &text_places))
             .collect();
         let size = pieces.iter().flatten().map(|piece| piece.values.len()).sum();
-        let (mut values, mut texts) = (Vec::with_capacity(size), vec![Vec::new(); text_places.len()]);
+        let (mut values, mut texts) = (Vec::new(), vec![Vec::new(); text_places.len()]);
+        values.try_reserve_exact(size).map_err(|_| Error::out_of_memory(file, 8 * size))?;
         for piece in pieces {
             let piece = piece?;
             values.extend(piece.values);
             texts.iter_mut().zip(piece.texts).for_each(|(column, cells)| column.extend(cells));
         }
-        let columns = choice.matrix.len();
+        let columns = self.widths.iter().sum::<usize>();
         let matrix = Dense::new(size / columns, columns, values).map_err(|error| Error::new(file, error))?;
-        let chosen = |names: &Vec<String>| choice.matrix.iter().map(|&place| names[place].clone()).collect();
         Ok(Table {
             row_names: choice.row_names.map(|_| texts.remove(0)),
-            column_names: self.names.as_ref().map(chosen),
+            column_names: self.names.as_ref().map(|names| choice.column_names(names, &self.widths)),
             side_columns: texts,
             notices: choice.notices.clone(),
             ..Matrix::from(matrix).into()
@@ -64,6 +59,7 @@ impl Layout {
     ) -> Result<Piece> {
         let mut piece = Piece { values: Vec::new(), texts: vec![Vec::new(); text_places.len()] };
         let mut start = span.start;
+        start += text[span.clone()].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         if text_places.is_empty() && self.is_all_plain_numbers() {
             start += self.take_plain_lines(&text[span.clone()], &mut piece.values);
         }
@@ -71,19 +67,37 @@ impl Layout {
         while let Some(row) = rows.read()? {
             self.check_width(row)?;
             row.refuse_total()?;
-            for &place in &self.choice.matrix {
-                let cell = row.cell(place);
-                let number = parse_number(cell, self.mark)
-                    .or_else(|| truth(cell).filter(|_| self.truths.binary_search(&place).is_ok()));
-                piece.values.push(number.ok_or_else(|| self.bad_cell(row, place))?);
+            for (&place, &width) in self.choice.matrix.iter().zip(&self.widths) {
+                match parse_number(row.cell(place), self.mark) {
+                    Some(number) if width == 1 => piece.values.push(number),
+                    _ => self.read_other(row, place, width, &mut piece.values)?,
+                }
             }
             piece.texts.iter_mut().zip(text_places).for_each(|(cells, &place)| cells.push(row.text(place)));
         }
         Ok(piece)
     }
 
+    /// Reads a cell that is no plain number: a list, a truth value or a missing one.
+    fn read_other(&self, row: &Row<'_>, place: usize, width: usize, values: &mut Vec<f64>) -> Result<()> {
+        let (cell, end) = (row.cell(place), values.len() + width);
+        if self.allows_missing && is_missing(cell) {
+            values.resize(end, f64::NAN);
+        } else if width == 1 {
+            let number = truth(cell).filter(|_| self.truths.binary_search(&place).is_ok());
+            values.push(number.ok_or_else(|| self.bad_cell(row, place))?);
+        } else if parse_list(cell, values).is_none() || values.len() != end {
+            let cause =
+                format!("{}: expected a list of {width} numbers", describe(self.names.as_deref(), place));
+            return Err(if is_missing(cell) { self.bad_cell(row, place) } else { row.error(cause) });
+        }
+        Ok(())
+    }
+
     fn is_all_plain_numbers(&self) -> bool {
-        self.mark == Some(DecimalMark::Point) && self.choice.matrix.iter().copied().eq(0..self.width)
+        self.mark == Some(DecimalMark::Point)
+            && self.widths.iter().all(|&width| width == 1)
+            && self.choice.matrix.iter().copied().eq(0..self.width)
     }
 
     /// Reads lines of bare numbers without first splitting them into cells, which takes as long as parsing does.
@@ -133,9 +147,9 @@ impl Layout {
     fn bad_cell(&self, row: &Row<'_>, place: usize) -> Error {
         let cell = row.cell(place);
         let fault = if cell.is_empty() {
-            message!("the value is missing")
+            message!("the value is missing; {}", Missing::advice())
         } else if is_missing(cell) {
-            message!("the value is missing or not finite ({})", excerpt(cell))
+            message!("the value is missing or not finite ({}); {}", excerpt(cell), Missing::advice())
         } else if is_number(cell) {
             message!(
                 "the mark in {} may separate thousands; see <decimal>, or save plain numbers",
@@ -150,21 +164,31 @@ impl Layout {
 
 /// Copies the header and the chosen lines as they are.
 pub(super) fn write_rows(
-    file: &str,
-    text: &[u8],
+    files: &[&Content],
     options: &Options,
     chosen: &[usize],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let Layout { dialect, names, .. } = Layout::of(file, text, options)?;
-    let (mut rows, mut lines) = (dialect.rows(file, text, dialect.start..text.len()), Vec::new());
-    while let Some(row) = rows.read()? {
-        lines.push(row.span());
-    }
-    let (header, records) = lines.split_at(usize::from(names.is_some()));
-    let line_break: &[u8] = if text[lines[0].end..].starts_with(b"\r\n") { b"\r\n" } else { b"\n" };
-    for line in header.iter().chain(chosen.iter().map(|&row| &records[row])) {
-        out.write_all(&text[line.clone()])?;
+    let texts: Vec<_> = files.iter().map(|file| file.text()).collect::<Result<_>>()?;
+    let mut parts = files.iter().zip(&texts).map(|(file, text)| (file.name(), text.as_bytes()));
+    // Earlier parts may have only a header.
+    let found =
+        parts.clone().find_map(|(file, text)| Some((Layout::of(file, text, options).ok()?, file, text)));
+    let (layout, file, text) = found.ok_or(io::ErrorKind::InvalidData)?;
+    let mut above = layout.dialect.rows(file, text, layout.dialect.start..text.len());
+    let first = above.read()?.map_or(0..0, Row::span);
+    let line_break: &[u8] = if text[first.end..].starts_with(b"\r\n") { b"\r\n" } else { b"\n" };
+    let mut records = Vec::new();
+    parts.try_for_each(|(file, text)| -> Result<()> {
+        let mut rows = layout.dialect.rows(file, text, layout.start_in(file, text)?..text.len());
+        while let Some(row) = rows.read()? {
+            records.push(&text[row.span()]);
+        }
+        Ok(())
+    })?;
+    let header = layout.names.as_ref().map(|_| &text[first]);
+    for line in header.into_iter().chain(chosen.iter().map(|&row| records[row])) {
+        out.write_all(line)?;
         out.write_all(line_break)?;
     }
     Ok(())
