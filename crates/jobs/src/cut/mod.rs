@@ -37,7 +37,7 @@ pub struct Options {
     /// Count only the arcs that leave S
     #[arg(long)]
     pub directed: bool,
-    /// How to find the cut; all methods get the same bound
+    /// How to find the cut; auto also has the strongest bounds
     #[arg(long, value_parser = choice::<Method>(), default_value = default::<Method>())]
     pub method: Method,
     /// Keep the best of this many draws of a classical method [default: 1, or 64 hyperplanes]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Problem;
 use crate::function::unconstrained::Classical;
 
-/// The method that finds the cut. All get the same bound.
+/// The method that finds the cut. Only the default adds inequalities to the bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {

@@ -75,7 +75,7 @@ pub(in crate::cut) struct Layout {
     /// The batches of each colour.
     pub(super) colours: Vec<Vec<Batch>>,
     /// For some of the vertices, the root of the sum of their squared integer weights, in increasing order.
-    pub(super) strengths: Vec<f64>,
+    strengths: Vec<f64>,
 }
 
 /// Where a vertex belongs in the order.
@@ -120,6 +120,16 @@ impl Layout {
             (!control.should_stop()).then_some(())
         })?;
         Some(Self { places, rows, pairs, colours, strengths: strengths_of(graph, steps) })
+    }
+
+    /// The strength that this share of the vertices lie below.
+    pub(super) fn strength(&self, share: f64) -> f64 {
+        self.strengths.get((share * self.strengths.len() as f64) as usize).copied().unwrap_or(1.0)
+    }
+
+    /// How far the strongest few vertices stand out from the strong ones. It is about 1 in a random graph.
+    pub fn hub_ratio(&self) -> f64 {
+        0.85 * self.strength(0.998) / self.strength(0.9)
     }
 
     /// The cost of a sweep, in links of the narrowest width.

@@ -31,6 +31,8 @@ const STAGES: usize = 100;
 const SWEEPS_PER_SAMPLE: usize = 16;
 /// The first temperature, as a share of the strength of a strong vertex. A random graph freezes at about a half.
 const HOT: f64 = 0.32;
+/// Hubs freeze first, and so raise the first temperature, by at most this factor.
+const MAX_HUB_HEAT: f64 = 2.5;
 /// The last temperature, as a share of the strength of a weak vertex. Below it nothing moves.
 const COLD: f64 = 0.08;
 
@@ -91,10 +93,8 @@ pub(super) fn anneal(layout: &Layout, schedule: Schedule, rng: &mut Stream, cont
 /// The temperature after `share` of a run. Its root falls evenly, which spreads the time over weights of different
 /// sizes better than a straight line does, and wastes less at the cold end than a geometric fall.
 fn temperature(layout: &Layout, heat: f64, share: f64) -> f64 {
-    let strengths = &layout.strengths;
-    let quantile =
-        |share: f64| strengths.get((share * strengths.len() as f64) as usize).copied().unwrap_or(1.0);
-    let (hot, cold) = (heat * HOT * quantile(0.9), COLD * quantile(0.2));
+    let hot = heat * HOT * layout.strength(0.9) * layout.hub_ratio().clamp(1.0, MAX_HUB_HEAT);
+    let cold = COLD * layout.strength(0.2);
     (hot.sqrt() * (1.0 - share) + cold.sqrt() * share).powi(2)
 }
 

@@ -1,14 +1,22 @@
 //! The order of the work: a first cut, the bounds, and the search, each skipped once there is a proof.
 
+mod branch;
 mod classical;
+mod cliques;
 mod contraction;
+mod cycles;
+mod descent;
 mod exhaustive;
 mod kernel;
+mod lagrangian;
 mod lp_dual;
 mod merge;
 mod proof;
 mod rounds;
 mod sdp;
+mod separation;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -26,6 +34,8 @@ use rounds::{Search, is_large};
 /// The shares of the time that is left which each stage may take. They usually need far less.
 const LP_SHARE: f64 = 0.2;
 const SDP_SHARE: f64 = 0.4;
+const ROOT_SHARE: f64 = 0.15;
+const INCUMBENT_SHARE: f64 = 0.15;
 /// Time that is kept back for ending a stage, valuing the cut and writing it down.
 const SECONDS_PER_VERTEX: f64 = 1e-7;
 const SECONDS_PER_EDGE: f64 = 2e-8;
@@ -128,7 +138,9 @@ impl<'a> Run<'a> {
         }
         let scale = self.problem.coupled_scale();
         // Blocks would part a digraph's vertices from z, and then be weaker than the linear bound.
-        let may_split = !self.problem.is_directed();
+        // Cycles are stronger than blocks too.
+        let may_split =
+            !self.problem.is_directed() && !matches!(self.best.certificate, Certificate::Steps(_));
         let options = sdp::Options { seed: self.seed, ceiling: scale * self.best.certified_bound, may_split };
         if let Some(dual) = sdp::solve(graph.matrix(), &options, &self.control.portion(share)) {
             let bound = dual::bound(&dual, graph.matrix().entries().filter(|(u, v, _)| u < v));
@@ -145,9 +157,19 @@ impl<'a> Run<'a> {
         if kernel.graph.vertices() <= enumeration::LARGEST && self.enumerate() {
             return;
         }
+        let wants_cycles = unbounded.is_some() && proof::suits_cycles(&kernel.graph);
+        let wants_cliques = control.has_deadline() && proof::suits_cliques(&kernel.graph);
         let mut search = Search::start(kernel, seed, control);
         search.best().into_iter().for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
+        let root =
+            ((wants_cycles || wants_cliques) && !self.is_over()).then(|| self.root(ROOT_SHARE)).flatten();
+        root.iter().filter(|_| wants_cycles).for_each(|root| self.bound_by_cycles(root));
         unbounded.into_iter().for_each(|graph| self.bound_by_sdp(&graph, SDP_SHARE));
+        if let Some(root) = root.filter(|_| wants_cliques && !self.is_over()) {
+            search.short_round(&control.portion(INCUMBENT_SHARE));
+            search.best().into_iter().for_each(|sides| self.offer_cut(problem.uncoupled(sides)));
+            self.bound_by_cliques(&root);
+        }
         if !self.is_over() {
             control.report(Progress::stage("annealing").best(self.best.value, self.best.bound));
             search.finish(control, |sides| {

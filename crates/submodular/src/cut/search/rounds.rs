@@ -24,8 +24,6 @@ const MIN_SWEEPS: usize = 256;
 const SWEEPS_PER_VERTEX: usize = 16;
 /// The most of the time that the two short runs at the start may take.
 const TRIAL_SHARE: f64 = 0.15;
-/// Short runs in a [`Style::Restarts`].
-const RESTARTS: usize = 16;
 
 pub(super) fn is_large(graph: &Couplings) -> bool {
     graph.links() >= MIN_LARGE_LINKS
@@ -41,10 +39,16 @@ enum Style {
     /// Weak selection from a hotter start, which keeps the replicas diverse and lets hubs move.
     Exploring,
     /// Many short runs, for a best cut that slow cooling passes by.
-    Restarts,
+    Restarts { count: usize, replaced: usize },
 }
 
-const ALL_STYLES: [Style; 4] = [Style::Selecting, Style::Exploring, Style::Merging, Style::Restarts];
+const ALL_STYLES: [Style; 4] =
+    [Style::Selecting, Style::Exploring, Style::Merging, Style::Restarts { count: 16, replaced: 4 }];
+/// A population soon agrees on the sides of the hubs, rightly or not, so independent runs come first.
+const HUB_STYLES: [Style; 4] =
+    [Style::Restarts { count: 8, replaced: 12 }, Style::Selecting, Style::Exploring, Style::Merging];
+/// The [`Layout::hub_ratio`] from which a graph has hubs.
+const MIN_HUB_RATIO: f64 = 1.5;
 
 pub(super) struct Search {
     kernel: Kernel,
@@ -73,7 +77,9 @@ impl Search {
                 search.round(&trial, (sweeps / 16).max(MIN_SWEEPS / 4), &control.portion(TRIAL_SHARE));
             // On a lattice merging wins by thousandths; elsewhere the two differ by chance.
             if !matches!(values[..], [merged, selected] if merged > selected + 1e-3 * selected.abs()) {
-                search.styles = &ALL_STYLES;
+                let layout = Layout::new(&search.kernel.graph, control);
+                let has_hubs = layout.is_some_and(|layout| layout.hub_ratio() >= MIN_HUB_RATIO);
+                search.styles = if has_hubs { &HUB_STYLES } else { &ALL_STYLES };
             }
         }
         search
@@ -86,6 +92,11 @@ impl Search {
 
     pub fn best(&self) -> Option<Vec<bool>> {
         self.elite.first().map(|cut| self.kernel.expand(cut.sides.clone()))
+    }
+
+    /// Makes two runs of the length that those without a deadline have.
+    pub fn short_round(&mut self, control: &Control) {
+        self.round(&[Style::Selecting, Style::Merging], self.sweeps, control);
     }
 
     /// Makes one round or, with a deadline, rounds until then. `is_enough` sees the best cut after each.
@@ -172,13 +183,13 @@ fn run(
             drop(layout);
             merger.tournament(population, rng)
         }
-        Style::Restarts => {
-            let schedule = Schedule { sweeps: sweeps / RESTARTS, replaced: 4, heat: 1.0 };
+        Style::Restarts { count, replaced } => {
+            let schedule = Schedule { sweeps: sweeps / count, replaced, heat: 1.0 };
             let restart = |left: usize| {
                 let control = control.portion(1.0 / (left + 1) as f64);
                 Scored::new(graph, anneal(&layout, schedule, rng, &control).best())
             };
-            let numbers = (1..=RESTARTS).rev().take_while(|&left| left == RESTARTS || !control.should_stop());
+            let numbers = (1..=count).rev().take_while(|&left| left == count || !control.should_stop());
             let cuts: Vec<_> = numbers.map(restart).collect();
             merger.tournament(side_by_side(&cuts), rng)
         }

@@ -26,9 +26,9 @@ pub(in crate::cut) struct Case {
     /// The units in a weight of 1: a power of two.
     scale: f64,
     /// 2 for a digraph, whose arcs count twice.
-    multiplicity: f64,
+    pub multiplicity: f64,
     /// A power of two that divides every cut of the problem, in units.
-    grain: i128,
+    pub grain: i128,
 }
 
 impl Case {
