@@ -6,7 +6,7 @@ use super::csv::is_known_header;
 use super::{Format, Instance, Names, Options};
 use crate::delimited::{Dialect, Row, is_word};
 use crate::names::Interner;
-use crate::{Result, excerpt, message};
+use crate::{Result, excerpt};
 
 /// Rows of any length leave nothing to count, so the separator is the first of these that occurs.
 const SEPARATORS: &[u8] = b"\t;,|";
@@ -36,11 +36,6 @@ pub(super) fn read(file: &str, text: &[u8], format: Format, options: &Options) -
         if super::sets::is_comment(&text[row.span()]) || text[row.span()].starts_with(b"sep=") {
             continue;
         }
-        if members.is_empty() && options.format.is_none() && row.filled_width() == 1 && stands_apart(row)? {
-            return Err(row.error(message!(
-                "this could be a title; delete it, or give <format=baskets> if it is a set"
-            )));
-        }
         if first_element > 0 && (sets.number(row.cell(0)) as usize) < members.len() {
             return Err(row.error(format!("two sets are called {}", excerpt(row.cell(0)))));
         }
@@ -49,11 +44,6 @@ pub(super) fn read(file: &str, text: &[u8], format: Format, options: &Options) -
     }
     let sets = if first_element > 0 { sets.into() } else { Names::Numbered(members.len()) };
     Ok(Instance::of_sets(members, sets, elements.into(), options.hitting_set))
-}
-
-/// Whether an empty line follows the row.
-fn stands_apart(row: &Row<'_>) -> Result<bool> {
-    Ok(row.rows_below().read()?.is_some_and(|next| next.line() > row.line() + 1))
 }
 
 /// Whether each row has a name, then a link or no description, then elements.

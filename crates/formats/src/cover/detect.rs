@@ -61,7 +61,7 @@ pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
 }
 
 /// Refuses sets without names whose first line or first cells look like anything but elements.
-pub(super) fn confirmed(file: &str, instance: Instance, options: &Options) -> Result<Instance> {
+pub(super) fn confirmed(file: &str, text: &[u8], instance: Instance, options: &Options) -> Result<Instance> {
     /// From this many lines on, first numbers that count are no chance.
     const MIN_COUNTED: usize = 10;
     let (Entries::ByColumn(lists) | Entries::ByRow(lists)) = &instance.entries;
@@ -91,6 +91,8 @@ pub(super) fn confirmed(file: &str, instance: Instance, options: &Options) -> Re
     let first = lists.iter().next().unwrap_or_default();
     let doubt = if 2 * (0..sampled).filter(is_fraction).count() > sampled {
         message!("these look like measurements, not elements")
+    } else if first.iter().all(is_private) && starts_apart(text) {
+        message!("the first line could be a title, which must be deleted")
     } else if has_names || counts(&|set, _| set) || counts(&|set, _| set + 1) {
         message!("each line could start with its set's name, which <format=named> reads")
     } else if counts(&|_, list| list.len().saturating_sub(1)) {
@@ -105,6 +107,14 @@ pub(super) fn confirmed(file: &str, instance: Instance, options: &Options) -> Re
         return Ok(instance);
     };
     Err(Error::new(file, message!("{}; if all are elements, give {}", doubt, declare)))
+}
+
+/// Whether an empty line follows the first line, and none the second.
+fn starts_apart(text: &[u8]) -> bool {
+    let lines = text.trim_ascii_start().split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let mut is_empty =
+        lines.skip_while(|line| line.is_empty() || sets::is_comment(line)).map(<[u8]>::is_empty);
+    is_empty.nth(1) == Some(true) && is_empty.skip_while(|&is_empty| is_empty).nth(1) == Some(false)
 }
 
 /// The first lines that are neither empty nor comments.

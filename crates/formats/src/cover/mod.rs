@@ -207,7 +207,7 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
     let mut instance = match options.format {
         Some(format) => read_as(format)?,
         None => match detect::detect(file, text)? {
-            detect::Found::Format(format) => detect::confirmed(file, read_as(format)?, options)?,
+            detect::Found::Format(format) => detect::confirmed(file, text, read_as(format)?, options)?,
             detect::Found::Instance(instance) => instance,
         },
     };

@@ -159,7 +159,7 @@ fn a_fault_is_named_with_its_line() {
         ("p hs 3\n1 2\n", Some(1), "expected a header"),
         ("p tw 3 1\n1 2\n", None, "names the problem \"tw\""),
         ("<?xml version=\"1.0\"?>\n<testsuite>\n", None, "JUnit"),
-        ("Sales\n\na,b\na\nd,a,e\n", Some(1), "could be a title"),
+        ("Sales\n\na,b\na\nd,a,e\n", None, "could be a title"),
         ("a: x\nb: y\na: z\n", Some(3), "two sets are called \"a\""),
         ("set,element,cost\nA,x,1\nA,y,nan\n", Some(3), "expected a finite cost"),
         ("set,element,cost\nA,x,1\nA,y,2\n", Some(3), "2 here, and 1 on an earlier row"),
