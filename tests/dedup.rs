@@ -116,6 +116,114 @@ fn batches_against_an_index_keep_what_one_run_keeps() {
 }
 
 #[test]
+fn several_indexes_act_as_one_and_each_keeps_its_rule_for_signs() {
+    let scratch = Scratch::new();
+    let texts = ["the sum is a + b", "the sum is a - b", "what is not in any index"].map(String::from);
+    scratch.write("a.jsonl", records([texts[0].clone()])).write("b.jsonl", records([texts[1].clone()]));
+    scratch.write("in.jsonl", records(texts));
+    for (input, index) in [("a", "a.idx"), ("b", "b.idx"), ("a", "old.idx --words-only")] {
+        scratch.report(&format!("index build {input}.jsonl --metric jaccard -o {index}"));
+    }
+    let report = scratch.report("dedup in.jsonl --against a.idx --against b.idx");
+    assert_eq!(report["indexes"], json!([{"path": "a.idx", "removed": 1}, {"path": "b.idx", "removed": 1}]));
+    for (options, kept) in [("", 3), ("--words-only", 2), ("--against a.idx", 2), ("--against old.idx", 1)] {
+        assert_eq!(scratch.report(&format!("dedup in.jsonl {options}"))["kept"], kept, "{options}");
+    }
+    assert!(
+        scratch.failure("dedup in.jsonl --against a.idx --against old.idx", 2).contains("build both alike")
+    );
+}
+
+#[test]
+fn keeping_by_a_field_keeps_what_sorting_by_it_would_in_the_order_of_the_input() {
+    let (scratch, mut random) = (Scratch::new(), ChaCha8Rng::seed_from_u64(1));
+    let mut rows: Vec<(i32, String)> =
+        mixed_corpus(1500).lines().map(|line| (random.random_range(-50..50), line.into())).collect();
+    let file = |rows: &[(i32, String)]| -> String {
+        rows.iter()
+            .map(|(score, line)| format!("{{\"meta\": {{\"score\": {score}}}, {}\n", &line[1..]))
+            .collect()
+    };
+    let input = file(&rows);
+    rows.sort_by_key(|row| -row.0);
+    scratch
+        .write("in.jsonl", &input)
+        .write("sorted.jsonl", file(&rows))
+        .report("dedup sorted.jsonl -o best.jsonl");
+    let best = scratch.read("best.jsonl");
+    let expected: Vec<_> = input.lines().filter(|line| best.contains(&line[..40])).collect();
+    for memory in ["1G", "1M"] {
+        scratch.report(&format!("dedup in.jsonl --keep-by meta.score --memory {memory} -o kept.jsonl"));
+        assert!(expected.len() < 1400 && scratch.read("kept.jsonl").lines().eq(expected.iter().copied()));
+    }
+    scratch.write("in.jsonl", records([50, 52, 51].map(|count| words(0, count))));
+    assert_eq!(
+        scratch.report("dedup in.jsonl --keep-by length")["largest_groups"],
+        json!([{"kept": "1", "removed": 2}])
+    );
+}
+
+#[test]
+fn a_template_does_not_make_documents_alike() {
+    let (scratch, template) = (Scratch::new(), words(0, 400));
+    let texts = (0..310).map(|number| format!("{template} {}", words(1 + number % 300, 10)));
+    scratch
+        .write("in.jsonl", records(texts.chain([template.clone(), template.clone()])))
+        .write("prompt.txt", template);
+    assert_eq!(scratch.report("dedup in.jsonl")["kept"], 1);
+    assert_eq!(scratch.report("dedup in.jsonl --template prompt.txt")["kept"], 301);
+}
+
+#[test]
+fn the_page_shows_the_differences_of_texts_from_a_pipe() {
+    let scratch = Scratch::new();
+    let input = records(["<b>", "new"].map(|word| format!("{} {word}", words(0, 50))));
+    assert_eq!(scratch.run_with_input("dedup - --html page.html --removed removed.csv", input).code, Some(0));
+    assert!(scratch.read("page.html").contains("<del>&#60;b&#62;</del><ins>new</ins>"));
+    assert!(scratch.read("removed.csv").starts_with("removed,kept,similarity\n1,0,0.9"));
+}
+
+#[test]
+fn vectors_go_by_their_cosine_and_keep_their_other_columns() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "name,x,y,stars\na,3,4,1\nb,4,-3,1\nc,8,6,5\n");
+    let run = "dedup in.csv --metric cosine --columns x,y --id-field name -o kept.csv --removed removed.tsv";
+    assert_eq!(scratch.report(&format!("{run} --threshold 0.97"))["kept"], 3);
+    assert_eq!(scratch.report(&format!("{run} --keep-by stars"))["recall"], 1.0);
+    assert_eq!(scratch.read("removed.tsv"), "removed\tkept\tsimilarity\na\tc\t0.96\n");
+    assert_eq!(scratch.read("kept.csv"), "name,x,y,stars\nb,4,-3,1\nc,8,6,5\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn redirected_streams_are_appended_to_and_never_replaced() {
+    let scratch = Scratch::new();
+    let input = records([words(0, 9)]);
+    scratch.write("in.jsonl", &input).write("log", "earlier\n");
+    assert_eq!(scratch.run_after("exec >> log", "dedup in.jsonl -o /dev/stdout").code, Some(0));
+    assert_eq!(scratch.read("log"), format!("earlier\n{input}"));
+    for (setup, arguments) in
+        [("exec < in.jsonl", "dedup - -o in.jsonl"), ("exec >> in.jsonl", "dedup in.jsonl -o -")]
+    {
+        assert!(scratch.run_after(setup, arguments).stderr.contains("also an input"));
+    }
+    assert_eq!(scratch.read("in.jsonl"), input);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hang_up_does_not_end_a_run_under_nohup() {
+    use std::process::{Command, Stdio};
+    let mut nohup = Command::new("nohup");
+    nohup.args([env!("CARGO_BIN_EXE_nearopt"), "dedup", "-"]).stdin(Stdio::piped()).stdout(Stdio::null());
+    let mut child = nohup.spawn().unwrap();
+    // More than a pipe holds, so the program is reading, and has set up its signals.
+    child.stdin.as_mut().unwrap().write_all(mixed_corpus(500).as_bytes()).unwrap();
+    assert!(Command::new("kill").args(["-HUP", &child.id().to_string()]).status().unwrap().success());
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
 fn a_bad_record_stops_the_run_and_leaves_the_old_output_unless_it_may_pass() {
     let scratch = Scratch::new();
     let good = mixed_corpus(2000);
@@ -138,6 +246,12 @@ fn mistakes_in_the_arguments_are_named() {
         ("in -o in/a.jsonl", "also an input"),
         ("in -o out --pairs out", "another output"),
         ("in b.csv -o out", "cannot share one output"),
+        ("in -o out.parquet", "would hold .jsonl"),
+        ("in --removed out.json", "would hold .tsv"),
+        ("in --text-field body --keep-invalid", "no record has a text"),
+        ("in --keep-by text", "needs a number"),
+        ("in --keep-by score", "no field \"score\""),
+        ("in --metric cosine --ngram 3", "no option for texts"),
         ("missing.jsonl", "missing.jsonl"),
         ("in --threshold 80", "from 0.1 to 1"),
         ("in --ngram 0", "from 1 to 64"),

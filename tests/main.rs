@@ -3,6 +3,7 @@
 mod common_behaviour;
 mod cover;
 mod cut;
+mod decontaminate;
 mod dedup;
 #[cfg(target_os = "linux")]
 mod faults;

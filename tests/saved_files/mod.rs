@@ -103,7 +103,7 @@ fn texts() -> Vec<(&'static str, &'static str, Value)> {
 fn refusal(command: &str, clean: &str, way: &str) -> Option<&'static str> {
     match way {
         "CR" if command.starts_with("dedup") && !clean.starts_with("id,") => Some("carriage return alone"),
-        "Windows-1252" if !clean.is_ascii() => Some("save the file as UTF-8"),
+        "Windows-1252" if !clean.is_ascii() => Some("name its encoding"),
         _ => None,
     }
 }

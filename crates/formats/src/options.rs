@@ -114,3 +114,17 @@ pub fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>
         bytes => Ok(bytes),
     }
 }
+
+/// Deserialises an option that may be repeated, from a list or from its one value.
+pub fn one_or_more<'de, D: Deserializer<'de>, T: From<String>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    #[derive(serde::Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Given {
+        One(String),
+        More(Vec<String>),
+    }
+    Ok(match Given::deserialize(deserializer)? {
+        Given::One(value) => vec![value.into()],
+        Given::More(values) => values.into_iter().map(T::from).collect(),
+    })
+}

@@ -9,12 +9,14 @@ mod amounts;
 mod claims;
 pub mod cover;
 pub mod cut;
+pub mod decontaminate;
 pub mod dedup;
 pub mod distributed;
 mod error;
 pub mod function;
 mod host;
 pub mod index;
+mod invalid_records;
 #[cfg(doctest)]
 mod manual;
 pub mod minhash;

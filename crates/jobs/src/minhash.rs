@@ -49,7 +49,7 @@ impl Sketcher {
         sets.par_iter().map(|set| self.of_set(set)).collect()
     }
 
-    /// The sketch of each text's shingles, which are those of `dedup`.
+    /// The sketch of each text's shingles, which are those of `dedup --words-only`, so that stored sketches stay comparable.
     pub fn of_texts(
         &self,
         texts: &[&str],
@@ -57,7 +57,7 @@ impl Sketcher {
         characters: bool,
         control: &Control,
     ) -> Result<Vec<Sketch>> {
-        let shingling = shingling(ngram, characters)?;
+        let shingling = shingling(ngram, characters, true)?;
         let shingler = || Shingler::new(shingling);
         let sketches = texts.par_iter().map_init(shingler, |shingler, text| {
             require_usable(text, control).map(|()| self.of_set(shingler.shingles(text)))

@@ -17,6 +17,7 @@ mod entries;
 mod family;
 pub mod minhash;
 mod neighbours;
+pub mod ngrams;
 pub mod passages;
 pub mod store;
 mod tables;

@@ -15,7 +15,10 @@ CALLS = {
     "index build": nearopt.Index.__init__,
     "index query": nearopt.Index.query,
     "submodular check": nearopt.check_submodular,
-    **{name: getattr(nearopt, name) for name in ("dedup", "pca", "plagiarism", "select", "topics")},
+    **{
+        name: getattr(nearopt, name)
+        for name in ("decontaminate", "dedup", "pca", "plagiarism", "select", "topics")
+    },
     **{f"submodular {name}": getattr(nearopt, name) for name in ("lovasz", "maximize", "minimize")},
 }
 

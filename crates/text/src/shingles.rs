@@ -20,6 +20,8 @@ pub enum Unit {
     /// Words; punctuation is ignored.
     #[default]
     Words,
+    /// Words, each with the operators, signs, currency and emoji before it; punctuation is ignored.
+    SignedWords,
     /// Characters of the normalised text, in which each run of white space counts as one blank.
     Characters,
 }
@@ -28,7 +30,7 @@ impl Unit {
     /// `words` or `characters`.
     pub fn name(self) -> &'static str {
         match self {
-            Self::Words => "words",
+            Self::Words | Self::SignedWords => "words",
             Self::Characters => "characters",
         }
     }
@@ -98,11 +100,12 @@ impl Shingler {
     /// # Panics
     /// If `text` is longer than [`LONGEST_TEXT`](crate::LONGEST_TEXT).
     pub fn shingles(&mut self, text: &str) -> &[u64] {
-        self.words.read(text);
         self.shingles.clear();
         let units = match self.shingling.unit {
-            Unit::Words => self.words.hashes(),
+            Unit::Words => self.words.read(text).hashes(),
+            Unit::SignedWords => self.words.hashes_with_signs(text),
             Unit::Characters => {
+                self.words.read(text);
                 self.collapse_white_space();
                 self.characters.clear();
                 self.characters.extend(self.spaced.chars().map(|character| scramble(character.into())));
@@ -211,6 +214,38 @@ mod tests {
         let words: Vec<u64> = (0..16).map(|word| hash_word(&format!("w{word}"))).collect();
         let shingle = |code: usize| combine::<1>(&[0, 4, 8, 12, 16].map(|shift| words[code >> shift & 15]));
         assert_eq!((0..1 << 20).map(shingle).collect::<HashSet<_>>().len(), 1 << 20);
+    }
+
+    #[test]
+    fn signs_count_and_punctuation_does_not() {
+        let mut shingler = Shingler::new(Shingling::new(Unit::SignedWords, 2).unwrap());
+        let mut are_alike = |[a, b]: [&str; 2]| {
+            let [a, b] = [a, b].map(|text| shingler.shingles(&format!("it is {text}")).to_vec());
+            a == b
+        };
+        let different = [
+            ["-500 $", "+500 $"],
+            ["500 $", "500 €"],
+            ["-5", "5"],
+            ["a + b", "a - b"],
+            ["👍", "👎"],
+            ["C++ now", "C# now"],
+            ["a != b", "a = b"],
+            ["!a", "a"],
+            ["a <= b", "a =< b"],
+        ];
+        let alike = [
+            ["well-known", "well known"],
+            ["\"so\", (yes)!", "“so” — yes…"],
+            ["a+b", "a + b"],
+            ["−5", "-5"],
+            ["a ==== b", "a ======== b"],
+        ];
+        assert!(!different.into_iter().any(&mut are_alike) && alike.into_iter().all(&mut are_alike));
+        assert_eq!(
+            shingler.shingles("a b"),
+            Shingler::new(Shingling::new(Unit::Words, 2).unwrap()).shingles("a b")
+        );
     }
 
     #[test]

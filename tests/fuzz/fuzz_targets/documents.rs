@@ -2,6 +2,8 @@
 
 #![no_main]
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use formats::Output;
 use formats::documents::{self, Collection, Corpus, Format, Options};
 use fuzz::{Choices, saved};
@@ -11,11 +13,12 @@ libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input))
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);
-    let format = choices.of(&[None, Some(Format::Jsonl), Some(Format::Csv), Some(Format::Lines)]);
-    let options = Options { format, text_field: None, id_field: choices.of(&[None, Some("id".into())]) };
+    let format = choices.of(&[None, Some(Format::Jsonl), Some(Format::Json), Some(Format::Csv), Some(Format::Lines)]);
+    let text_field = choices.of(&[vec![], vec!["m[].c".into(), "text".into()]]);
+    let options = Options { format, text_field, id_field: choices.of(&[None, Some("id".into())]), rank_field: None };
     let paths = [saved("documents", input)];
     let Ok(found) = documents::read(&paths, &options) else { return };
-    if found.formats == [Format::Jsonl] && input.starts_with(b"{") && options.id_field.is_none() {
+    if found.formats == [Format::Jsonl] && input.starts_with(b"{") && options.id_field.is_none() && options.text_field.is_empty() {
         compare_with_serde(input, &found);
     }
     if found.unreadable.is_empty() && found.formats != [Format::Text] && choices.of(&[false, true]) {
@@ -42,17 +45,17 @@ fn compare_with_serde(input: &[u8], found: &Collection) {
         )
         .is_ok()
     };
-    assert!(found.documents.len() <= lines.iter().filter(is_json).count());
+    let has_python_number = |line: &&&[u8]| ["NaN", "Infinity"].iter().any(|word| String::from_utf8_lossy(line).contains(word));
+    assert!(found.documents.len() <= lines.iter().filter(|line| is_json(line) || has_python_number(line)).count());
 }
 
 /// The second pass, which writes the kept records, must meet as many as the first.
 fn compare_with_copy(mut corpus: Corpus, found: &Collection) {
-    let (path, mut met) = (fuzz::scratch_path("kept"), 0);
+    let (path, met) = (fuzz::scratch_path("kept"), AtomicUsize::new(0));
     let destination = corpus.destination(&path, || Output::create(&path)).unwrap();
-    let keeps = || {
-        met += 1;
-        Ok::<_, formats::Error>(true)
-    };
-    corpus.copy_kept(destination, 1 << 20, keeps).unwrap();
-    assert_eq!(met, found.documents.len());
+    let ignore = || |_: documents::Entry<'_>, (): &mut ()| {};
+    let scanned = corpus.scan(Default::default(), ignore, |(), _| Ok::<_, formats::Error>(())).unwrap();
+    let keeps = |entry: usize| entry == met.fetch_add(1, Ordering::Relaxed);
+    corpus.copy_kept(destination, &scanned, &Default::default(), keeps).unwrap();
+    assert_eq!(met.into_inner(), found.documents.len());
 }

@@ -3,6 +3,7 @@
 mod completions;
 mod cover;
 mod cut;
+mod decontaminate;
 mod dedup;
 mod index;
 mod pca;
@@ -22,8 +23,10 @@ pub enum Command {
     Pca(Box<pca::Args>),
     /// Group documents and name each group by a few words
     Topics(Box<topics::Args>),
-    /// Remove near-duplicate documents
+    /// Remove near-duplicate documents or vectors
     Dedup(Box<dedup::Args>),
+    /// Remove the documents that repeat items of test sets
+    Decontaminate(Box<decontaminate::Args>),
     /// Find passages that documents share with sources or with each other
     Plagiarism(Box<plagiarism::Args>),
     /// Build, extend and query a saved index for similarity search
@@ -47,6 +50,7 @@ impl Command {
             Self::Pca(args) => pca::run(*args, session),
             Self::Topics(args) => topics::run(*args, session),
             Self::Dedup(args) => dedup::run(*args, session),
+            Self::Decontaminate(args) => decontaminate::run(*args, session),
             Self::Plagiarism(args) => plagiarism::run(*args, session),
             Self::Index(args) => index::run(*args, session),
             Self::Select(args) => select::run(*args, session),

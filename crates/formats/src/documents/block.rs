@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::corpus::Input;
-use super::{Entry, NOT_UTF8, Options, Record, Unreadable, csv, json, parquet, too_long};
-use crate::{Content, Error, Message, Result, extract, message};
+use super::{Entry, Record, Unreadable, csv, json, parquet, too_long};
+use crate::{Content, Encoding, Error, Message, Result, extract, message};
 
 pub(super) struct Block<'a> {
     pub input: &'a Input,
@@ -17,6 +17,8 @@ pub(super) struct Block<'a> {
 
 pub(super) enum Body {
     Jsonl,
+    /// The records of an array, one on each line.
+    JsonArray,
     Lines,
     Csv(Arc<csv::Table>),
     Parquet(parquet::Batch),
@@ -24,8 +26,15 @@ pub(super) enum Body {
     Unreadable(Error),
 }
 
-/// The id, if there is one, and the text of a record; or why it has none.
-pub(super) type Fields<'a> = std::result::Result<(Option<&'a str>, &'a str), Message>;
+/// What is read of a record, or why it has no text.
+pub(super) type Fields<'a> = std::result::Result<Values<'a>, Message>;
+
+#[derive(Default)]
+pub(super) struct Values<'a> {
+    pub id: Option<&'a str>,
+    pub rank: Option<&'a str>,
+    pub text: &'a str,
+}
 
 impl<'a> Block<'a> {
     pub fn unreadable(input: &'a Input, error: Error) -> Self {
@@ -33,35 +42,36 @@ impl<'a> Block<'a> {
     }
 
     /// Shows each record to `visit`. Fails only where it cannot tell where the records are.
-    pub fn parse(
-        &self,
-        options: &Options,
-        parser: &mut json::Parser,
-        mut visit: impl FnMut(Entry<'_>),
-    ) -> Result<()> {
+    pub fn parse(&self, parser: &mut json::Parser, mut visit: impl FnMut(Entry<'_>)) -> Result<()> {
         let (name, mut place) = (self.input.source.to_string(), String::new());
         let mut visit_record = |line: u64, fields: Fields<'_>| {
             let fields = fields.and_then(within_limit);
-            if !matches!(fields, Ok((Some(_), _))) {
+            if !matches!(fields, Ok(Values { id: Some(_), .. })) {
                 place.clear();
                 write!(place, "{name}:{line}").expect("a string takes any text");
             }
             visit(match fields {
-                Ok((id, text)) => Ok(Record { id: id.unwrap_or(&place), text }),
+                Ok(Values { id, rank, text }) => Ok(Record { id: id.unwrap_or(&place), text, rank }),
                 Err(cause) => Err(Unreadable { id: place.clone(), error: self.error(line, cause) }),
             })
         };
         match &self.body {
-            Body::Jsonl => self
-                .lines()
-                .for_each(|(line, span)| visit_record(line, parser.parse(&self.bytes, span, options))),
+            Body::Jsonl | Body::JsonArray => {
+                self.lines().for_each(|(line, span)| visit_record(line, parser.parse(&self.bytes, span)))
+            }
             Body::Lines => self.lines().for_each(|(line, span)| {
-                visit_record(line, utf8(self.bytes[span].trim_ascii_end()).map(|text| (None, text)))
+                visit_record(
+                    line,
+                    utf8(self.bytes[span].trim_ascii_end()).map(|text| Values { text, ..Values::default() }),
+                )
             }),
-            Body::Csv(table) => table.each_row(self, |line, row| visit_record(line, table.fields(row)))?,
+            Body::Csv(table) => {
+                let mut joined = String::new();
+                table.each_row(self, |line, row| visit_record(line, table.fields(row, &mut joined)))?;
+            }
             Body::Parquet(batch) => batch.each_row(|row, fields| visit_record(self.first_line + row, fields)),
             Body::Whole | Body::Unreadable(_) => match self.whole_text() {
-                Ok(text) => visit(Ok(Record { id: &name, text: &text })),
+                Ok(text) => visit(Ok(Record { id: &name, text: &text, rank: None })),
                 Err(error) => visit(Err(Unreadable { id: name, error })),
             },
         }
@@ -78,45 +88,33 @@ impl<'a> Block<'a> {
             .filter(|(_, span)| !self.bytes[span.clone()].trim_ascii_start().is_empty())
     }
 
-    /// The number of entries that [`parse`](Self::parse) shows.
-    pub fn entries(&self) -> Result<usize> {
-        let mut count = 0;
-        match &self.body {
-            Body::Jsonl | Body::Lines => count = self.lines().count(),
-            Body::Csv(table) => table.each_row(self, |_, _| count += 1)?,
-            Body::Parquet(batch) => count = batch.rows.num_rows(),
-            Body::Whole | Body::Unreadable(_) => count = 1,
-        }
-        Ok(count)
-    }
-
     /// The text of a file that is one document.
     pub fn whole_text(&self) -> Result<String> {
         if let Body::Unreadable(error) = &self.body {
             return Err(error.clone());
         }
         let content = Content::from_bytes(self.input.source.to_string(), &self.bytes[..])?;
-        let text = extract::text(&content)?;
-        within_limit((None, &text)).map_err(|cause| content.error(cause))?;
+        let text = self.input.encoding.scope(|| extract::text(&content))?;
+        within_limit(Values { text: &text, ..Values::default() }).map_err(|cause| content.error(cause))?;
         Ok(text)
     }
 
     fn error(&self, line: u64, cause: Message) -> Error {
         match self.body {
             Body::Parquet(_) => self.input.source.error(message!("row {}: {}", line, cause)),
+            Body::JsonArray => self.input.source.error(message!("record {}: {}", line, cause)),
             _ => self.input.source.error(cause).on_line(line),
         }
     }
 }
 
-fn within_limit<'a>((id, text): (Option<&'a str>, &'a str)) -> Fields<'a> {
-    if text.len() > text::LONGEST_TEXT {
-        Err(too_long().into())
-    } else {
-        Ok((id.filter(|id| !id.is_empty()), text))
+fn within_limit(values: Values<'_>) -> Fields<'_> {
+    if values.text.len() > text::LONGEST_TEXT {
+        return Err(too_long().into());
     }
+    Ok(Values { id: values.id.filter(|id| !id.is_empty()), ..values })
 }
 
 pub(super) fn utf8(bytes: &[u8]) -> std::result::Result<&str, Message> {
-    simdutf8::basic::from_utf8(bytes).map_err(|_| NOT_UTF8.into())
+    simdutf8::basic::from_utf8(bytes).map_err(|_| Encoding::UTF_8.mismatch())
 }

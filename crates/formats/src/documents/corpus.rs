@@ -7,9 +7,9 @@ use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
-use super::Options;
-use crate::compression::extension;
-use crate::{Error, Message, Result, Source, message};
+use super::{Format, Options};
+use crate::compression::{Compression, SIGNATURE_BYTES, extension};
+use crate::{Encoding, Error, Message, Result, Source, message, parts};
 
 /// Files of documents, in the order in which they are read.
 #[derive(Debug)]
@@ -28,12 +28,15 @@ pub(super) struct Input {
     pub depth: usize,
     /// The size and age of a regular file when it was listed.
     pub stamp: Option<(u64, Option<SystemTime>)>,
+    /// That of the thread that listed it, since others read it.
+    pub encoding: Encoding,
     /// A copy of what can be read only once.
     copy: Option<File>,
 }
 
 impl Corpus {
-    /// Lists files, folders and `-`. A folder is read in the order of its names, without its hidden files.
+    /// Lists files, folders and `-`. A folder is read in the order of its names, without its hidden files and
+    /// [bookkeeping](parts).
     pub fn open(paths: &[PathBuf], options: &Options) -> Result<Self> {
         let (options, temporary_folder) = (options.clone(), std::env::temp_dir());
         let has_one_root = paths.len() == 1;
@@ -55,9 +58,9 @@ impl Corpus {
         Self { temporary_folder, ..self }
     }
 
-    /// The paths of all files, for [`refuse_overwrite`](crate::refuse_overwrite).
+    /// The paths of all files, and `-`, for [`refuse_overwrite`](crate::refuse_overwrite).
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().filter_map(|input| input.source.path())
+        self.inputs.iter().map(|input| input.source.path().unwrap_or(Path::new("-")))
     }
 
     /// What was passed over in listing them.
@@ -66,20 +69,28 @@ impl Corpus {
     }
 
     /// Copies standard input and pipes to temporary files, so that the corpus can be read twice.
-    pub(super) fn make_rereadable(&mut self) -> Result<()> {
-        for input in self.inputs.iter_mut().filter(|input| input.stamp.is_none() && input.depth == 0) {
+    pub fn make_rereadable(&mut self) -> Result<()> {
+        for input in self
+            .inputs
+            .iter_mut()
+            .filter(|input| input.stamp.is_none() && input.depth == 0 && input.copy.is_none())
+        {
             input.copy = Some(temporary_copy(&input.source, input.stream()?, &self.temporary_folder)?);
         }
         Ok(())
     }
 
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        let mut hidden = Vec::new();
+        let (mut hidden, mut bookkeeping, start) = (Vec::new(), Vec::new(), self.inputs.len());
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
         for entry in walk.filter_entry(|entry| {
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            hidden.extend(is_hidden.then(|| entry.path().to_owned()));
-            !is_hidden
+            let list = match entry.path() {
+                path if parts::is_hidden(path) => &mut hidden,
+                path if parts::is_marker(path) => &mut bookkeeping,
+                _ => return true,
+            };
+            list.push(entry.path().to_owned());
+            false
         }) {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
@@ -95,10 +106,19 @@ impl Corpus {
                 },
             }
         }
-        if let Some(first) = hidden.first() {
-            let others =
-                if hidden.len() > 1 { format!(" and {} more", hidden.len() - 1) } else { String::new() };
-            self.notices.push(message!("passed over the hidden {}{}", first.display(), others));
+        let is_description = |input: &Input| input.source.path().is_some_and(parts::is_description);
+        let mut others = self.inputs[start..].iter().filter(|input| !is_description(input)).peekable();
+        if others.peek().is_some()
+            && (self.options.format.is_some_and(|format| format != Format::Text)
+                || others.all(Input::is_part))
+        {
+            let descriptions = self.inputs.extract_if(start.., |input| is_description(input));
+            bookkeeping.extend(descriptions.filter_map(|input| input.source.path().map(Path::to_owned)));
+        }
+        for (paths, kind) in [(hidden, "hidden"), (bookkeeping, "data set's")] {
+            let Some((first, rest)) = paths.split_first() else { continue };
+            let others = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            self.notices.push(message!("passed over the {} {}{}", kind, first.display(), others));
         }
         Ok(())
     }
@@ -106,7 +126,7 @@ impl Corpus {
 
 impl Input {
     pub fn new(source: Source, depth: usize, metadata: Option<Metadata>) -> Self {
-        Self { source, depth, stamp: metadata.and_then(stamp), copy: None }
+        Self { source, depth, stamp: metadata.and_then(stamp), encoding: Encoding::current(), copy: None }
     }
 
     /// The decompressed bytes from the start.
@@ -128,6 +148,20 @@ impl Input {
     pub fn require_unchanged(&self) -> Result<()> {
         let now = self.source.path().and_then(|path| fs::metadata(path).ok()).and_then(stamp);
         if now == self.stamp { Ok(()) } else { Err(self.source.error("it changed while it was being read")) }
+    }
+
+    /// Whether its name is that of a file of records.
+    fn is_part(&self) -> bool {
+        let name = self.source.path().and_then(Path::file_name).unwrap_or_default();
+        matches!(&*self.extension().0, "jsonl" | "ndjson" | "json" | "csv" | "tsv" | "parquet")
+            || name.as_encoded_bytes().starts_with(b"part-")
+    }
+
+    /// That of a regular file.
+    pub fn compression(&self) -> Option<Compression> {
+        let (path, mut head) = (self.source.path()?, Vec::new());
+        File::open(path).ok()?.take(SIGNATURE_BYTES).read_to_end(&mut head).ok()?;
+        Compression::of(&head, Some(path))
     }
 
     /// The extension in lower case, under that of any compression, and whether there was such a one.

@@ -1,8 +1,9 @@
 //! Documents in the rows of a table with a header.
 
-use super::block::{Block, Fields, utf8};
+use super::Options;
+use super::block::{Block, Fields, Values, utf8};
+use super::field::{Column, Role};
 use super::reader::line_breaks;
-use super::{Columns, Options};
 use crate::delimited::{Dialect, Row, Titles};
 use crate::{Error, Result, Source, message};
 
@@ -10,7 +11,7 @@ use crate::{Error, Result, Source, message};
 pub(super) struct Table {
     pub dialect: Dialect,
     pub names: Vec<String>,
-    pub columns: Columns,
+    pub columns: Vec<Column>,
     /// Where the header ends.
     pub start: usize,
     /// The file up to there, with its byte-order mark.
@@ -47,6 +48,9 @@ impl Table {
             names.insert(0, String::new());
         }
         let columns = options.columns(&names).map_err(|cause| row.error(cause))?;
+        if let Some(column) = columns.iter().find(|column| !column.steps.is_empty()) {
+            return Err(row.error(column.field.missing(&names)));
+        }
         let start = row.span().end;
         let header = [if had_mark { "\u{feff}".as_bytes() } else { b"" }, &head[..start]].concat();
         let line_break: &[u8] = if head[start..].starts_with(b"\r\n") { b"\r\n" } else { b"\n" };
@@ -85,7 +89,12 @@ impl Table {
         Ok(())
     }
 
-    pub fn fields<'a>(&self, row: &'a Row<'_>) -> Fields<'a> {
+    pub fn has_id(&self) -> bool {
+        self.columns.iter().any(|column| column.field.role == Role::Id)
+    }
+
+    /// Several texts are put together in `joined`.
+    pub fn fields<'a>(&self, row: &'a Row<'_>, joined: &'a mut String) -> Fields<'a> {
         let (cells, names) = (row.width(), self.names.len());
         if row.filled_width() > names {
             return Err(message!(
@@ -94,10 +103,29 @@ impl Table {
                 names
             ));
         }
-        if cells <= self.columns.text {
-            return Err(message!("it has only {} of the header's {} cells, and no text", cells, names));
+        let (mut values, mut texts) = (Values::default(), 0);
+        for column in &self.columns {
+            let cell = utf8(row.cell(column.place))?;
+            match column.field.role {
+                Role::Id => values.id = Some(cell),
+                Role::Rank => values.rank = Some(cell),
+                Role::Text if cells <= column.place => {
+                    return Err(message!(
+                        "it has only {} of the header's {} cells, and no text",
+                        cells,
+                        names
+                    ));
+                }
+                Role::Text if texts == 0 => (values.text, texts) = (cell, 1),
+                Role::Text => {
+                    if texts == 1 {
+                        values.text.clone_into(joined);
+                    }
+                    joined.extend(["\n", cell]);
+                    texts += 1;
+                }
+            }
         }
-        let id = self.columns.id.map(|id| utf8(row.cell(id))).transpose()?;
-        Ok((id, utf8(row.cell(self.columns.text))?))
+        Ok(if texts > 1 { Values { text: joined, ..values } } else { values })
     }
 }

@@ -1,38 +1,57 @@
 //! Copies the documents that are kept, in their own format and with every field.
 
+use std::fs::{self, File};
+use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::block::Block;
+use foldhash::HashSet;
+use lp_core::{Control, Progress};
+use rayon::prelude::*;
+
 use super::corpus::Input;
 use super::reader::{Layout, Reader};
-use super::sink::Sink;
-use super::{Corpus, Pace};
+use super::sink::{Sink, cannot_pass};
+use super::{Corpus, Pace, Scanned, partitions};
 use crate::compression::extension;
-use crate::{Error, Output, Result};
+use crate::output::{NewFolder, write_error};
+use crate::{Output, Result, is_standard_output, require_name};
+
+const INTO_FOLDER: &str = "an output that ends in / gets a file for each input";
 
 /// Where the kept documents go. Dropping it leaves nothing behind.
-pub struct Destination(Sink);
+pub struct Destination(Target);
+
+enum Target {
+    File(Sink),
+    Folder(PathBuf),
+}
 
 impl Corpus {
     /// Prepares for [`copy_kept`](Self::copy_kept); call it before the scan. Fails at once if the documents cannot
-    /// share one output.
+    /// go there.
     ///
-    /// Whole files go into a new folder, or become JSON Lines if `path` is `-` or is named so. All else goes into
-    /// the file that `create` opens.
+    /// A folder, or a path that ends in a separator, gets a file for each input. Whole files go into a folder too, or
+    /// become JSON Lines if `path` is `-` or is named so. All else goes into the file that `create` opens.
     pub fn destination(
         &mut self,
         path: &Path,
         create: impl FnOnce() -> Result<Output>,
     ) -> Result<Destination> {
+        if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
+            return self.folder(path);
+        }
         self.make_rereadable()?;
-        let is_for_records =
-            path == Path::new("-") || matches!(&*extension(path).0, "jsonl" | "ndjson" | "json");
+        let ending = extension(path).0;
+        let is_for_lines = matches!(&*ending, "jsonl" | "ndjson");
+        let is_for_records = is_standard_output(path) || is_for_lines || ending == "json";
         let mut first: Option<(&Input, Layout)> = None;
         for input in &self.inputs {
             // The scan reports a file that cannot be opened.
             let Ok(reader) = self.reader(input) else { continue };
             let layout = match reader.layout {
                 Layout::Whole if is_for_records || input.stamp.is_none() => Layout::Jsonl,
+                Layout::JsonArray if is_for_lines => Layout::Jsonl,
                 layout => layout,
             };
             match &first {
@@ -40,45 +59,116 @@ impl Corpus {
                 Some((_, usual)) if fit_together(usual, &layout) => {}
                 Some((other, _)) => {
                     let cause = format!("its format or its columns differ from those of {}", other.source);
-                    return Err(input.source.error(format!("{cause}, so the two cannot share one output")));
+                    return Err(input
+                        .source
+                        .error(format!("{cause}, so the two cannot share one output; {INTO_FOLDER}")));
                 }
             }
         }
-        Ok(Destination(match first.map(|(_, layout)| layout) {
-            Some(Layout::Whole) => Sink::folder(path)?,
-            Some(Layout::Csv(table)) => Sink::lines(create()?, &table.header, table.line_break)?,
-            Some(Layout::Parquet(batches)) => Sink::parquet(create()?, path, batches.schema)?,
-            _ => Sink::lines(create()?, b"", b"\n")?,
-        }))
+        let (layout, mut partitions) =
+            (first.map_or(Layout::Jsonl, |(_, layout)| layout), partitions::columns(&self.inputs));
+        let format = match &layout {
+            Layout::Whole => return require_name(path, "jsonl").and_then(|()| self.folder(path)),
+            Layout::Parquet(batches) => {
+                let fields = batches.footer.file_metadata().schema().get_fields();
+                partitions.retain(|partition| fields.iter().all(|field| field.name() != partition.name));
+                "parquet"
+            }
+            _ if let Some(partition) = partitions.first() => {
+                let cause = format!(
+                    "it would lose {}, which is in the names of folders; {INTO_FOLDER}",
+                    partition.name
+                );
+                return Err(crate::Error::new(path.display(), cause));
+            }
+            // Many a `.csv` has tabs, and a table of one column has no separator.
+            Layout::Csv(table)
+                if ending == "tsv" && (table.dialect.separator == b'\t' || table.names.len() == 1) =>
+            {
+                "tsv"
+            }
+            Layout::Csv(table) if ending != "csv" && table.dialect.separator == b'\t' => "tsv",
+            Layout::Csv(_) => "csv",
+            Layout::Lines => "txt",
+            _ => "jsonl",
+        };
+        require_name(path, format)?;
+        Ok(Destination(Target::File(Sink::new(create()?, &layout, partitions)?)))
     }
 
-    /// Reads the corpus again, and copies each entry of the scan for which `keeps`, asked in order, says yes. A
-    /// Parquet writer holds up to `buffer_size` bytes.
-    pub fn copy_kept<E: From<Error>>(
-        &self,
-        Destination(mut sink): Destination,
-        buffer_size: usize,
-        mut keeps: impl FnMut() -> std::result::Result<bool, E>,
-    ) -> std::result::Result<(), E> {
-        let mut buffer = Vec::new();
+    fn folder(&self, path: &Path) -> Result<Destination> {
+        let mut names = HashSet::default();
         for input in &self.inputs {
-            let name = self.name_in_folder(input);
-            let mut copy = |block: &Block<'_>| -> std::result::Result<(), E> {
-                let kept = (0..block.entries()?).map(|_| keeps()).collect::<std::result::Result<_, E>>()?;
-                Ok(sink.write(block, kept, &name, buffer_size)?)
-            };
-            match self.reader(input) {
-                Ok(mut reader) => {
-                    while let Some(block) = reader.next_block(&mut buffer)? {
-                        copy(&block)?;
-                        buffer = block.bytes;
-                    }
-                }
-                Err(error) => copy(&Block::unreadable(input, error))?,
+            if input.stamp.is_none() && input.depth == 0 {
+                return Err(input
+                    .source
+                    .error("it is not a file, so it cannot have its own in a folder of outputs"));
             }
-            input.require_unchanged()?;
+            if !names.insert(self.name_in_folder(input)) {
+                return Err(input
+                    .source
+                    .error(format!("another input has the same name in {}", path.display())));
+            }
         }
-        Ok(sink.finish()?)
+        // Only a trial, so that a wrong path fails at once and a killed scan leaves nothing.
+        NewFolder::begin(path).map_err(|error| write_error(path, &error))?;
+        Ok(Destination(Target::Folder(path.into())))
+    }
+
+    /// Reads the corpus again, and copies each entry of the scan, numbered from 0, that `keeps`. The files of a folder
+    /// are written side by side. Returns false, and leaves nothing, if the run is cancelled.
+    pub fn copy_kept(
+        &self,
+        Destination(target): Destination,
+        Scanned { starts, .. }: &Scanned,
+        control: &Control,
+        keeps: impl Fn(usize) -> bool + Sync,
+    ) -> Result<bool> {
+        let (done, total) = (AtomicUsize::new(0), starts[self.inputs.len()]);
+        let goes_on = |entries: usize| {
+            control
+                .report(Progress::stage("writing").steps(done.fetch_add(entries, Ordering::Relaxed), total));
+            !control.is_cancelled()
+        };
+        match target {
+            Target::File(mut sink) => {
+                for (input, start) in self.inputs.iter().zip(starts) {
+                    let reader = self.reader(input).map_err(cannot_pass)?;
+                    if !sink.append(reader, &|entry| keeps(start + entry), &goes_on)? {
+                        return Ok(false);
+                    }
+                    input.require_unchanged()?;
+                }
+                sink.finish()?;
+            }
+            Target::Folder(path) => {
+                let folder = NewFolder::begin(&path).map_err(|error| write_error(&path, &error))?;
+                let threads = rayon::current_num_threads().div_ceil(self.inputs.len().max(1));
+                self.inputs.par_iter().zip(starts).with_max_len(1).try_for_each(|(input, start)| {
+                    let (name, keeps) = (self.name_in_folder(input), |entry| keeps(start + entry));
+                    let failed = |error: io::Error| write_error(&path.join(&name), &error);
+                    match self.reader(input) {
+                        _ if control.is_cancelled() => {}
+                        Ok(reader) if !matches!(reader.layout, Layout::Whole) => {
+                            let file = folder.create(&name).map_err(failed)?;
+                            let output = Output::part(&path.join(&name), file, input.compression(), threads)?;
+                            let mut sink = Sink::new(output, &reader.layout, Vec::new())?;
+                            if sink.append(reader, &keeps, &goes_on)? {
+                                sink.finish()?;
+                            }
+                        }
+                        _ if goes_on(1) && keeps(0) => copy_file(input, &folder, &name).map_err(failed)?,
+                        _ => {}
+                    }
+                    input.require_unchanged()
+                })?;
+                if control.is_cancelled() {
+                    return Ok(false);
+                }
+                folder.finish().map_err(|error| write_error(&path, &error))?;
+            }
+        }
+        Ok(true)
     }
 
     fn reader<'a>(&self, input: &'a Input) -> Result<Reader<'a>> {
@@ -94,12 +184,26 @@ impl Corpus {
     }
 }
 
+fn copy_file(input: &Input, folder: &NewFolder, name: &Path) -> io::Result<()> {
+    let path = input
+        .source
+        .path()
+        .filter(|_| input.stamp.is_some())
+        .ok_or_else(|| io::Error::other("its input is not a file"))?;
+    let mut copy = folder.create(name)?;
+    copy.set_permissions(fs::metadata(path)?.permissions())?;
+    io::copy(&mut File::open(path)?, &mut copy).map(drop)
+}
+
 fn fit_together(first: &Layout, second: &Layout) -> bool {
     match (first, second) {
         (Layout::Csv(first), Layout::Csv(second)) => {
             first.dialect.separator == second.dialect.separator && first.names == second.names
         }
-        (Layout::Parquet(first), Layout::Parquet(second)) => first.schema.fields() == second.schema.fields(),
+        (Layout::Parquet(first), Layout::Parquet(second)) => {
+            first.footer.file_metadata().schema().get_fields()
+                == second.footer.file_metadata().schema().get_fields()
+        }
         _ => std::mem::discriminant(first) == std::mem::discriminant(second),
     }
 }

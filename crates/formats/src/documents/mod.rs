@@ -1,4 +1,4 @@
-//! Documents: JSON Lines, CSV, Parquet, and files and folders of text, PDF and DOCX.
+//! Documents: JSON Lines and arrays, CSV, Parquet, and files and folders of text, PDF and DOCX.
 //!
 //! [`read`] brings them all into memory. [`Corpus::scan`] streams them through all threads, and
 //! [`Corpus::copy_kept`] then copies some of them in their own format.
@@ -16,10 +16,13 @@ mod block;
 mod collection;
 mod corpus;
 mod csv;
+mod field;
 mod json;
+mod json_array;
 mod json_string;
 mod kept;
 mod parquet;
+mod partitions;
 mod reader;
 mod scan;
 mod sink;
@@ -34,8 +37,9 @@ pub use kept::Destination;
 pub use reader::detect;
 pub use scan::{Pace, Scanned};
 
-use crate::options::choice;
-use crate::{Error, Message, excerpt, message};
+use crate::options::{choice, one_or_more};
+use crate::{Error, Message};
+use field::{Column, Field, Role};
 
 /// How a file holds its documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +47,8 @@ use crate::{Error, Message, excerpt, message};
 pub enum Format {
     /// One JSON object on each line.
     Jsonl,
+    /// One JSON array of objects.
+    Json,
     /// A table with a header and any usual separator.
     Csv,
     /// One document in each row.
@@ -62,53 +68,34 @@ pub struct Options {
     // A command that also reads matrices gives this another flag, by its id.
     #[arg(id = "document_format", long = "format", value_name = "FORMAT", value_parser = choice::<Format>())]
     pub format: Option<Format>,
-    /// The field or column that holds the text [default: text]
+    /// The field or column that holds the text, or a path such as messages[].content; repeat it to join several
+    /// [default: text]
     #[arg(long, value_name = "NAME")]
-    pub text_field: Option<String>,
+    #[serde(default, deserialize_with = "one_or_more")]
+    pub text_field: Vec<String>,
     /// The field or column that holds the id [default: id, or else file:line]
     #[arg(long, value_name = "NAME")]
     pub id_field: Option<String>,
+    /// The field that gives [`Record::rank`].
+    #[arg(skip)]
+    #[serde(skip)]
+    pub rank_field: Option<String>,
 }
 
 impl Options {
-    fn text_field(&self) -> &str {
-        self.text_field.as_deref().unwrap_or("text")
+    /// All that is read of a record, the texts first.
+    fn fields(&self) -> Vec<Field> {
+        let texts =
+            self.text_field.iter().map(String::as_str).chain(self.text_field.is_empty().then_some("text"));
+        let id = Field::new(self.id_field.as_deref().unwrap_or("id"), Role::Id, self.id_field.is_some());
+        let rank = self.rank_field.as_deref().map(|name| Field::new(name, Role::Rank, true));
+        texts.map(|name| Field::new(name, Role::Text, true)).chain([id]).chain(rank).collect()
     }
 
-    fn id_field(&self) -> &str {
-        self.id_field.as_deref().unwrap_or("id")
+    /// The places of the fields among `names`, or the cause if one that is needed is missing.
+    fn columns(&self, names: &[String]) -> Result<Vec<Column>, Message> {
+        self.fields().iter().filter_map(|field| field.locate(names).transpose()).collect()
     }
-
-    /// The places of the text and the id among `names`, or the cause if one that is needed is missing.
-    fn columns(&self, names: &[String]) -> Result<Columns, Message> {
-        let find = |wanted: &str| {
-            let exact = names.iter().position(|name| name == wanted);
-            exact.or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
-        };
-        let missing = |wanted: &str, option: Message| {
-            const MAX_SHOWN: usize = 12;
-            let shown: Vec<_> = names.iter().take(MAX_SHOWN).map(excerpt).collect();
-            message!(
-                "there is no field {} among [{}]; name one with {}",
-                excerpt(wanted),
-                shown.join(", "),
-                option
-            )
-        };
-        let text =
-            find(self.text_field()).ok_or_else(|| missing(self.text_field(), message!("<text_field>")))?;
-        match find(self.id_field()) {
-            None if self.id_field.is_some() => Err(missing(self.id_field(), message!("<id_field>"))),
-            id => Ok(Columns { text, id }),
-        }
-    }
-}
-
-/// Where a record has its text and its id.
-#[derive(Clone, Copy, Debug)]
-struct Columns {
-    text: usize,
-    id: Option<usize>,
 }
 
 /// A document while it is being streamed.
@@ -118,6 +105,8 @@ pub struct Record<'a> {
     pub id: &'a str,
     /// At most [`text::LONGEST_TEXT`] bytes.
     pub text: &'a str,
+    /// The value of [`Options::rank_field`] as it is written, unless it is null.
+    pub rank: Option<&'a str>,
 }
 
 /// A file or a record that gave no text. The documents around it are not affected.
@@ -135,5 +124,3 @@ pub type Entry<'a> = Result<Record<'a>, Unreadable>;
 fn too_long() -> String {
     format!("a document may have at most {} MiB", text::LONGEST_TEXT >> 20)
 }
-
-const NOT_UTF8: &str = "this is not UTF-8 text; save the file as UTF-8";

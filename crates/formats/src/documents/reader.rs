@@ -1,17 +1,17 @@
 //! Tells a file's format and cuts it into blocks of whole records. Parsing them is left to other threads.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use super::block::{Block, Body};
 use super::corpus::{Input, temporary_copy};
+use super::json_array::{ArrayLines, starts_array};
 use super::{Format, Options, csv, json, parquet, too_long};
-use crate::{Result, Source, parquet_file};
+use crate::input::{NOT_TEXT, is_binary};
+use crate::{Result, Source, excerpt, kinds, message, parquet_file};
 
 /// The format is told from at most this many bytes.
 const HEAD: u64 = 1 << 16;
@@ -19,12 +19,12 @@ const HEAD: u64 = 1 << 16;
 /// The format that a regular file would be read in.
 pub fn detect(source: &Source, options: &Options) -> Result<Format> {
     let input = Input::new(source.clone(), 0, None);
-    Ok(Bytes::open(&input)?.format(&input, options))
+    Ok(Bytes::open(&input, options)?.1)
 }
 
 /// One open file.
 pub(super) struct Reader<'a> {
-    input: &'a Input,
+    pub input: &'a Input,
     pub format: Format,
     pub layout: Layout,
     bytes: Bytes,
@@ -37,6 +37,7 @@ pub(super) struct Reader<'a> {
 
 pub(super) enum Layout {
     Jsonl,
+    JsonArray,
     Lines,
     Csv(Arc<csv::Table>),
     Parquet(Box<parquet::Batches>),
@@ -46,9 +47,14 @@ pub(super) enum Layout {
 
 impl<'a> Reader<'a> {
     pub fn open(input: &'a Input, options: &Options, block_size: usize, temporary: &Path) -> Result<Self> {
-        let mut bytes = Bytes::open(input)?;
-        let (format, mut line) = (bytes.format(input, options), 1);
+        let ((mut bytes, format), mut line) = (Bytes::open(input, options)?, 1);
         let layout = match format {
+            Format::Text | Format::Lines if let Some(field) = &options.rank_field => {
+                return Err(input
+                    .source
+                    .error(message!("plain text has no field {}; try <keep_by=length>", excerpt(field))));
+            }
+            Format::Json => Layout::JsonArray,
             Format::Jsonl | Format::Lines if has_only_returns(bytes.pending.trim_ascii()) => {
                 let cause =
                     "its lines end with a carriage return alone; save it with Unix or Windows line ends";
@@ -82,6 +88,7 @@ impl<'a> Reader<'a> {
         let body = match &mut self.layout {
             Layout::Finished => return Ok(None),
             Layout::Jsonl => cut(&whole_lines).map_err(at_line).map(|()| Body::Jsonl)?,
+            Layout::JsonArray => cut(&whole_lines).map(|()| Body::JsonArray)?,
             Layout::Lines => cut(&whole_lines).map_err(at_line).map(|()| Body::Lines)?,
             Layout::Csv(table) => {
                 cut(&|bytes| table.whole_rows(bytes)).map_err(at_line).map(|()| Body::Csv(table.clone()))?
@@ -101,9 +108,43 @@ impl<'a> Reader<'a> {
                 return Ok(Some(Block { input: self.input, first_line, bytes: Vec::new(), body }));
             }
         };
+        // Decoding has put this character for each fault.
+        if !self.input.encoding.is_utf8()
+            && let Some(place) = memchr::memmem::find(buffer, "\u{fffd}".as_bytes())
+        {
+            return Err(source
+                .error(self.input.encoding.mismatch())
+                .on_line(first_line + line_breaks(&buffer[..place])));
+        }
         self.line += line_breaks(buffer);
         self.offset += buffer.len() as u64;
         Ok((!buffer.is_empty()).then(|| Block { input: self.input, first_line, bytes: take(buffer), body }))
+    }
+}
+
+/// The format of the text that starts with `start`.
+fn format(start: &[u8], input: &Input, options: &Options) -> Format {
+    // A missing field to rank by must be refused, and not change the format.
+    let options = &Options { rank_field: None, ..options.clone() };
+    let (head, table) = (start.trim_ascii_start(), || csv::Table::of(&input.source, start, false, options));
+    match (options.format, &*input.extension().0) {
+        (Some(format), _) => format,
+        _ if json::starts_with_record(head, options) => Format::Jsonl,
+        (_, "json") if head.starts_with(b"[") => Format::Json,
+        (_, "jsonl" | "ndjson") if starts_array(head) => Format::Json,
+        (_, "jsonl" | "ndjson" | "json") => Format::Jsonl,
+        (_, "csv" | "tsv") => Format::Csv,
+        (_, "parquet") => Format::Parquet,
+        // An essay may well start with a brace, or with a line that reads "Text".
+        (_, "txt" | "md" | "markdown" | "rst" | "tex") if input.depth > 0 => Format::Text,
+        _ if head.strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) => {
+            Format::Jsonl
+        }
+        _ if starts_array(head) => Format::Json,
+        (_, "") if head.is_empty() && input.stamp.is_none() => Format::Jsonl,
+        (_, "") if input.depth == 0 && table().is_ok() => Format::Csv,
+        (_, "" | "txt" | "dat" | "tab") if table().is_ok_and(|table| table.has_id()) => Format::Csv,
+        _ => Format::Text,
     }
 }
 
@@ -115,7 +156,7 @@ pub(super) fn line_breaks(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
-/// A stream, in UTF-8 if it was UTF-16.
+/// A stream: of records in UTF-8, or else as it is.
 struct Bytes {
     /// Read, and not yet handed out.
     pending: Vec<u8>,
@@ -125,40 +166,42 @@ struct Bytes {
 }
 
 impl Bytes {
-    fn open(input: &Input) -> Result<Self> {
-        let mut raw = input.stream()?;
-        let open = move || -> io::Result<Self> {
-            let had_mark = encoding_rs::Encoding::for_bom(raw.fill_buf()?).is_some();
-            let mut stream = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
-            let mut pending = Vec::new();
-            let has_ended = stream.by_ref().take(HEAD).read_to_end(&mut pending)? < HEAD as usize;
-            Ok(Self { pending, stream: Box::new(stream), has_ended, had_mark })
+    fn open(input: &Input, options: &Options) -> Result<(Self, Format)> {
+        let failed = |error: io::Error| input.source.error(error);
+        let raw = Self::of(Box::new(input.stream()?), false).map_err(failed)?;
+        let format = match &raw.pending {
+            head if head.starts_with(parquet_file::MAGIC) => options.format.unwrap_or(Format::Parquet),
+            head => format(input.encoding.decode(head).0.as_bytes(), input, options),
         };
-        open().map_err(|error| input.source.error(error))
+        if matches!(format, Format::Parquet | Format::Text) {
+            return Ok((raw, format));
+        }
+        // A spreadsheet takes a table for UTF-8 only by its mark, so one that was converted gets it too.
+        let had_mark = encoding_rs::Encoding::for_bom(&raw.pending).is_some() || !input.encoding.is_utf8();
+        if !had_mark && is_binary(&raw.pending) {
+            kinds::refuse_binary(&input.source.to_string(), &raw.pending)?;
+            return Err(input.source.error(NOT_TEXT));
+        }
+        let bytes = match (format, had_mark) {
+            (Format::Json, _) => {
+                let text = BufReader::with_capacity(HEAD as usize, input.encoding.decoding(raw.rewound()));
+                Self::of(Box::new(ArrayLines::new(text)), had_mark)
+            }
+            (_, true) => Self::of(Box::new(input.encoding.decoding(raw.rewound())), had_mark),
+            (_, false) => Ok(raw),
+        };
+        Ok((bytes.map_err(failed)?, format))
     }
 
-    fn format(&self, input: &Input, options: &Options) -> Format {
-        let head = self.pending.trim_ascii_start();
-        let table = || csv::Table::of(&input.source, &self.pending, false, options);
-        match (options.format, &*input.extension().0) {
-            (Some(format), _) => format,
-            _ if head.starts_with(parquet_file::MAGIC) => Format::Parquet,
-            _ if json::starts_with_record(head, options) => Format::Jsonl,
-            (_, "jsonl" | "ndjson" | "json") => Format::Jsonl,
-            (_, "csv" | "tsv") => Format::Csv,
-            (_, "parquet") => Format::Parquet,
-            // An essay may well start with a brace, or with a line that reads "Text".
-            (_, "txt" | "md" | "markdown" | "rst" | "tex") if input.depth > 0 => Format::Text,
-            _ if head.strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) => {
-                Format::Jsonl
-            }
-            (_, "") if head.is_empty() && input.stamp.is_none() => Format::Jsonl,
-            (_, "") if input.depth == 0 && table().is_ok() => Format::Csv,
-            (_, "" | "txt" | "dat" | "tab") if table().is_ok_and(|table| table.columns.id.is_some()) => {
-                Format::Csv
-            }
-            _ => Format::Text,
-        }
+    fn of(mut stream: Box<dyn Read + Send>, had_mark: bool) -> io::Result<Self> {
+        let mut pending = Vec::new();
+        let has_ended = stream.by_ref().take(HEAD).read_to_end(&mut pending)? < HEAD as usize;
+        Ok(Self { pending, stream, has_ended, had_mark })
+    }
+
+    fn rewound(self) -> impl Read + Send {
+        // A terminal would be asked again after its end.
+        Cursor::new(self.pending).chain(self.stream.take(if self.has_ended { 0 } else { u64::MAX }))
     }
 
     /// Fills `block` with about `size` bytes, or more if `whole` finds no end of a record in those.

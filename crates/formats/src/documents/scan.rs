@@ -1,10 +1,14 @@
 //! Streams a corpus through all threads and hands on the results in order.
 //!
 //! Each thread in turn reads a block, and parses it while it is still in its own cache. Whichever thread finishes
-//! the oldest block passes on all results that are then due.
+//! the oldest block passes on all results that are then due. Unpacking takes longer than parsing, so the
+//! next compressed files are read ahead, each by a thread of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use super::block::Block;
@@ -25,12 +29,14 @@ pub struct Pace {
     pub threads: usize,
     /// The bytes that one takes at a time. A longer record is taken whole.
     pub block_size: usize,
+    /// The bytes of compressed files that may wait unpacked.
+    pub read_ahead: usize,
 }
 
 impl Default for Pace {
     /// All threads, and blocks that stay in the second-level cache together with what is made from them.
     fn default() -> Self {
-        Self { threads: rayon::current_num_threads(), block_size: 1 << 18 }
+        Self { threads: rayon::current_num_threads(), block_size: 1 << 18, read_ahead: 64 << 20 }
     }
 }
 
@@ -41,6 +47,8 @@ pub struct Scanned {
     pub formats: Vec<Format>,
     /// What was passed over.
     pub notices: Vec<Message>,
+    /// The number of entries before each file, and in all.
+    pub(super) starts: Vec<usize>,
 }
 
 impl Corpus {
@@ -59,31 +67,46 @@ impl Corpus {
         W: FnMut(Entry<'_>, &mut B),
         E: From<Error> + Send,
     {
-        let blocks = Mutex::new(Blocks::new(self, pace.block_size));
         let order = Order::new(consume, WAITING_PER_THREAD * pace.threads);
-        let work = || {
+        let entries: Vec<_> = self.inputs.iter().map(|_| AtomicUsize::new(0)).collect();
+        let work = |blocks: &Mutex<Blocks<'_, '_>>| {
             let _guard = StopOnPanic(&order);
-            let (mut add, mut parser) = (worker(), json::Parser::default());
+            let (mut add, mut parser) = (worker(), json::Parser::new(&self.options));
             let (mut buffer, mut batch) = (Vec::new(), B::default());
             loop {
-                let Some((turn, done, block)) = spin_then_lock(&blocks).next(&mut buffer) else { return };
+                let Some(Turn { number, file, done, block }) = spin_then_lock(blocks).next(&mut buffer)
+                else {
+                    return;
+                };
+                let mut count = 0;
                 let outcome = block.and_then(|block| {
-                    let outcome = block.parse(&self.options, &mut parser, |entry| add(entry, &mut batch));
+                    let outcome = block.parse(&mut parser, |entry| {
+                        count += 1;
+                        add(entry, &mut batch);
+                    });
                     buffer = block.bytes;
                     outcome
                 });
-                let Some(empty) = order.hand_in(turn, Finished { batch, done, outcome }) else { return };
+                entries[file].fetch_add(count, Ordering::Relaxed);
+                let Some(empty) = order.hand_in(number, Finished { batch, done, outcome }) else { return };
                 batch = empty;
             }
         };
         // Not rayon's threads: these wait for each other, which could starve a parser that uses rayon.
-        std::thread::scope(|scope| {
-            for _ in 1..pace.threads {
-                scope.spawn(work);
-            }
-            work();
+        let mut scanned = std::thread::scope(|readers| {
+            let blocks = Mutex::new(Blocks::new(self, pace, readers));
+            std::thread::scope(|parsers| {
+                for _ in 1..pace.threads {
+                    parsers.spawn(|| work(&blocks));
+                }
+                work(&blocks);
+            });
+            std::mem::take(&mut locked(&blocks).scanned)
         });
-        locked(&order.state).error.take().map_or_else(|| Ok(locked(&blocks).scanned.clone()), Err)
+        for count in entries {
+            scanned.starts.push(scanned.starts[scanned.starts.len() - 1] + count.into_inner());
+        }
+        locked(&order.state).error.take().map_or(Ok(scanned), Err)
     }
 }
 
@@ -105,51 +128,77 @@ fn spin_then_lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// The blocks of all files.
-struct Blocks<'a> {
+struct Blocks<'scope, 'a> {
     corpus: &'a Corpus,
-    block_size: usize,
+    pace: Pace,
+    readers: &'scope Scope<'scope, 'a>,
     current: usize,
-    reader: Option<Reader<'a>>,
+    /// The current file, and those after it that are read ahead.
+    open: VecDeque<Feed<'a>>,
     turn: usize,
     scanned: Scanned,
     /// The bytes of all files, and of those before the current one.
     sizes: (f64, f64),
 }
 
-impl<'a> Blocks<'a> {
-    fn new(corpus: &'a Corpus, block_size: usize) -> Self {
-        let scanned = Scanned { formats: Vec::new(), notices: corpus.notices.clone() };
+enum Feed<'a> {
+    Own(Box<Reader<'a>>),
+    /// Each block comes with the offset after it.
+    Ahead(Receiver<(Result<Block<'a>>, u64)>),
+    Unreadable(Option<Error>),
+}
+
+struct Turn<'a> {
+    number: usize,
+    file: usize,
+    /// The share of the corpus up to the block.
+    done: f64,
+    block: Result<Block<'a>>,
+}
+
+impl<'scope, 'a> Blocks<'scope, 'a> {
+    fn new(corpus: &'a Corpus, pace: Pace, readers: &'scope Scope<'scope, 'a>) -> Self {
+        let scanned = Scanned { formats: Vec::new(), notices: corpus.notices.clone(), starts: vec![0] };
         let sizes = (corpus.inputs.iter().map(size).sum(), 0.0);
-        Self { corpus, block_size, current: 0, reader: None, turn: 0, scanned, sizes }
+        Self { corpus, pace, readers, current: 0, open: VecDeque::new(), turn: 0, scanned, sizes }
     }
 
-    /// The number of the next block, the share of the corpus up to it, and the block.
-    fn next(&mut self, buffer: &mut Vec<u8>) -> Option<(usize, f64, Result<Block<'a>>)> {
-        let block = loop {
-            let input = self.corpus.inputs.get(self.current)?;
-            let block = match &mut self.reader {
-                Some(reader) => reader.next_block(buffer).transpose(),
-                None => match self.open(input) {
-                    Ok(()) => continue,
-                    Err(error) => Some(Ok(Block::unreadable(input, error))),
-                },
+    fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Turn<'a>> {
+        loop {
+            while let Some(input) = self.corpus.inputs.get(self.current + self.open.len())
+                && (self.open.is_empty() || (self.open.len() < self.pace.threads && self.reads_ahead(input)))
+            {
+                let feed = self.feed(input).unwrap_or_else(|error| Feed::Unreadable(Some(error)));
+                self.open.push_back(feed);
+            }
+            let (file, input) = (self.current, self.corpus.inputs.get(self.current)?);
+            let next = match &mut self.open[0] {
+                Feed::Own(reader) => {
+                    reader.next_block(buffer).transpose().map(|block| (block, reader.offset))
+                }
+                Feed::Ahead(blocks) => blocks.recv().ok(),
+                Feed::Unreadable(error) => error.take().map(|error| (Ok(Block::unreadable(input, error)), 0)),
             };
-            if self.reader.is_none() || !matches!(block, Some(Ok(_))) {
-                (self.current, self.reader) = (self.current + 1, None);
-                self.sizes.1 += size(input);
+            if !matches!(next, Some((Ok(_), _))) {
+                self.open.pop_front();
+                (self.current, self.sizes.1) = (file + 1, self.sizes.1 + size(input));
             }
-            if let Some(block) = block {
-                break block;
+            if let Some((block, offset)) = next {
+                self.turn += 1;
+                let done = ((self.sizes.1 + offset as f64) / self.sizes.0).min(1.0);
+                return Some(Turn { number: self.turn - 1, file, done, block });
             }
-        };
-        self.turn += 1;
-        let done = self.sizes.1 + self.reader.as_ref().map_or(0.0, |reader| reader.offset as f64);
-        Some((self.turn - 1, (done / self.sizes.0).min(1.0), block))
+        }
     }
 
-    fn open(&mut self, input: &'a Input) -> Result<()> {
+    fn reads_ahead(&self, input: &Input) -> bool {
+        let (ending, is_compressed) = input.extension();
+        self.pace.threads > 1 && input.stamp.is_some() && (is_compressed || ending == "parquet")
+    }
+
+    fn feed(&mut self, input: &'a Input) -> Result<Feed<'a>> {
         let Corpus { options, temporary_folder, .. } = self.corpus;
-        let reader = self.reader.insert(Reader::open(input, options, self.block_size, temporary_folder)?);
+        let mut reader = Reader::open(input, options, self.pace.block_size, temporary_folder)?;
         if !self.scanned.formats.contains(&reader.format) {
             self.scanned.formats.push(reader.format);
         }
@@ -157,7 +206,19 @@ impl<'a> Blocks<'a> {
             let notice = table.dialect.notice.as_ref();
             self.scanned.notices.extend(notice.map(|notice| message!("{}: {}", &input.source, notice)));
         }
-        Ok(())
+        if !self.reads_ahead(input) || matches!(reader.layout, Layout::Whole) {
+            return Ok(Feed::Own(Box::new(reader)));
+        }
+        let (sender, blocks) = sync_channel(self.pace.read_ahead / self.pace.threads / self.pace.block_size);
+        self.readers.spawn(move || {
+            while let Some(block) = reader.next_block(&mut Vec::new()).transpose() {
+                let has_failed = block.is_err();
+                if sender.send((block, reader.offset)).is_err() || has_failed {
+                    break;
+                }
+            }
+        });
+        Ok(Feed::Ahead(blocks))
     }
 }
 

@@ -1,137 +1,117 @@
-//! The three kinds of output for kept documents. Each takes its name only when it is complete.
+//! A file of kept records, in the format of its inputs.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
-use arrow_array::BooleanArray;
-use arrow_schema::SchemaRef;
-use arrow_select::filter::filter_record_batch;
-use parquet::arrow::ArrowWriter;
-use tempfile::TempDir;
+use std::io::Write;
+use std::path::PathBuf;
 
 use super::block::{Block, Body};
-use crate::{Error, Output, Result, message, parquet_file};
+use super::partitions;
+use super::reader::{Layout, Reader};
+use crate::output::write_error;
+use crate::parquet_file::{Copier, Partition, guarded};
+use crate::{Error, Output, Result, message};
 
 pub(super) enum Sink {
-    Lines { output: Box<Output>, line_break: &'static [u8] },
-    Parquet { writer: Box<ArrowWriter<Output>>, path: PathBuf },
-    Folder { unfinished: Option<TempDir>, path: PathBuf },
+    Text(Box<TextSink>),
+    Parquet { copier: Box<Copier<Output>>, path: PathBuf, partitions: Vec<String> },
+}
+
+pub(super) struct TextSink {
+    output: Output,
+    /// What stands before each record but the first, after each, and after all.
+    marks: [&'static [u8]; 3],
+    is_empty: bool,
 }
 
 impl Sink {
-    pub fn lines(mut output: Output, header: &[u8], line_break: &'static [u8]) -> Result<Self> {
-        if !header.is_empty() {
-            write_line(&mut output, header, line_break)?;
-        }
-        Ok(Self::Lines { output: Box::new(output), line_break })
+    /// For files of this layout. Only Parquet has `partitions`.
+    pub fn new(mut output: Output, layout: &Layout, partitions: Vec<Partition>) -> Result<Self> {
+        let (start, marks): (Vec<u8>, [&[u8]; 3]) = match layout {
+            Layout::Parquet(batches) => {
+                let (path, names) =
+                    (output.name().to_owned(), partitions.iter().map(|column| column.name.clone()).collect());
+                let copier = Copier::new(output, &batches.footer, partitions)
+                    .map_err(|error| write_error(&path, &error))?;
+                return Ok(Self::Parquet { copier: Box::new(copier), path, partitions: names });
+            }
+            Layout::Csv(table) => ([&table.header, table.line_break].concat(), [b"", table.line_break, b""]),
+            Layout::JsonArray => (b"[\n".into(), [b",\n", b"", b"\n]\n"]),
+            _ => (Vec::new(), [b"", b"\n", b""]),
+        };
+        output.write_all(&start).map_err(|error| output.error(&error))?;
+        Ok(Self::Text(Box::new(TextSink { output, marks, is_empty: true })))
     }
 
-    pub fn parquet(output: Output, path: &Path, schema: SchemaRef) -> Result<Self> {
-        let writer = parquet_file::writer(output, schema).map_err(|error| cannot_write(path, error))?;
-        Ok(Self::Parquet { writer: Box::new(writer), path: path.into() })
-    }
-
-    pub fn folder(path: &Path) -> Result<Self> {
-        if path.exists() && !fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none()) {
-            return Err(Error::new(
-                path.display(),
-                "it exists already; kept files go into a new or empty folder",
-            ));
-        }
-        // Only a trial, so that a wrong path fails at once and a killed scan leaves nothing.
-        folder_beside(path).map_err(|error| cannot_write(path, error))?;
-        Ok(Self::Folder { unfinished: None, path: path.into() })
-    }
-
-    /// Copies the entries of `block` that are `kept`. In a folder its file gets `name`.
-    pub fn write(
+    /// Copies the entries of a file that `keeps`, by their numbers from 0. Returns false if `goes_on`, which is told
+    /// of each further number of entries done, stopped it.
+    pub fn append(
         &mut self,
-        block: &Block<'_>,
-        kept: Vec<bool>,
-        name: &Path,
-        buffer_size: usize,
-    ) -> Result<()> {
-        match (self, &block.body) {
-            _ if !kept.contains(&true) => Ok(()),
-            (Self::Folder { unfinished, path }, _) => {
-                let source = block.input.source.path().unwrap_or(name);
-                copy_into(unfinished, path, source, name)
-                    .map_err(|error| cannot_write(&path.join(name), error))
+        mut reader: Reader<'_>,
+        keeps: &dyn Fn(usize) -> bool,
+        goes_on: &dyn Fn(usize) -> bool,
+    ) -> Result<bool> {
+        let source = &reader.input.source;
+        match (self, &reader.layout) {
+            (Self::Parquet { copier, path, partitions }, Layout::Parquet(batches)) => {
+                let file = batches.file.try_clone().map_err(|error| source.error(error))?;
+                let values = partitions::values(reader.input, partitions);
+                let copy = || Ok::<_, Error>(copier.append((file, &batches.footer), &values, keeps, goes_on));
+                guarded(&source.to_string(), copy)?
+                    .map_err(|error| write_error(path, &format!("{error}, while copying {source}")))
             }
-            (Self::Parquet { writer, path }, Body::Parquet(batch)) => {
-                let mut write = || -> parquet::errors::Result<()> {
-                    writer.write(&filter_record_batch(&batch.rows, &BooleanArray::from(kept.clone()))?)?;
-                    if writer.memory_size() > buffer_size { writer.flush() } else { Ok(()) }
-                };
-                write().map_err(|error| cannot_write(path, error))
+            (Self::Parquet { .. }, _) | (_, Layout::Parquet(_)) => {
+                Err(source.error("it changed while it was being read"))
             }
-            (Self::Lines { output, line_break }, _) => write_lines(output, line_break, block, &kept),
-            (Self::Parquet { .. }, _) => Err(cannot_pass(block.whole_text().err(), block)),
+            (Self::Text(sink), _) => {
+                let (mut buffer, mut first) = (Vec::new(), 0);
+                while let Some(block) = reader.next_block(&mut buffer)? {
+                    let entries = sink.append(&block, &|entry| keeps(first + entry))?;
+                    (buffer, first) = (block.bytes, first + entries);
+                    if !goes_on(entries) {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
         }
     }
 
     pub fn finish(self) -> Result<()> {
         match self {
-            Self::Lines { output, .. } => output.finish(),
-            Self::Parquet { writer, path } => {
-                writer.into_inner().map_err(|error| cannot_write(&path, error))?.finish()
+            Self::Text(sink) => sink.output.fill(|output| output.write_all(sink.marks[2])),
+            Self::Parquet { copier, path, .. } => {
+                copier.finish().map_err(|error| write_error(&path, &error))?.finish()
             }
-            Self::Folder { unfinished, path } => unfinished
-                .map_or_else(
-                    || fs::create_dir_all(&path),
-                    |folder| fs::rename(folder.path().join(KEPT), &path),
-                )
-                .map_err(|error| cannot_write(&path, error)),
         }
     }
 }
 
-fn write_lines(output: &mut Output, line_break: &[u8], block: &Block<'_>, kept: &[bool]) -> Result<()> {
-    let mut spans = Vec::new();
-    match &block.body {
-        Body::Jsonl | Body::Lines => spans.extend(block.lines().map(|(_, span)| span)),
-        Body::Csv(table) => table.each_row(block, |_, row| spans.push(row.span()))?,
-        Body::Parquet(_) => return Err(cannot_pass(None, block)),
-        Body::Whole | Body::Unreadable(_) => {
-            let text = block.whole_text().map_err(|error| cannot_pass(Some(error), block))?;
-            let record = serde_json::json!({ "id": block.input.source.to_string(), "text": text });
-            return write_line(output, record.to_string().as_bytes(), line_break);
+impl TextSink {
+    /// Returns the number of the block's entries.
+    fn append(&mut self, block: &Block<'_>, keeps: &dyn Fn(usize) -> bool) -> Result<usize> {
+        let mut spans = Vec::new();
+        match &block.body {
+            Body::Jsonl | Body::JsonArray | Body::Lines => spans.extend(block.lines().map(|(_, span)| span)),
+            Body::Csv(table) => table.each_row(block, |_, row| spans.push(row.span()))?,
+            _ if keeps(0) => {
+                let text = block.whole_text().map_err(cannot_pass)?;
+                let record = serde_json::json!({ "id": block.input.source.to_string(), "text": text });
+                return self.write(record.to_string().as_bytes()).map(|()| 1);
+            }
+            _ => return Ok(1),
         }
+        for (_, span) in spans.iter().enumerate().filter(|&(entry, _)| keeps(entry)) {
+            self.write(&block.bytes[span.clone()])?;
+        }
+        Ok(spans.len())
     }
-    let mut spans = spans.into_iter().zip(kept).filter(|&(_, &is_kept)| is_kept);
-    spans.try_for_each(|(span, _)| write_line(output, &block.bytes[span], line_break))
+
+    fn write(&mut self, record: &[u8]) -> Result<()> {
+        let before = if std::mem::take(&mut self.is_empty) { b"" } else { self.marks[0] };
+        let written = [before, record, self.marks[1]].iter().try_for_each(|part| self.output.write_all(part));
+        written.map_err(|error| self.output.error(&error))
+    }
 }
 
-fn write_line(output: &mut Output, line: &[u8], line_break: &[u8]) -> Result<()> {
-    output.write_all(line).and_then(|()| output.write_all(line_break)).map_err(|error| output.error(&error))
-}
-
-/// The result is made inside the temporary folder, which is private, so that it gets the usual permissions.
-const KEPT: &str = "kept";
-
-fn folder_beside(path: &Path) -> io::Result<TempDir> {
-    let path = std::path::absolute(path)?;
-    tempfile::Builder::new().prefix(".nearopt-").tempdir_in(path.parent().unwrap_or(&path))
-}
-
-fn copy_into(unfinished: &mut Option<TempDir>, path: &Path, source: &Path, name: &Path) -> io::Result<()> {
-    let folder = match unfinished {
-        Some(folder) => folder,
-        None => unfinished.insert(folder_beside(path)?),
-    };
-    let target = folder.path().join(KEPT).join(name);
-    fs::create_dir_all(target.parent().unwrap_or(&target))?;
-    // Two inputs with one name must not overwrite each other.
-    File::create_new(&target)?;
-    fs::copy(source, target).map(drop)
-}
-
-fn cannot_write(path: &Path, error: impl std::fmt::Display) -> Error {
-    Error::new(path.display(), format!("cannot write: {error}"))
-}
-
-fn cannot_pass(error: Option<Error>, block: &Block<'_>) -> Error {
-    let error = error.unwrap_or_else(|| block.input.source.error("it changed while it was being read"));
+pub(super) fn cannot_pass(error: Error) -> Error {
     Error { cause: message!("{}; the whole file cannot be passed through", error.cause), ..error }
 }

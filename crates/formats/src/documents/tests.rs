@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::{Output, parquet_file};
+use crate::{Output, Source, parquet_file};
 
 fn folder_with(files: &[(&str, &[u8])]) -> (tempfile::TempDir, Vec<PathBuf>) {
     let folder = tempfile::tempdir().unwrap();
@@ -33,8 +33,97 @@ fn pairs<const N: usize>(pairs: [(&str, &str); N]) -> Vec<(String, String)> {
 fn copy_alternate(paths: &[PathBuf], target: &Path) -> crate::Result<()> {
     let mut corpus = Corpus::open(paths, &Options::default())?;
     let destination = corpus.destination(target, || Output::create(target))?;
-    let mut answers = [true, false].into_iter().cycle();
-    corpus.copy_kept(destination, 1 << 20, || Ok(answers.next().unwrap()))
+    let scanned =
+        corpus.scan(Pace::default(), || |_: Entry<'_>, (): &mut ()| {}, |(), _| Ok::<_, Error>(()))?;
+    corpus.copy_kept(destination, &scanned, &lp_core::Control::new(), |entry| entry % 2 == 0).map(drop)
+}
+
+fn texts_by(fields: &[&str], name: &str, content: impl AsRef<[u8]>) -> crate::Result<Vec<String>> {
+    let (_folder, paths) = folder_with(&[(name, content.as_ref())]);
+    let options =
+        Options { text_field: fields.iter().map(|&field| field.into()).collect(), ..Options::default() };
+    Ok(read(&paths, &options)?.complete()?.documents.into_iter().map(|document| document.text).collect())
+}
+
+#[test]
+fn nested_and_several_fields_are_joined_by_line_breaks() {
+    let chat = r#"{"m": [{"c": "a", "w": [NaN, "NaN\""]}, {"c": null}, {"C": "b"}], "n": -Infinity, "x": {"y": "c"}, "p.q": "d"}"#;
+    for (fields, text) in
+        [(&["m[].c"][..], "a\nb"), (&["x.y", "m[2].c", "p.q"], "c\nb\nd"), (&["m[1].c", "x.y"], "c")]
+    {
+        assert_eq!(texts_by(fields, "a.jsonl", chat).unwrap(), [text]);
+    }
+    for (fields, cause) in
+        [(&["m"][..], "a path such as"), (&["x.y", "m[].d"], "no field \"m[].d\""), (&["n"], "not a string")]
+    {
+        assert!(texts_by(fields, "a.jsonl", chat).unwrap_err().to_string().contains(cause));
+    }
+    assert_eq!(texts_by(&["b", "a"], "a.csv", "a,b\nx,y\n").unwrap(), ["y\nx"]);
+}
+
+#[test]
+fn an_array_is_read_as_records_and_kept_as_its_name_says() {
+    let array = "\u{feff}[\r\n {\r\n  \"id\": 1,\r\n  \"text\": \"a  ],\\\"\\\\\"\r\n },\n{\"id\": [2], \"text\": \"b\"}, {\"id\": 3, \"text\": \"c\"}\n]\n";
+    assert_eq!(read_one("a", array).unwrap(), pairs([("1", "a  ],\"\\"), ("[2]", "b"), ("3", "c")]));
+    assert!(read_one("a.json", &array[..array.len() - 3]).unwrap_err().cause.contains("cut short"));
+    let (folder, paths) = folder_with(&[("a.json", array.as_bytes())]);
+    let [whole, lines] = ["kept.json", "kept.jsonl"].map(|name| {
+        copy_alternate(&paths, &folder.path().join(name)).unwrap();
+        fs::read_to_string(folder.path().join(name)).unwrap()
+    });
+    let records: Vec<serde_json::Value> = serde_json::from_str(&array[3..]).unwrap();
+    let lines: Vec<serde_json::Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(lines.iter().eq([&records[0], &records[2]]));
+    assert_eq!(serde_json::from_str::<Vec<serde_json::Value>>(&whole).unwrap(), lines);
+    assert!(
+        copy_alternate(&paths, &folder.path().join("kept.parquet"))
+            .unwrap_err()
+            .cause
+            .contains("would hold .jsonl")
+    );
+}
+
+#[test]
+fn a_named_encoding_holds_for_records_and_whole_files() {
+    let files: [(_, &[u8]); _] = [
+        ("a.csv", b"id;text\n1;Gr\xf6\xdfe\n"),
+        ("b.txt", b"\xe9t\xe9"),
+        ("c.jsonl", b"\xef\xbb\xbf{\"text\": \"\xc3\xa9\"}"),
+    ];
+    let (_folder, paths) = folder_with(&files);
+    let read_in = |label: &str| {
+        label.parse::<crate::Encoding>().unwrap().scope(|| read(&paths, &Options::default())?.complete())
+    };
+    assert!(
+        read_in("cp1252").unwrap().documents.iter().map(|document| &document.text).eq(["Größe", "été", "é"])
+    );
+    assert!(read_in("euc-jp").unwrap_err().to_string().contains("not EUC-JP"));
+}
+
+#[test]
+fn shards_keep_their_paths_and_compression_and_bookkeeping_is_not_data() {
+    let (folder, _) = folder_with(&[("in/_SUCCESS", b""), ("in/README.md", b"About"), ("in/a/keep", b"")]);
+    let (input, target) = (folder.path().join("in"), folder.path().join("out"));
+    fs::remove_file(input.join("a/keep")).unwrap();
+    let shards = [
+        ("a/0.jsonl.gz", "{\"text\": \"0\"}\n"),
+        ("a/1.jsonl.zst", "{\"text\": \"1\"}\n"),
+        ("b.csv.xz", "text\n2\n3\n"),
+    ];
+    shards.iter().for_each(|(name, content)| crate::write_file(input.join(name), content).unwrap());
+    fs::create_dir(&target).unwrap();
+    #[cfg(unix)]
+    fs::set_permissions(&target, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    let permissions = fs::metadata(&target).unwrap().permissions();
+    copy_alternate(std::slice::from_ref(&input), &target).unwrap();
+    for ((name, content), kept) in shards.into_iter().zip([14, 0, 7]) {
+        assert_eq!(fs::read(target.join(name)).unwrap()[..2], fs::read(input.join(name)).unwrap()[..2]);
+        assert_eq!(Source::new(target.join(name)).read().unwrap().bytes(), &content.as_bytes()[..kept]);
+    }
+    assert_eq!(
+        (fs::read_dir(&target).unwrap().count(), fs::metadata(&target).unwrap().permissions()),
+        (2, permissions)
+    );
 }
 
 #[test]
@@ -57,7 +146,8 @@ fn a_bad_record_is_named_with_its_line_and_cause() {
         ("a.jsonl", b"\n{\"body\": \"a\"}", "line 2: there is no field \"text\" among [\"body\"]"),
         ("a.jsonl", b"{\"text\": null}", "holds \"null\", not a string"),
         ("a.jsonl", b"{\"text\": \"\xe9\"}", "not UTF-8"),
-        ("a.json", b"[{\"text\": \"a\"}]", "JSON array"),
+        ("a.json", b"[{\"text\": \"a\"}, 7]", "record 2: this is not a JSON object"),
+        ("a.jsonl", b"\0\0\x01\x02\xff\x03", "binary"),
         ("a.csv", b"id,body\n1,a\n", "line 1: there is no field \"text\""),
         ("a.csv", b"id,text\n1,\"a\nb\"\n2,c, d\n3,e\n", "line 4: it has 3 cells and the header 2"),
         ("a.csv", b"id,text\n1,a\n2,\"b\n3,c\n", "line 3: a quotation mark is opened and never closed"),
@@ -77,9 +167,11 @@ fn blocks_of_any_size_on_any_threads_give_the_records_in_order() {
     let rows: String =
         texts.iter().map(|text| format!("3\",5\",\"{}\"\r\n", text.replace('"', "\"\""))).collect();
     for (name, content, last_line) in
-        [("a", json, 4000), ("a.csv", format!("high,wide,text\r\n{rows}"), 8000)]
+        [("a", json, 4000), ("a.csv.gz", format!("high,wide,text\r\n{rows}"), 8000)]
     {
-        let (_folder, paths) = folder_with(&[(name, content.as_bytes())]);
+        let folder = tempfile::tempdir().unwrap();
+        let paths = [folder.path().join(name)];
+        crate::write_file(&paths[0], content).unwrap();
         for (threads, block_size) in [(1, 1 << 20), (3, 1), (8, 1000)] {
             let mut found = Vec::new();
             let own = |entry: Entry<'_>, batch: &mut Vec<_>| {
@@ -90,7 +182,7 @@ fn blocks_of_any_size_on_any_threads_give_the_records_in_order() {
                 Ok::<_, Error>(())
             };
             let corpus = Corpus::open(&paths, &Options::default()).unwrap();
-            corpus.scan(Pace { threads, block_size }, || own, gather).unwrap();
+            corpus.scan(Pace { threads, block_size, read_ahead: 4000 }, || own, gather).unwrap();
             assert!(found.iter().map(|(_, text)| text).eq(&texts));
             assert!(found[3999].0.ends_with(&format!(":{last_line}")));
         }
@@ -163,6 +255,42 @@ fn parquet_keeps_every_column_also_when_it_is_compressed() {
     }
 }
 
+/// pyarrow wrote the parts, with INT96, UUID, JSON and decimal columns, nested texts, Brotli and a key in the footer.
+#[test]
+fn parquet_keeps_its_types_values_keys_and_partitions() {
+    use ::parquet::file::reader::{FileReader, SerializedFileReader};
+    let input = [Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/dedup/parquet-types/input")];
+    let options = Options { text_field: vec!["chat[].content".into(), "text".into()], ..Options::default() };
+    let found = read(&input, &options).unwrap().complete().unwrap().documents;
+    assert_eq!((&*found[0].id, &*found[0].text), ("7.50", "hello\nthere\nthe tide came in"));
+    let by_uuid = read(&input, &Options { id_field: Some("key".into()), ..options }).unwrap().documents;
+    assert_eq!(by_uuid[1].id, "00000000-0000-0000-0000-000000000001");
+
+    let folder = tempfile::tempdir().unwrap();
+    copy_alternate(&input, &folder.path().join("kept.parquet")).unwrap();
+    let [old, new] =
+        [input[0].join("year=2020/lang=a%2Fb/part-0.parquet"), folder.path().join("kept.parquet")]
+            .map(|path| SerializedFileReader::new(fs::File::open(path).unwrap()).unwrap());
+    let [(old_fields, old_rows), (new_fields, new_rows)] = [&old, &new].map(|file| {
+        let footer = file.metadata().file_metadata();
+        assert!(footer.key_value_metadata().unwrap().iter().any(|entry| entry.key == "origin"));
+        let rows: Vec<_> = file.get_row_iter(None).unwrap().map(|row| row.unwrap().into_columns()).collect();
+        (footer.schema().get_fields(), rows)
+    });
+    assert_eq!(new_fields[..old_fields.len()], *old_fields);
+    assert_eq!(new_rows.len(), 2);
+    for (new, old) in new_rows.iter().zip(old_rows.iter().step_by(2)) {
+        assert_eq!(new[..old.len()], *old);
+        assert!(
+            new[old.len()..]
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .eq(["year=2020", "lang=\"a/b\""])
+        );
+    }
+    assert_eq!(read(&[folder.path().into()], &Options::default()).unwrap().documents.len(), 2);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
 
@@ -175,8 +303,8 @@ proptest! {
         if let Some((place, piece)) = damage {
             line.insert_str(line.floor_char_boundary(place.index(line.len())), &piece);
         }
-        let (mut parser, followed) = (json::Parser::default(), format!("{line}\n\"}}"));
-        let ours = parser.parse(followed.as_bytes(), 0..line.len(), &Options::default()).ok().map(|(_, text)| text);
+        let (mut parser, followed) = (json::Parser::new(&Options::default()), format!("{line}\n\"}}"));
+        let ours = parser.parse(followed.as_bytes(), 0..line.len()).ok().map(|values| values.text);
         let theirs = serde_json::from_str::<serde_json::Value>(&line).ok();
         // Only this parser takes half a surrogate pair.
         prop_assume!(!ours.is_some_and(|text| text.contains('\u{fffd}')));

@@ -1,5 +1,6 @@
 //! Atomic writes: a file holds its old content or all of the new, whatever happens on the way.
 
+mod folder;
 mod name;
 mod target;
 mod write_behind;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 
+pub(crate) use folder::NewFolder;
 pub use name::require_name;
 pub use target::{is_standard_output, refuse_overwrite};
 use write_behind::WriteBehind;

@@ -1,6 +1,8 @@
 //! What the readers of Parquet matrices and documents share.
 
+mod cell;
 mod claims;
+mod copy;
 mod delta;
 mod thrift;
 
@@ -8,14 +10,15 @@ use std::fmt::Display;
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, downcast_integer_array, types};
-use arrow_schema::{DataType, SchemaRef};
+use arrow_schema::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use parquet::file::reader::ChunkReader;
+
+pub(crate) use cell::{cell_bytes, cell_text};
+pub(crate) use copy::{Copier, Partition};
 
 use crate::guard::contain_panic;
 use crate::{Error, Result};
@@ -50,26 +53,4 @@ pub(crate) fn open<T: ChunkReader + 'static>(
 pub(crate) fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> parquet::errors::Result<ArrowWriter<W>> {
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     ArrowWriter::try_new(out, schema, Some(properties))
-}
-
-/// A cell that holds a string, a number or a truth value, as text. Others, and nulls, give `None`.
-pub(crate) fn cell_text(column: &dyn Array, row: usize) -> Option<String> {
-    if column.is_null(row) {
-        return None;
-    }
-    Some(downcast_integer_array!(
-        column => column.value(row).to_string(),
-        DataType::Utf8 => column.as_string::<i32>().value(row).to_owned(),
-        DataType::LargeUtf8 => column.as_string::<i64>().value(row).to_owned(),
-        DataType::Utf8View => column.as_string_view().value(row).to_owned(),
-        DataType::Boolean => column.as_boolean().value(row).to_string(),
-        DataType::Float32 => column.as_primitive::<types::Float32Type>().value(row).to_string(),
-        DataType::Float64 => column.as_primitive::<types::Float64Type>().value(row).to_string(),
-        DataType::Dictionary(..) => {
-            let dictionary = column.as_any_dictionary();
-            let key = cell_text(dictionary.keys(), row)?.parse().ok()?;
-            cell_text(dictionary.values(), key)?
-        }
-        _ => return None,
-    ))
 }

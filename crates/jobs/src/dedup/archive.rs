@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use text::{Shingling, Unit};
 
 use super::Options;
+use super::template::Template;
 use crate::index::{IndexFile, Metric, jaccard};
 use crate::{Error, Result};
 
@@ -33,30 +34,41 @@ impl Archive {
         })
     }
 
-    /// The index's shingling, unless the options ask for another.
-    pub fn shingling_for(&self, options: &Options) -> Result<Shingling> {
-        let (length, has_words) = (self.shingling.length(), self.shingling.unit() == Unit::Words);
-        if options.ngram.is_some_and(|ngram| ngram != length) || (options.characters && has_words) {
-            let unit = self.shingling.unit().name();
+    /// The index's shingling, unless the options ask for another, or the `first` index has another.
+    pub fn shingling_for(&self, options: &Options, first: &Self) -> Result<Shingling> {
+        let (length, unit) = (self.shingling.length(), self.shingling.unit());
+        if self.shingling != first.shingling {
+            return Err(self.error(format!(
+                "its shingles differ from those of {}; build both alike",
+                first.path.display()
+            )));
+        }
+        if options.ngram.is_some_and(|ngram| ngram != length)
+            || (options.characters && unit != Unit::Characters)
+            || (options.words_only && unit != Unit::Words)
+        {
+            let signs = if unit == Unit::SignedWords { " with their signs" } else { "" };
             return Err(self.error(message!(
-                "its shingles are of {} {}; leave out <ngram> and <characters>",
+                "its shingles are of {} {}{}; leave out <ngram>, <words_only> and <characters>",
                 length,
-                unit
+                unit.name(),
+                signs
             )));
         }
         Ok(self.shingling)
     }
 
-    /// Appends, as earlier documents, those that may match one in `deduplicator`. Pages of the file count as memory
+    /// Appends, as earlier documents, those that pass the `sieve`, and returns how many. Pages of the file count as memory
     /// while it is mapped, so it is mapped anew for each part of about `memory` bytes.
     pub fn add_suspects(
         &self,
         deduplicator: &mut Deduplicator,
         names: &mut Names,
+        (sieve, template): (&Sieve, &Template),
         memory: usize,
         control: &Control,
-    ) -> Result<()> {
-        let (sieve, (documents, shingles)) = (deduplicator.sieve(control)?, self.size);
+    ) -> Result<usize> {
+        let ((documents, shingles), mut added) = (self.size, 0);
         let part = (memory / size_of::<u64>() / (shingles / documents.max(1) + TASK)).max(1);
         for start in (0..documents).step_by(part) {
             control.report(Progress::stage("reading the index").steps(start, documents));
@@ -69,13 +81,15 @@ impl Archive {
             }
             let end = documents.min(start + part);
             let tasks = (start..end).into_par_iter().step_by(TASK);
-            let sifted = tasks.map(|first| sift(&file, &index, &sieve, first..end.min(first + TASK)));
+            let sifted =
+                tasks.map(|first| sift(&file, &index, sieve, template, first..end.min(first + TASK)));
             for (mut batch, ids) in sifted.collect::<Result<Vec<_>>>()? {
                 deduplicator.append_earlier(&mut batch)?;
                 names.extend(ids.iter().map(String::as_str))?;
+                added += ids.len();
             }
         }
-        Ok(())
+        Ok(added)
     }
 
     fn error(&self, cause: impl Into<Message>) -> Error {
@@ -94,11 +108,13 @@ fn sift(
     file: &IndexFile,
     index: &jaccard::Index,
     sieve: &Sieve,
+    template: &Template,
     items: Range<usize>,
 ) -> Result<(Batch, Vec<String>)> {
-    let (mut batch, mut ids) = (Batch::default(), Vec::new());
+    let (mut batch, mut ids, mut own) = (Batch::default(), Vec::new(), Vec::new());
     for item in items {
-        if sieve.add(index.sets().get(item).map_err(|error| file.error(error))?, &mut batch) {
+        let shingles = index.sets().get(item).map_err(|error| file.error(error))?;
+        if sieve.add(template.set_aside(shingles, &mut own), &mut batch) {
             ids.push(file.id(item as u32)?.to_string());
         }
     }

@@ -1,49 +1,80 @@
-//! The TSV files of pairs and of removals.
+//! The lists of pairs and of removals.
 
 use std::io::Write;
 
-use formats::{Output, tsv_cell};
+use formats::{Output, inert_cell, require_name, tsv_cell};
 
 use super::Pair;
 use crate::Result;
 
-/// The lists that the user asked for.
+/// A list that may have been asked for: TSV, or CSV if it is named so.
+pub struct List {
+    output: Option<Output>,
+    is_csv: bool,
+}
+
+impl List {
+    /// Writes the header.
+    pub fn new(mut output: Option<Output>, header: &[&str]) -> Result<Self> {
+        let mut is_csv = false;
+        if let Some(output) = &mut output {
+            let as_tsv = require_name(output.name(), "tsv");
+            is_csv = as_tsv.is_err() && require_name(output.name(), "csv").is_ok();
+            as_tsv.or_else(|error| if is_csv { Ok(()) } else { Err(error) })?;
+            writeln!(output, "{}", header.join(if is_csv { "," } else { "\t" }))
+                .map_err(|error| output.error(&error))?;
+        }
+        Ok(Self { output, is_csv })
+    }
+
+    /// Writes a row of two ids, and their similarity if they have one.
+    pub fn add(&mut self, ids: [&str; 2], similarity: Option<f64>) -> Result<()> {
+        const MILLIONTHS: f64 = 1e6;
+        let Some(output) = &mut self.output else { return Ok(()) };
+        let separator = if self.is_csv { ',' } else { '\t' };
+        let [left, right] = ids.map(|id| match inert_cell(id) {
+            _ if !self.is_csv => tsv_cell(id),
+            cell if cell.contains([',', '"', '\n', '\r']) => {
+                format!("\"{}\"", cell.replace('"', "\"\"")).into()
+            }
+            cell => cell,
+        });
+        let written = match similarity.map(|similarity| (similarity * MILLIONTHS).round() / MILLIONTHS) {
+            Some(similarity) => writeln!(output, "{left}{separator}{right}{separator}{similarity}"),
+            None => writeln!(output, "{left}{separator}{right}"),
+        };
+        Ok(written.map_err(|error| output.error(&error))?)
+    }
+
+    /// Gives the file its name.
+    pub fn finish(self) -> Result<()> {
+        Ok(self.output.map_or(Ok(()), Output::finish)?)
+    }
+}
+
+/// The two lists of `dedup`.
 pub struct Lists {
-    pairs: Option<Output>,
-    removed: Option<Output>,
+    pairs: List,
+    removed: List,
 }
 
 impl Lists {
     /// Writes the headers.
-    pub fn new(mut pairs: Option<Output>, mut removed: Option<Output>) -> Result<Self> {
-        write_row(&mut pairs, "first", "second", "similarity")?;
-        write_row(&mut removed, "removed", "kept", "similarity")?;
-        Ok(Self { pairs, removed })
+    pub fn new(pairs: Option<Output>, removed: Option<Output>) -> Result<Self> {
+        let pairs = List::new(pairs, &["first", "second", "similarity"])?;
+        Ok(Self { pairs, removed: List::new(removed, &["removed", "kept", "similarity"])? })
     }
 
     /// Lists a pair, and the removal if it is one.
     pub fn add(&mut self, pair: Pair<'_>) -> Result<()> {
-        const MILLIONTHS: f64 = 1e6;
-        let similarity = (pair.similarity * MILLIONTHS).round() / MILLIONTHS;
         if pair.removes {
-            write_row(&mut self.removed, pair.second, pair.first, similarity)?;
+            self.removed.add([pair.second, pair.first], Some(pair.similarity))?;
         }
-        write_row(&mut self.pairs, pair.first, pair.second, similarity)
+        self.pairs.add([pair.first, pair.second], Some(pair.similarity))
     }
 
     /// Gives the files their names.
     pub fn finish(self) -> Result<()> {
-        Ok([self.pairs, self.removed].into_iter().flatten().try_for_each(Output::finish)?)
+        self.pairs.finish().and_then(|()| self.removed.finish())
     }
-}
-
-fn write_row(
-    output: &mut Option<Output>,
-    left: &str,
-    right: &str,
-    similarity: impl std::fmt::Display,
-) -> Result<()> {
-    let Some(output) = output else { return Ok(()) };
-    Ok(writeln!(output, "{}\t{}\t{similarity}", tsv_cell(left), tsv_cell(right))
-        .map_err(|error| output.error(&error))?)
 }

@@ -1,6 +1,6 @@
 //! `dedup`: removes each document that is a near-duplicate of an earlier kept one.
 //!
-//! [`Job::of_texts`] takes documents that are in memory. [`open`] and [`execute`] stream files of any size.
+//! [`Job::of_texts`] takes documents that are in memory. [`execute`] streams files of any size.
 //!
 //! ```
 //! use jobs::dedup::{Job, Options};
@@ -19,32 +19,37 @@ mod archive;
 mod job;
 mod lists;
 mod options;
+mod overview;
 mod report;
+mod template;
+pub mod vectors;
 
 use std::path::{Path, PathBuf};
 
-use formats::documents::{self, Corpus, Destination};
+use foldhash::{HashMap, HashSet};
+use formats::documents::{self, Corpus, Destination, Entry, Scanned};
 use formats::{Message, Output, message};
-use lp_core::{Control, Progress};
+use lp_core::Control;
 use lsh::dedup::Bits;
 
 pub use job::Job;
-pub use lists::Lists;
-pub use options::Options;
-pub use report::Summary;
+pub use lists::{List, Lists};
+pub use options::{Metric, Options};
+use overview::Overview;
+pub use report::{Comparison, Group, Indexed, Recall, Summary};
 
 use crate::{Error, Host, Result, Seconds};
 
 /// Two documents at or above the threshold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pair<'a> {
-    /// The id of the earlier one, which may be in the index of [`Options::against`].
+    /// The id of the earlier one, which may be in an index of [`Options::against`].
     pub first: &'a str,
     /// The id of the later one.
     pub second: &'a str,
     /// The places of the two in the input, from 0. A document of the index has one past the input's.
     pub places: [u32; 2],
-    /// Their exact Jaccard similarity.
+    /// Their exact Jaccard similarity, or cosine.
     pub similarity: f64,
     /// Whether `second` is removed for `first`.
     pub removes: bool,
@@ -56,41 +61,51 @@ pub struct Answer {
     pub summary: Summary,
     /// What was passed over, or may surprise.
     pub notices: Vec<Message>,
+    /// The HTML page, if [`execute`] was asked for it.
+    pub page: Option<String>,
     removed: Bits,
-    write_buffer: usize,
+    overview: Overview,
 }
 
-/// The documents in files and folders. Fails if one of the `outputs` would overwrite an input.
-pub fn open(
-    paths: &[PathBuf],
-    layout: &documents::Options,
-    options: &Options,
-    outputs: &[Option<&Path>],
-) -> Result<Corpus> {
-    let corpus = Corpus::open(paths, layout)?.with_temporary_folder(options.temporary_folder());
-    formats::refuse_overwrite(
-        corpus.files().chain(options.against.as_deref()),
-        outputs.iter().flatten().copied(),
-    )?;
-    Ok(corpus)
+/// Fails if one of the `outputs` would overwrite a file that the run reads.
+pub fn refuse_overwrite(paths: &[PathBuf], options: &Options, outputs: &[Option<&Path>]) -> Result<()> {
+    let inputs = Corpus::open(&[paths, &options.template, &options.against].concat(), &Default::default())?;
+    Ok(formats::refuse_overwrite(inputs.files(), outputs.iter().flatten().copied())?)
 }
 
-/// Reads, [solves](Job::solve) and writes the kept records to `output`. Also returns the time before the writing.
+/// Reads files and folders, [solves](Job::solve) and writes the kept records to `output`. Also returns the time before
+/// the writing.
 pub fn execute(
-    mut corpus: Corpus,
+    (paths, layout): (&[PathBuf], &documents::Options),
     options: &Options,
     output: Option<&Path>,
+    has_page: bool,
     host: &mut impl Host,
     found: impl FnMut(Pair<'_>) -> Result<()> + Send,
 ) -> Result<(Answer, Seconds)> {
-    // The host must know if standard output is taken. Any other path may be meant for a folder.
-    let stdout = host.output(output.filter(|path| path.as_os_str() == "-"))?;
-    let open = |path| corpus.destination(path, || stdout.map_or_else(|| Output::create(path), Ok));
-    let (destination, control) = (host.read(|| output.map(open)).transpose()?, host.control());
-    let job = host.read(|| Job::read(&corpus, options, &control))?;
-    let answer = host.without_partial_answer(|| job.solve(&control, found))?;
+    options.check()?;
+    if options.metric == Metric::Cosine {
+        let (answer, seconds) = vectors::execute(paths, layout, options, output, host, found)?;
+        return Ok((Answer { page: has_page.then(|| answer.page(|_| None)), ..answer }, seconds));
+    }
+    let layout = documents::Options { rank_field: options.rank_field(), ..layout.clone() };
+    let mut corpus = Corpus::open(paths, &layout)?.with_temporary_folder(options.temporary_folder());
+    if has_page {
+        host.read(|| corpus.make_rereadable())?;
+    }
+    let (destination, control) = (destination(&mut corpus, output, host)?, host.control());
+    let (job, scanned) = host.read(|| Job::read(&corpus, &layout.text_field, options, &control))?;
+    let mut answer = host.without_partial_answer(|| job.solve(&control, found))?;
     let seconds = host.seconds();
-    destination.map(|destination| answer.write(&corpus, destination, &control)).transpose()?;
+    if has_page {
+        let texts = host.without_partial_answer(|| {
+            texts_at(&corpus, &answer.overview.sampled().collect(), options, &control)
+        })?;
+        answer.page = Some(answer.page(|place| texts.get(&place).map(String::as_str)));
+    }
+    options.on_threads(|| {
+        write_kept(&corpus, destination, &scanned, &control, |entry| answer.keeps(entry as u32))
+    })?;
     Ok((answer, seconds))
 }
 
@@ -100,17 +115,64 @@ impl Answer {
         !self.removed.contains(entry)
     }
 
-    /// Copies the kept records of the corpus that was read.
-    fn write(&self, corpus: &Corpus, destination: Destination, control: &Control) -> Result<()> {
-        const REPORT_EVERY: u32 = 1 << 10;
-        let (mut entry, entries) = (0, self.summary.documents + self.summary.invalid);
-        corpus.copy_kept(destination, self.write_buffer, || {
-            if entry % REPORT_EVERY == 0 {
-                control.report(Progress::stage("writing").steps(entry as usize, entries));
+    /// The HTML page, given the text at each place in the input.
+    pub fn page<'a>(&self, text: impl Fn(u32) -> Option<&'a str>) -> String {
+        self.overview.page(&self.summary, text)
+    }
+}
+
+/// Opens the output for the kept records, if one was asked for.
+pub(crate) fn destination(
+    corpus: &mut Corpus,
+    output: Option<&Path>,
+    host: &mut impl Host,
+) -> Result<Option<Destination>> {
+    // The host must know if standard output is taken. Any other path may be meant for a folder.
+    let stdout = host.output(output.filter(|path| formats::is_standard_output(path)))?;
+    let open = |path| corpus.destination(path, || stdout.map_or_else(|| Output::create(path), Ok));
+    Ok(host.read(|| output.map(open)).transpose()?)
+}
+
+pub(crate) fn write_kept(
+    corpus: &Corpus,
+    destination: Option<Destination>,
+    scanned: &Scanned,
+    control: &Control,
+    keeps: impl Fn(usize) -> bool + Sync,
+) -> Result<()> {
+    let Some(destination) = destination else { return Ok(()) };
+    corpus.copy_kept(destination, scanned, control, keeps)?.then_some(()).ok_or(Error::Interrupted)
+}
+
+/// Reads the corpus again for the texts at these places.
+fn texts_at(
+    corpus: &Corpus,
+    places: &HashSet<u32>,
+    options: &Options,
+    control: &Control,
+) -> Result<HashMap<u32, String>> {
+    let (mut texts, mut place) = (HashMap::default(), 0);
+    let own =
+        |entry: Entry<'_>, batch: &mut Vec<String>| batch.push(entry.map_or("", |record| record.text).into());
+    corpus.scan(
+        options.pace(),
+        || own,
+        |batch, _| {
+            for text in batch.drain(..) {
+                texts.extend(places.contains(&place).then_some((place, text)));
+                place += 1;
             }
-            entry += 1;
-            if control.is_cancelled() { Err(Error::Interrupted) } else { Ok(self.keeps(entry - 1)) }
-        })
+            if control.is_cancelled() { Err(Error::Interrupted) } else { Ok(()) }
+        },
+    )?;
+    Ok(texts)
+}
+
+/// A value of [`Options::keep_by`]'s field. One that is missing is NaN, which comes last.
+fn parse_rank(text: &str) -> Option<f64> {
+    match text.trim() {
+        "" | "NA" => Some(f64::NAN),
+        text => text.parse().ok(),
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use text::{Shingler, Shingling};
 
 use crate::Result;
-use crate::dedup::{Options, Summary};
+use crate::dedup::{Comparison, Options, Summary};
 use crate::index::jaccard::{require_usable, shingling};
 
 /// The documents that a thread takes at a time.
@@ -35,7 +35,7 @@ pub struct Steps {
 impl Steps {
     /// Refuses options that are out of range.
     pub fn new(options: Options) -> Result<Self> {
-        let shingling = shingling(options.ngram, options.characters)?;
+        let shingling = shingling(options.ngram, options.characters, options.words_only)?;
         Ok(Self { shingling, plan: Plan::new(&options.matching())?, options })
     }
 
@@ -61,13 +61,13 @@ impl Steps {
     /// An empty share of the documents.
     pub fn share(&self) -> Result<Share> {
         let deduplicator = Deduplicator::new(&self.options.matching(), self.options.space())?;
-        Ok(Share { steps: self.clone(), deduplicator })
+        Ok(Share { steps: self.clone(), deduplicator, count: 0 })
     }
 
     /// The body of the report, and its notices.
     pub fn summary(&self, counts: Counts) -> (Summary, Vec<formats::Message>) {
         let Counts { documents, removed, invalid, empty } = counts;
-        let usual = Summary::new(&self.options, self.shingling, &self.plan);
+        let usual = Summary::new(&self.options, Comparison::shingles(self.shingling, &self.plan));
         let summary = Summary { documents, kept: documents - removed, removed, invalid, empty, ..usual };
         let notices = [
             (invalid > 0).then(|| format!("rows with no text, kept without being compared: {invalid}")),
@@ -108,11 +108,13 @@ pub fn deal(postings: &[Posting], shards: usize) -> Vec<Vec<Posting>> {
 pub struct Share {
     steps: Steps,
     deduplicator: Deduplicator,
+    count: usize,
 }
 
 impl Share {
     /// Appends documents, which are numbered from 0.
     pub fn extend(&mut self, texts: &[Option<&str>], control: &Control) -> Result<()> {
+        self.count += texts.len();
         for wave in texts.chunks(TASK * rayon::current_num_threads()) {
             let add = |batch: &mut Batch, _, shingles: &[u64]| self.steps.plan.add(shingles, batch);
             for mut batch in self.steps.shingle(wave, control, add)? {
@@ -131,8 +133,13 @@ impl Share {
         Ok(linked.map(|(&name, first)| [name, names[first as usize]]).collect())
     }
 
-    /// The match that removes each document, if the share holds whole groups in the order of the corpus.
-    pub fn removals(self, control: &Control) -> Result<Vec<Match>> {
+    /// The match that removes each document, if the share holds whole groups in the order of the corpus. With
+    /// `ranks`, one for each document, the highest stay.
+    pub fn removals(mut self, ranks: Option<&[f64]>, control: &Control) -> Result<Vec<Match>> {
+        if ranks.is_some_and(|ranks| ranks.len() != self.count) {
+            return Err(crate::Error::invalid("there must be one rank for each document"));
+        }
+        ranks.into_iter().for_each(|ranks| self.deduplicator.rank_by(ranks));
         let mut removals = Vec::new();
         self.deduplicator.solve(control, |found| {
             removals.push(found);

@@ -18,6 +18,9 @@ const DEFAULT_RECALL: f64 = 0.999;
 /// Tables are shaped to shut out documents with this share of the threshold's similarity.
 const FAR_SHARE: f64 = 0.25;
 
+/// The names of the [`Settings`]. Release 0.2.0 knows only the first, and so refuses an index in which signs count.
+const RECORDS: [&str; 2] = ["jaccard", "jaccard.signed"];
+
 /// What is stored beside the sets.
 #[derive(Serialize, Deserialize)]
 struct Settings {
@@ -56,8 +59,16 @@ impl Index {
 }
 
 /// Runs of `ngram` words or characters, five by default.
-pub(crate) fn shingling(ngram: Option<usize>, characters: bool) -> Result<Shingling, Error> {
-    let unit = if characters { Unit::Characters } else { Unit::Words };
+pub(crate) fn shingling(
+    ngram: Option<usize>,
+    characters: bool,
+    words_only: bool,
+) -> Result<Shingling, Error> {
+    let unit = match (characters, words_only) {
+        (true, _) => Unit::Characters,
+        (_, true) => Unit::Words,
+        _ => Unit::SignedWords,
+    };
     let length = ngram.unwrap_or(Shingling::default().length());
     let refusal =
         || Error::invalid(message!("<ngram> must be from 1 to {}, not {}", text::LONGEST_SHINGLE, length));
@@ -98,21 +109,23 @@ impl Index {
             Method::Tables => tables(threshold, options, texts.len())?,
             Method::Exact => Search::Scan,
         };
-        let shingling = shingling(options.ngram, options.characters)?;
+        let shingling = shingling(options.ngram, options.characters, options.words_only)?;
         let mut index = Self { shingling, threshold, sets: SetIndex::new(search) };
         index.add(texts, control)?;
         Ok(index)
     }
 
     pub fn open(store: &Store) -> Result<Self, Fault> {
-        let Settings { ngram, characters, threshold } = store.record("jaccard")?;
-        let shingling = shingling(Some(ngram), characters).map_err(store::Error::damaged)?;
+        let is_signed = store.has(RECORDS[1]);
+        let Settings { ngram, characters, threshold } = store.record(RECORDS[usize::from(is_signed)])?;
+        let shingling = shingling(Some(ngram), characters, !is_signed).map_err(store::Error::damaged)?;
         Ok(Self { shingling, threshold, sets: SetIndex::open(store)? })
     }
 
     pub fn store<'a>(&'a self, builder: &mut Builder<'a>) -> Result<(), Fault> {
         let (ngram, characters) = (self.shingling.length(), self.shingling.unit() == Unit::Characters);
-        builder.record("jaccard", &Settings { ngram, characters, threshold: self.threshold });
+        let name = RECORDS[usize::from(self.shingling.unit() == Unit::SignedWords)];
+        builder.record(name, &Settings { ngram, characters, threshold: self.threshold });
         Ok(self.sets.store(builder)?)
     }
 
@@ -138,6 +151,7 @@ impl Index {
     pub fn details(&self) -> Map<String, Value> {
         let unit = self.shingling.unit().name();
         let mut details = vec![("ngram", json!(self.shingling.length())), ("shingles_of", json!(unit))];
+        details.push(("words_only", json!(self.shingling.unit() == Unit::Words)));
         details.push(("shingles", json!(self.sets().total())));
         match self.sets.search() {
             Search::Tables { bands, .. } => details.extend([

@@ -36,6 +36,10 @@ pub struct Options {
     /// Make shingles of characters, not words
     #[arg(long, help_heading = "Metric jaccard")]
     pub characters: bool,
+    /// Ignore operators, signs, currency and emoji
+    #[arg(long, help_heading = "Metric jaccard", conflicts_with = "characters")]
+    #[serde(default)]
+    pub words_only: bool,
     /// The seed of all random choices.
     #[arg(from_global)]
     pub seed: u64,
@@ -53,6 +57,7 @@ impl Options {
             threshold: None,
             ngram: None,
             characters: false,
+            words_only: false,
             seed: 0,
         }
     }
@@ -72,9 +77,9 @@ impl Options {
             Metric::L2 => vectors::Metric::L2,
             _ => vectors::Metric::Cosine,
         };
-        if self.threshold.is_some() || self.ngram.is_some() || self.characters {
+        if self.threshold.is_some() || self.ngram.is_some() || self.characters || self.words_only {
             return Err(Error::invalid(message!(
-                "<threshold>, <ngram> and <characters> need <metric=jaccard>"
+                "<threshold>, <ngram>, <words_only> and <characters> need <metric=jaccard>"
             )));
         }
         let (usual, &Self { method, radius, seed, .. }) = (vectors::Options::new(metric), self);

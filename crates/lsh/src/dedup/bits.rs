@@ -8,12 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 pub struct Bits(Vec<AtomicU64>);
 
 impl Bits {
-    pub(super) fn with_capacity(documents: u32) -> Self {
+    /// An empty set, for numbers under `documents`.
+    pub fn with_capacity(documents: u32) -> Self {
         Self((0..documents.div_ceil(u64::BITS)).map(|_| AtomicU64::new(0)).collect())
     }
 
+    /// Adds `document`.
     #[inline]
-    pub(super) fn insert(&self, document: u32) {
+    pub fn insert(&self, document: u32) {
         // Looking first spares the threads from fighting over the cache line.
         if !self.contains(document) {
             self.0[(document / u64::BITS) as usize].fetch_or(1 << (document % u64::BITS), Relaxed);

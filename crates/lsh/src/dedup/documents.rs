@@ -23,6 +23,8 @@ pub(super) struct Documents {
     width: usize,
     /// The number of earlier documents.
     pub earlier: u32,
+    /// The numbers of the other documents in the order in which they are decided, unless that is their own.
+    pub order: Vec<u32>,
 }
 
 impl Documents {
@@ -33,6 +35,7 @@ impl Documents {
             sketches: SpillVec::new(space, space.share(SKETCHES)),
             width: plan.width(),
             earlier: 0,
+            order: Vec::new(),
         }
     }
 
@@ -58,7 +61,10 @@ impl Documents {
     /// The number of the document at this place.
     #[inline]
     pub fn number(&self, document: u32) -> u32 {
-        document.checked_sub(self.earlier).unwrap_or_else(|| self.count() - self.earlier + document)
+        match document.checked_sub(self.earlier) {
+            Some(place) => self.order.get(place as usize).copied().unwrap_or(place),
+            None => self.count() - self.earlier + document,
+        }
     }
 
     #[inline]

@@ -43,6 +43,7 @@ mod error;
 mod greedy;
 mod groups;
 mod names;
+mod outline;
 mod pairs;
 mod plan;
 mod prefixes;
@@ -113,6 +114,20 @@ impl Deduplicator {
         self.documents.append(batch, true)
     }
 
+    /// Decides in [falling order](falling_order) of `ranks`, so that of two that match the higher stays.
+    /// "First" and "earlier" then refer to this order.
+    ///
+    /// # Panics
+    /// Unless each document of [`append`](Self::append) has one rank.
+    pub fn rank_by(&mut self, ranks: &[f64]) {
+        assert_eq!(
+            ranks.len(),
+            (self.documents.count() - self.documents.earlier) as usize,
+            "each document has a rank"
+        );
+        self.documents.order = falling_order(ranks);
+    }
+
     /// What picks, out of a large archive, the few earlier documents that may match one of those so far.
     pub fn sieve(&self, control: &Control) -> Result<Sieve> {
         Sieve::new(&self.work(control))
@@ -149,4 +164,16 @@ impl Deduplicator {
     fn work<'a>(&'a self, control: &'a Control) -> Work<'a> {
         Work { plan: &self.plan, space: &self.space, documents: &self.documents, control }
     }
+}
+
+/// The places of `ranks` from the highest down. Equal ones keep their order, and NaN comes last.
+///
+/// ```
+/// assert_eq!(lsh::dedup::falling_order(&[f64::NAN, -0.0, 7.0, 0.0]), [2, 1, 3, 0]);
+/// ```
+pub fn falling_order(ranks: &[f64]) -> Vec<u32> {
+    let rank = |place: &u32| Some(ranks[*place as usize]).filter(|rank| !rank.is_nan());
+    let mut order: Vec<u32> = (0..ranks.len() as u32).collect();
+    order.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).expect("neither is NaN"));
+    order
 }

@@ -7,11 +7,11 @@
 use std::io;
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
 use lp_core::top_k;
 
 use super::buckets::{Buckets, PairSink};
 use super::count_min::CountMin;
+use super::outline::{self, Outline};
 use super::pairs::Pairs;
 use super::space::{PREFIXES, SORTER};
 use super::spill::{ListBuffer, ListWindow, SpillLists};
@@ -25,40 +25,16 @@ const RARE: u8 = 4;
 /// Keeps rounding from making a prefix or a reach too short.
 const SLACK: f64 = 1e-6;
 
-/// For each crowded document, the shingles of its prefix that are not rare.
-pub(super) struct Prefixes(SpillLists<u64>);
+/// For each crowded document, the shingles of its prefix that are not rare, then its outline's parity and two sizes.
+pub(super) struct Prefixes {
+    lists: SpillLists<u64>,
+    threshold: f64,
+}
 
 /// One document's prefix, less the rare shingles at its start.
 pub(super) struct Prefix<'a> {
-    pub outline: Outline,
+    pub outline: Outline<'a>,
     keys: &'a [u64],
-}
-
-/// Enough of a document to tell that it differs from another by more than the threshold allows.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Outline {
-    /// The number of different shingles.
-    pub size: u32,
-    /// The number of rare ones.
-    rare: u32,
-    /// Each shingle that is not rare flips one of these bits.
-    parity: [u64; 2],
-}
-
-/// The words that an outline takes at the end of its list.
-const OUTLINE: usize = size_of::<Outline>() / size_of::<u64>();
-
-impl Outline {
-    /// Whether the documents can be similar without sharing a rare shingle: all of those, and at least one more for
-    /// each bit of parity that differs, are then in only one of them. `tolerance` is (1 − t)/(1 + t), the share of
-    /// the two sizes that this may come to.
-    #[inline(always)]
-    pub fn may_match(&self, other: &Self, tolerance: f64) -> bool {
-        let flipped = |half: usize| (self.parity[half] ^ other.parity[half]).count_ones();
-        let unshared = self.rare + other.rare + flipped(0) + flipped(1);
-        f64::from(unshared) <= tolerance * f64::from(self.size + other.size) + SLACK
-    }
 }
 
 impl Prefix<'_> {
@@ -76,11 +52,12 @@ impl Prefixes {
     /// Also adds the pairs whose prefixes share a rare shingle.
     pub fn of(work: &Work<'_>, crowded: &Bits, pairs: &Pairs) -> Result<Self> {
         let mut lists = SpillLists::new(work.space, work.space.share(PREFIXES));
+        let threshold = work.plan.options.threshold;
         if crowded.count() == 0 {
-            return Ok(Self(lists));
+            return Ok(Self { lists, threshold });
         }
         let (counts, shingles) = count_shingles(work, crowded)?;
-        let (rare, threshold) = (counts.allowing_for_noise(RARE), work.plan.options.threshold);
+        let rare = counts.allowing_for_noise(RARE);
         let entries = crowded.count() + ((1.0 - threshold) * shingles as f64) as usize;
         let mut buckets = Buckets::new(work, entries, work.space.share(SORTER));
         let split = |documents: Range<u32>| {
@@ -106,7 +83,7 @@ impl Prefixes {
         drop(counts);
         // Counts saturate at this limit, so no bucket is too large to give its pairs.
         buckets.pair_up(work, PairSink { largest: u8::MAX, crowded, is_wanted: |_, _| true, pairs })?;
-        Ok(Self(lists))
+        Ok(Self { lists, threshold })
     }
 
     /// The prefix of a document, unless it is not crowded or all of its prefix is rare.
@@ -115,11 +92,14 @@ impl Prefixes {
         document: u32,
         window: &'a mut ListWindow<u64>,
     ) -> io::Result<Option<Prefix<'a>>> {
-        if self.0.total() == 0 {
+        if self.lists.total() == 0 {
             return Ok(None);
         }
-        let list = self.0.get(document as usize, window)?.split_last_chunk::<OUTLINE>();
-        Ok(list.map(|(keys, &outline)| Prefix { outline: bytemuck::cast(outline), keys }))
+        Ok(self.lists.get(document as usize, window)?.split_last().map(|(&sizes, rest)| {
+            let (size, rare) = ((sizes >> 32) as u32, sizes as u32);
+            let (keys, parity) = rest.split_at(rest.len() - outline::width(size as usize, self.threshold));
+            Prefix { outline: Outline { size, rare, parity }, keys }
+        }))
     }
 }
 
@@ -151,6 +131,7 @@ struct PrefixFinder {
     comparer: Comparer,
     /// A key is a shingle's count above 56 bits of its hash, so keys sort by rarity.
     keys: Vec<u64>,
+    parity: Vec<u64>,
 }
 
 impl PrefixFinder {
@@ -167,15 +148,15 @@ impl PrefixFinder {
     /// The keys of the prefix that are rare but not unique, and the common ones as [`Prefixes`] holds them.
     fn split(&mut self, threshold: f64, max_rare_count: u8) -> (&[u64], &[u64]) {
         let (size, is_common) = (self.keys.len(), |key: &u64| key >> 56 > max_rare_count.into());
-        let parity =
-            self.keys.iter().fold(0, |parity, key| parity ^ u128::from(is_common(key)) << (key % 128));
+        self.parity.clear();
+        self.parity.resize(outline::width(size, threshold), 0);
+        self.keys.iter().filter(|key| is_common(key)).for_each(|&key| outline::flip(&mut self.parity, key));
         let length = size + 1 - (threshold * size as f64 - SLACK).ceil() as usize;
         top_k::keep_first_sorted(&mut self.keys, length, u64::cmp);
         let rare = self.keys.partition_point(|key| !is_common(key));
         let unique = self.keys.partition_point(|key| key >> 56 <= 1);
         if rare < self.keys.len() {
-            let outline = Outline { size: size as u32, rare: rare as u32, parity: bytemuck::cast(parity) };
-            self.keys.extend(bytemuck::cast::<_, [u64; OUTLINE]>(outline));
+            self.keys.extend(self.parity.iter().chain([&((size as u64) << 32 | rare as u64)]));
         }
         (&self.keys[unique..rare], &self.keys[rare..])
     }

@@ -16,6 +16,7 @@
 
 mod codes;
 mod cost;
+pub mod duplicates;
 mod error;
 mod exact;
 mod hashed;

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ._cover import Cover, hitting_set, set_cover
 from ._cut import Cut, max_cut
+from ._decontaminate import Decontamination, decontaminate
 from ._dedup import Deduplication, dedup
 from ._errors import (
     Error,
@@ -38,6 +39,7 @@ __all__ = [
     "Components",
     "Cover",
     "Cut",
+    "Decontamination",
     "Deduplication",
     "Description",
     "Error",
@@ -63,6 +65,7 @@ __all__ = [
     "VerificationError",
     "__version__",
     "check_submodular",
+    "decontaminate",
     "dedup",
     "hitting_set",
     "lovasz",

@@ -19,6 +19,7 @@ class MatrixLayout(TypedDict, total=False):
     """How a file of a matrix is read. From `columns` on, these apply to frames and Arrow data too."""
 
     format: str
+    encoding: str
     header: bool
     decimal: str
     sheet: str
@@ -32,14 +33,15 @@ class DocumentLayout(TypedDict, total=False):
     """How files of documents are read. The two fields also name the columns of a frame or the keys of records."""
 
     format: str
-    text_field: str
+    encoding: str
+    text_field: str | Sequence[str]
     id_field: str
 
 
 class Layout(MatrixLayout, total=False):
     """For the calls that take either a matrix or documents."""
 
-    text_field: str
+    text_field: str | Sequence[str]
     id_field: str
 
 

@@ -62,6 +62,7 @@ class CoverOptions(TypedDict, total=False):
     fractional: bool
     duals: bool
     format: str | None
+    encoding: str | None
     header: bool | None
     time_limit: float | None
     seed: int
@@ -155,7 +156,7 @@ def hitting_set(sets: Sets, costs: Any = None, **options: Unpack[CoverOptions]) 
 
 def _cover(sets: Sets, costs: Any, options: CoverOptions, *, is_hitting_set: bool) -> Cover:
     how = known_options(options, CoverOptions.__optional_keys__)
-    call = _native.Call(options.get("threads"), options.get("time_limit"))
+    call = _native.Call(options.get("threads"), options.get("time_limit"), options.get("encoding"))
     layout = {"format": options.get("format"), "header": options.get("header"), "hitting_set": is_hitting_set}
     instance = Instance(call, sets, layout, options.get("elements"), how)
     instance.add(costs, options.get("demands"), options.get("weights"))

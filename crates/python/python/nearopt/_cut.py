@@ -64,6 +64,7 @@ def max_cut(
     repeats: int | None = None,
     format: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -74,7 +75,7 @@ def max_cut(
     square adjacency matrix; a NetworkX graph; or a path. It is `directed` by default only if NetworkX says so.
     A classical `method` keeps the best of `repeats` draws.
     """
-    call = _native.Call(threads, time_limit)
+    call = _native.Call(threads, time_limit, encoding)
     if directed is None:
         directed = hasattr(graph, "is_directed") and graph.is_directed()
     layout = known_options(

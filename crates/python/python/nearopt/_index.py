@@ -121,6 +121,7 @@ class Index:
         threshold: float | None = None,
         ngram: int | None = None,
         characters: bool = False,
+        words_only: bool = False,
         skip_invalid: bool = False,
         seed: int = 0,
         threads: int | None = None,
@@ -131,7 +132,7 @@ class Index:
         `recall` is the least share of true neighbours to find. Tables serve a `radius` or a `threshold`.
         `skip_invalid` passes over files and records that give no text.
         """
-        options, call = keywords(locals()), _native.Call(threads)
+        options, call = keywords(locals()), _native.Call(threads, encoding=layout.get("encoding"))
         items = _items(data, metric, layout, skip_invalid)
         keys = _name(items, ids, None)
         native, notices = _native.Index.build(call, items, options)
@@ -160,7 +161,7 @@ class Index:
         **layout: Unpack[Layout],
     ) -> Neighbours:
         """The `k` nearest items to each query: by default 10, or all within `radius`. One vector is one query."""
-        call, (native, ids) = _native.Call(threads), self._state
+        call, (native, ids) = _native.Call(threads, encoding=layout.get("encoding")), self._state
         items: Any = None if layout or skip_invalid else bare(queries)
         if items is None:
             items = _items(_as_rows(queries), native.metric, layout, skip_invalid)
@@ -178,7 +179,7 @@ class Index:
         **layout: Unpack[Layout],
     ) -> None:
         """Appends items. That takes time for the whole index, so add many at once. If it fails, nothing changes."""
-        call = _native.Call(threads)
+        call = _native.Call(threads, encoding=layout.get("encoding"))
         items = _items(_as_rows(data), self.metric, layout, skip_invalid)
         with self._changing:
             keys = _name(items, ids, self._opened.next_number)

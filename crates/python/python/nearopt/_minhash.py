@@ -52,7 +52,7 @@ class MinHash:
         seed: int = 0,
         threads: int | None = None,
     ) -> MinHashes:
-        """The sketch of each text's shingles, which are those of `dedup`."""
+        """The sketch of each text's shingles: those of `dedup(words_only=True)`, so stored ones stay valid."""
         call, given = _native.Call(threads), documents(texts, {})
         if given.texts is None:
             raise TypeError("the texts must be in memory")

@@ -71,7 +71,9 @@ class Components(Answer):
         self, data: Matrix, *, threads: int | None = None, **layout: Unpack[MatrixLayout]
     ) -> NDArray[np.float64]:
         """The scores of these records. Columns are matched by name where both have names."""
-        scores, rows = _native.scores(_native.Call(threads), self._report, table(data, layout))
+        scores, rows = _native.scores(
+            _native.Call(threads, encoding=layout.get("encoding")), self._report, table(data, layout)
+        )
         return np.frombuffer(scores, np.float64).reshape(rows, -1)
 
     def plot(self) -> str:
@@ -100,7 +102,7 @@ def pca(
     `k` may list a number for each component. `covariance` says that `data` is that matrix already, `scale`
     analyses the correlation, and `tfidf` first weighs counts.
     """
-    options, call = keywords(locals()), _native.Call(threads, time_limit)
+    options, call = keywords(locals()), _native.Call(threads, time_limit, encoding=layout.get("encoding"))
     options["k"] = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
     options["no_center"] = not center
     if not options["k"] and time_limit is not None:
@@ -150,7 +152,7 @@ def topics(
     `names` has the word of each column of counts. With `k`, the groups rest on sparse components. `all_words`
     keeps stop words and rare ones. `html` is where to write a page.
     """
-    options, call = keywords(locals()), _native.Call(threads)
+    options, call = keywords(locals()), _native.Call(threads, encoding=layout.get("encoding"))
     texts, counts = _library(data, known_options(layout, Layout.__optional_keys__))
     if names is not None and (counts is None or not (is_path(names) or counts.columns)):
         raise InputError("names is for counts: a list for an array, and a path for a file")

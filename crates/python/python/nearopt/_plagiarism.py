@@ -104,7 +104,7 @@ def plagiarism(
     top of a path is one submission. `output` gets a CSV or TSV table for a gradebook, `html` a page, and the folder
     `student_pages` a page for each student.
     """
-    options, call = keywords(locals()), _native.Call(threads)
+    options, call = keywords(locals()), _native.Call(threads, encoding=layout.get("encoding"))
     checked, submission_keys = _named(submissions, layout, "submissions")
     archive = sources if isinstance(sources, Index) else None
     source_keys: _KeyOf

@@ -109,7 +109,7 @@ def select(
     stand for its rows. For facility location, `weights` say how many times each row to stand for counts,
     `penalties` what picking a row adds to the cost, and the CSV file `assignments` gets each row's nearest pick.
     """
-    options, call = keywords(locals()), _native.Call(threads, time_limit)
+    options, call = keywords(locals()), _native.Call(threads, time_limit, layout.get("encoding"))
     sides = (
         (costs, cost_column),
         (groups, group_column),

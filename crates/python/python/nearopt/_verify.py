@@ -68,7 +68,8 @@ def verify(
     `demands`, `elements`, `groups`, `weights`, `penalties`, `target` or `items`, are as the call took them. A false
     claim raises `VerificationError`, and a bound that the certificate does not show its subclass `UnprovedError`.
     """
-    call, saved = _native.Call(threads), Result(_native_report(report))
+    saved = Result(_native_report(report))
+    call = _native.Call(threads, encoding=str(saved._field("encoding", "utf-8")))
     given, command = known_options(further, Further.__optional_keys__), saved._field("command")
     if is_path(data) and not given:
         return _verified(_native.verify(call, saved._report, None, existing(data)))

@@ -2,6 +2,7 @@
 
 mod cover;
 mod cut;
+mod decontaminate;
 mod dedup;
 mod function;
 mod index;
@@ -33,6 +34,7 @@ impl jobs::Host for Context {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<cover::Instance>()?;
+    module.add_class::<decontaminate::TestSets>()?;
     module.add_class::<function::Function>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<minhash::Sketch>()?;
@@ -40,6 +42,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let functions = [
         wrap_pyfunction!(cut::cut, module),
         wrap_pyfunction!(dedup::dedup, module),
+        wrap_pyfunction!(dedup::dedup_vectors, module),
         wrap_pyfunction!(pca::loadings, module),
         wrap_pyfunction!(pca::pca, module),
         wrap_pyfunction!(pca::pca_plot, module),

@@ -83,9 +83,15 @@ impl Share {
     }
 
     /// The numbers of each removed document and its kept one, and their similarities.
-    fn removals<'py>(&self, py: Python<'py>, call: &Call) -> PyResult<(Bytes<'py>, Bytes<'py>)> {
+    fn removals<'py>(
+        &self,
+        py: Python<'py>,
+        call: &Call,
+        ranks: Option<Array<f64>>,
+    ) -> PyResult<(Bytes<'py>, Bytes<'py>)> {
         let state = self.0.shared();
-        let removals = call.run(py, move |context| state.take()?.removals(&context.control))?;
+        let removals =
+            call.run(py, move |context| state.take()?.removals(ranks.as_deref(), &context.control))?;
         let (numbers, similarities): (Vec<[u64; 2]>, Vec<f64>) = removals
             .iter()
             .map(|found| ([found.second, found.first].map(u64::from), found.similarity))

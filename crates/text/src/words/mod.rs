@@ -1,5 +1,6 @@
 //! The words of a text: their hashes, their normalised spelling and their place in the original.
 
+mod signs;
 mod splitter;
 #[cfg(test)]
 mod tests;
@@ -31,9 +32,14 @@ impl Words {
     /// # Panics
     /// If `text` is longer than [`LONGEST_TEXT`].
     pub fn read(&mut self, text: &str) -> &Self {
-        assert!(text.len() <= LONGEST_TEXT, "a text may have at most {LONGEST_TEXT} bytes");
-        Reading { words: self, text }.dispatch();
+        Reading { words: self, text, has_signs: false }.dispatch();
         self
+    }
+
+    /// The hashes of the words of `text`, each mixed with the operators, signs, currency and emoji before it.
+    pub(crate) fn hashes_with_signs(&mut self, text: &str) -> &[u64] {
+        Reading { words: self, text, has_signs: true }.dispatch();
+        self.hashes()
     }
 
     /// The number of words.
@@ -53,8 +59,7 @@ impl Words {
 
     /// The whole text in NFKC and lower case, with its punctuation and white space.
     pub fn normalised(&self) -> &str {
-        // SAFETY: the splitter keeps only ASCII bytes and whole encoded characters.
-        unsafe { str::from_utf8_unchecked(self.splitter.normalised.as_slice()) }
+        self.splitter.text()
     }
 
     /// The normalised spelling of the word at `index`.
@@ -91,6 +96,7 @@ impl Words {
 struct Reading<'a> {
     words: &'a mut Words,
     text: &'a str,
+    has_signs: bool,
 }
 
 impl Kernel for Reading<'_> {
@@ -99,13 +105,17 @@ impl Kernel for Reading<'_> {
 
     #[inline(always)]
     fn run<S: Instructions>(self, simd: S) {
+        assert!(self.text.len() <= LONGEST_TEXT, "a text may have at most {LONGEST_TEXT} bytes");
         let Words { splitter, windows, hashes } = self.words;
         windows.resize(HASHED_TOGETHER, [0; 2]);
         splitter.split(simd, self.text);
         let normalised = splitter.normalised.padded::<SHORT_WORD>();
         let bounds = splitter.edges.as_slice().as_chunks().0;
         hashes.clear();
-        hash_words(normalised, bounds, windows, hashes.spare(bounds.len()));
-        hashes.keep(bounds.len());
+        let words = hashes.spare(bounds.len() + 1);
+        hash_words(normalised, bounds, windows, &mut words[..bounds.len()]);
+        let count =
+            if self.has_signs { signs::mix_in(simd, splitter.text(), bounds, words) } else { bounds.len() };
+        hashes.keep(count);
     }
 }

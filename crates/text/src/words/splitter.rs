@@ -54,6 +54,12 @@ impl Splitter {
         }
     }
 
+    /// The normalised text.
+    pub fn text(&self) -> &str {
+        // SAFETY: only ASCII bytes and whole encoded characters are kept.
+        unsafe { str::from_utf8_unchecked(self.normalised.as_slice()) }
+    }
+
     pub fn origins(&self) -> Origins<'_> {
         Origins { ahead: &self.rewrites, shift: 0 }
     }

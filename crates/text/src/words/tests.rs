@@ -65,6 +65,27 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 500, ..Default::default() })]
 
     #[test]
+    fn every_instruction_set_finds_the_signs_that_a_walk_over_the_characters_does(
+        text in "([a-c1 .!(+<$%/é€×−–👍東]{0,30}[-=*]{0,5}[a-c ]{0,70}){0,5}",
+    ) {
+        let mut words = Words::default();
+        let (normalised, bounds) = (words.read(&text).normalised().to_owned(), words.bounds().to_vec());
+        let mut expected = [words.hashes(), &[0]].concat();
+        for (place, _) in normalised.char_indices() {
+            let follows_word = bounds.iter().any(|bounds| bounds[1] as usize == place);
+            if let Some(sign) = signs::sign_at(&normalised, place, follows_word) {
+                let hash = &mut expected[bounds.iter().filter(|bounds| (bounds[0] as usize) < place).count()];
+                *hash = crate::hash::scramble(hash.wrapping_add(sign.into()));
+            }
+        }
+        expected.pop_if(|last| *last == 0);
+        for arch in lp_core::simd::available() {
+            Reading { words: &mut words, text: &text, has_signs: true }.dispatch_on(arch);
+            prop_assert_eq!(words.hashes(), &expected[..]);
+        }
+    }
+
+    #[test]
     fn every_instruction_set_follows_the_definition(
         text in "([a-cX-Z0-9 .@`{/:]{0,90}[é\u{301}\u{323}ÉİﬁＡ，東ｶﾞ\u{1112}\u{1161}½\u{a0}Яّ😀]{0,3}[a-z]{0,20}[一-三龥]{0,9}){0,5}",
     ) {
@@ -72,7 +93,7 @@ proptest! {
         for arch in lp_core::simd::available() {
             let mut words = Words::default();
             words.read("left over from an earlier text");
-            Reading { words: &mut words, text: &text }.dispatch_on(arch);
+            Reading { words: &mut words, text: &text, has_signs: false }.dispatch_on(arch);
             prop_assert_eq!(words.iter().collect::<Vec<_>>(), &expected[..]);
             prop_assert_eq!(words.hashes(), expected.iter().map(|word| hash_word(word)).collect::<Vec<_>>());
             for (span, word) in words.spans().zip(&expected) {

@@ -61,30 +61,36 @@ def link_components(links: Batches) -> Iterator[pa.RecordBatch]:
 
 def link_matches(settings: dict[str, Any], documents: Batches) -> Iterator[pa.RecordBatch]:
     """From the documents of whole buckets to links that leave out those which merely collide."""
-    share, names = _read(settings, documents, "name")
+    share, (names,) = _read(settings, documents, "name")
     if names:
         yield from _links(share.links(call(), _unsigned(pa.chunked_array(names)))).to_batches(ROWS_PER_BATCH)
 
 
 def decide(settings: dict[str, Any], documents: Batches) -> Iterator[pa.RecordBatch]:
     """From the documents of whole groups, in the order of their keys, to removals."""
-    share, chunks = _read(settings, documents, "key")
+    share, (chunks, *ranked) = _read(settings, documents, "key", *["rank"] * bool(settings.get("keep_by")))
     if chunks:
-        keys, (numbers, similarities) = pa.chunked_array(chunks), share.removals(call())
+        # A null becomes NaN, which comes last.
+        ranks = np.array(pa.chunked_array(ranked[0]), np.float64) if ranked else None
+        keys, (numbers, similarities) = pa.chunked_array(chunks), share.removals(call(), ranks)
         removed, kept = (keys.take(side) for side in _sides(numbers))
         table = pa.table({"removed": removed, "kept": kept, "similarity": np.frombuffer(similarities)})
         yield from table.to_batches(ROWS_PER_BATCH)
 
 
-def _read(settings: dict[str, Any], documents: Batches, beside: str) -> tuple[_native.Share, list[pa.Array]]:
-    """The texts in a share, and the chunks of one other column."""
+def _read(
+    settings: dict[str, Any], documents: Batches, *beside: str
+) -> tuple[_native.Share, list[list[pa.Array]]]:
+    """The texts in a share, and the chunks of each other column."""
     spill_folder = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or None
-    share, chunks = _native.DedupSteps(settings | {"temp_dir": spill_folder}).share(), []
+    share = _native.DedupSteps(settings | {"temp_dir": spill_folder}).share()
+    columns: list[list[pa.Array]] = [[] for _ in beside]
     for batch in documents:
         share.extend(call(), batch["text"])
         # A copy, since the column shares one buffer with the texts of its batch.
-        chunks.append(pa.concat_arrays([batch[beside]]))
-    return share, chunks
+        for chunks, name in zip(columns, beside, strict=True):
+            chunks.append(pa.concat_arrays([batch[name]]))
+    return share, columns
 
 
 def _blocks(postings: bytearray, shards: int) -> pa.Table:

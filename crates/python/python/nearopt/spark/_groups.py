@@ -9,12 +9,15 @@ import math
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import StringType
 
+from .._errors import InputError
 from . import _dedup_tasks as run
+from ._frames import column, first_key
 
 #: Spark places shards by a hash, so it takes several to a partition to fill them evenly.
 SHARDS_PER_TASK = 16
@@ -59,14 +62,14 @@ class Grouping:
         return rows.select("name", "leader").dropna(), counts.asDict()
 
     def shares(self, links: DataFrame, size: int) -> DataFrame:
-        """The keys and texts that have one of the `size` links, in order, with each group in one partition."""
+        """The keys, ranks and texts that have one of the `size` links, in order, with each group in one partition."""
         groups, shards = self._components(links, size), SHARDS_PER_TASK * self._tasks(size)
         if size > self.limits.group:
             sizes = self._persisted(groups).groupBy("leader").count()
             large, count = self._cached(sizes.where(F.col("count") > self.limits.group).select("leader"))
             groups = self._split(groups, large, links, size) if count else groups
         routes = groups.select("name", F.pmod("leader", F.lit(shards)).alias("shard"))
-        return _texts(self._sent(routes, size), "key")
+        return _texts(self._sent(routes, size), "key", *{"rank"}.intersection(self.documents.columns))
 
     def _components(self, links: DataFrame, size: int) -> DataFrame:
         """One link for each name, to its connected component.
@@ -121,13 +124,28 @@ class Grouping:
         return df, self._persisted(df).count()
 
 
+def keyed_texts(df: DataFrame, keys: Column, text: str, *others: Column) -> DataFrame:
+    """The columns `key` and `text`, and any others."""
+    documents = df.select(keys.alias("key"), column(df, text, "text").alias("text"), *others)
+    if not isinstance(text_type := documents.schema["text"].dataType, StringType):
+        raise InputError(f"the texts must be strings, not {text_type.simpleString()}")
+    return documents
+
+
+def refuse_invalid(documents: DataFrame) -> NoReturn:
+    raise InputError(
+        f"the text of the row with the key {first_key(documents, valid_text().isNull())} is null or "
+        "not UTF-8; keep_invalid passes such rows through, unless all are"
+    )
+
+
 def valid_text() -> Column:
     """A Spark string can hold any bytes, and the kernels rely on UTF-8. What is not becomes null."""
     return F.try_validate_utf8("text")
 
 
-def _texts(documents: DataFrame, beside: str) -> DataFrame:
-    return documents.select(beside, valid_text().alias("text"))
+def _texts(documents: DataFrame, *beside: str) -> DataFrame:
+    return documents.select(*beside, valid_text().alias("text"))
 
 
 def _link(name: str, leader: str) -> Column:

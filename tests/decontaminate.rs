@@ -1,0 +1,51 @@
+//! `nearopt decontaminate`.
+
+use serde_json::json;
+
+use crate::support::Scratch;
+
+const LONG: &str = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen";
+
+#[test]
+fn documents_that_repeat_a_test_item_go_and_each_set_counts_its_leaks() {
+    let scratch = Scratch::new();
+    let (thirteen, twelve) = (&LONG[4..], &LONG[8..]);
+    let clean = format!("d,\"{twelve}, and how far is it to\"\n");
+    scratch.write("in/a.csv", format!("id,text\na,Quiz: - HOW far is it to Rome\n{clean}"));
+    scratch.write("in/b.jsonl", format!("{}\n", json!({"id": "b", "text": format!("zero {thirteen}!")})));
+    scratch.write("quiz.csv", "id,q\n1,How far is it to Rome?\n2,How far?\n3,Who wrote the book of love?\n");
+    scratch.write("exam.json", json!([{"id": 1, "q": LONG}, {"id": 2, "q": thirteen}]).to_string());
+    let report = scratch
+        .report("decontaminate in --tests quiz.csv exam.json --test-field q -o out/ --removed gone.tsv");
+    assert_eq!(
+        report["tests"],
+        json!([
+            {"name": "quiz.csv", "items": 3, "too_short": 1, "leaked": 1},
+            {"name": "exam.json", "items": 2, "too_short": 0, "leaked": 2},
+        ])
+    );
+    assert_eq!(scratch.read("gone.tsv"), "removed\ttest\na\tquiz.csv:1\nb\texam.json:1\n");
+    assert_eq!(
+        (scratch.read("out/a.csv"), scratch.read("out/b.jsonl")),
+        (format!("id,text\n{clean}"), String::new())
+    );
+    assert_eq!(scratch.report("decontaminate in --tests exam.json --test-field q --ngram 12")["removed"], 2);
+}
+
+#[test]
+fn tests_that_would_protect_nothing_are_refused() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "text\nx\n").write("short.csv", "text\nWho?\n").write("other.csv", "q\nWho?\n");
+    scratch.write("list.txt", "How far is it to Rome?\nWho wrote the book of love?\n");
+    for (tests, cause) in [
+        ("short.csv", "no test item has 6 words"),
+        ("other.csv", "--test-field"),
+        ("list.txt", "--test-format lines"),
+        ("list.txt --test-format lines -o list.txt", "also an input"),
+    ] {
+        assert!(
+            scratch.failure(&format!("decontaminate in.csv --tests {tests}"), 2).contains(cause),
+            "{tests}"
+        );
+    }
+}
