@@ -161,3 +161,43 @@ fn options_that_do_not_fit_are_refused() {
         assert!(message.contains(cause), "{arguments}: {message}");
     }
 }
+
+#[test]
+fn a_joint_fit_is_no_worse_and_its_claims_are_checked() {
+    let scratch = sensors();
+    let [apart, joint] = ["schur", "joint"].map(|how| {
+        scratch.report(&format!("pca sensors.csv --scale -k 4,3,3 --deflation {how} --scores s.csv"))
+    });
+    let total =
+        |report: &Value| (0..3).map(|at| number(&report["components"][at]["adjusted_variance"])).sum::<f64>();
+    assert_relative_eq!(number(&joint["value"]), total(&joint), max_relative = 1e-9);
+    assert!(total(&joint) >= total(&apart) - 1e-9);
+    assert_eq!(scratch.verify(&joint, "sensors.csv").code, Some(0));
+    for (field, claim) in
+        [("nonzeros", json!([4, 2, 3])), ("nonzeros", json!([4, 3, 3, 3])), ("deflation", json!("schur"))]
+    {
+        let mut forged = joint.clone();
+        forged[field] = claim;
+        assert_eq!(scratch.verify(&forged, "sensors.csv").code, Some(1), "{}", forged[field]);
+    }
+}
+
+#[test]
+fn the_curve_has_the_proved_variance_for_each_k() {
+    let scratch = sensors();
+    let mut report = scratch.report("pca sensors.csv --scale -k 3 --curve --plot curve.svg");
+    assert_eq!(report["curve"][1]["proof"]["value"], scratch.report("pca sensors.csv --scale -k 2")["value"]);
+    assert_eq!(scratch.verify(&report, "sensors.csv").code, Some(0));
+    report["curve"][1]["proof"]["k"] = json!(3);
+    assert_eq!(scratch.verify(&report, "sensors.csv").code, Some(1));
+}
+
+#[test]
+fn labels_go_with_the_scores_and_colour_their_plot() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "x,kind,y\n1.5,<a>,2\n2.5,=b,7\n0.5,<a>,3\n");
+    let report = scratch.report("pca t.csv -k 1 --labels kind --scores s.csv --plot-scores s.svg");
+    assert_eq!(scratch.verify(&report, "t.csv").code, Some(0));
+    assert!(scratch.read("s.csv").starts_with("kind,pc1\n<a>,-2.0\n'=b,3.0\n"));
+    assert!(scratch.read("s.svg").contains("&#60;a&#62;"));
+}

@@ -99,3 +99,17 @@ fn a_library_that_cannot_be_grouped_is_refused() {
         assert!(message.contains(cause), "{arguments}: {message}");
     }
 }
+
+#[test]
+fn the_number_of_groups_is_chosen_and_each_document_is_listed() {
+    let scratch = Scratch::new();
+    scratch.write("all.jsonl", as_jsonl(|number| format!("={number}")));
+    scratch.write("stop.txt", "FERN1\r\nfern2\r\n");
+    let report = scratch.report("topics all.jsonl --stop-words stop.txt -o groups.csv");
+    assert_finds_the_subjects(&report);
+    assert!(!report["groups"].to_string().contains("\"fern1\""));
+    let other = scratch.report("topics all.jsonl --stop-words stop.txt --groups 6");
+    assert!(other["score"].as_f64() < report["score"].as_f64());
+    let table = scratch.read("groups.csv");
+    assert!(table.starts_with("id,group,words\n'=0,0,fern") && table.lines().count() == 61);
+}

@@ -22,9 +22,22 @@ def test_scikit_learns_own_checks(estimator, check):
 
 def test_with_no_limit_it_is_pca(rng):
     records = rng.normal(size=(50, 5)) * [5, 4, 3, 2, 1] + 7
-    ours, theirs = SparsePCA(3).fit(records), PCA(3).fit(records)
+    ours, theirs = SparsePCA(3, None).fit(records), PCA(3).fit(records)
     assert ours.explained_variance_ratio_ == pytest.approx(theirs.explained_variance_ratio_)
     assert abs(ours.transform(records)) == pytest.approx(abs(theirs.transform(records)), abs=1e-5)
+    restored = [model.inverse_transform(model.transform(records)) for model in (ours, theirs)]
+    assert (ours.mean_, restored[0]) == (pytest.approx(theirs.mean_), pytest.approx(restored[1], abs=1e-4))
+
+
+def test_by_default_it_is_sparse_and_keeps_names(rng):
+    frame = pd.DataFrame(rng.normal(size=(40, 9)) * np.arange(1, 10), columns=list("abcdefghi"))
+    model = SparsePCA(2, scale=True).fit(frame)
+    assert model.result_.components[0].names == list(frame.columns[model.components_[0] != 0])
+    assert np.count_nonzero(model.components_, axis=1).tolist() == [3, 3]
+    assert model.scale_ == pytest.approx(frame.std().to_numpy())
+    scores = model.transform(frame)
+    restored = pd.DataFrame(model.inverse_transform(scores), columns=frame.columns)
+    assert model.transform(restored) == pytest.approx(scores)
 
 
 def test_a_fitted_pipeline_pickles_and_verifies(rng):
@@ -34,4 +47,4 @@ def test_a_fitted_pipeline_pickles_and_verifies(rng):
     assert again.transform(frame).equals(pipeline.transform(frame))
     assert list(again.transform(frame)) == ["sparsepca0", "sparsepca1"]
     assert np.count_nonzero(again[-1].components_, axis=1).tolist() == [3, 1]
-    nearopt.verify(again[-1].result_, pipeline[0].transform(frame).to_numpy())
+    nearopt.verify(again[-1].result_, pipeline[0].transform(frame))

@@ -65,6 +65,25 @@ pub fn groups(
     members.into_par_iter().map(|members| describe(records, &totals, members, nonzeros)).collect()
 }
 
+/// How much more alike the records within groups are than chance would have it. Higher is better, whatever the number
+/// of groups, and one group has 0.
+///
+/// It is Newman's modularity of the graph of the records' inner products, with each group's term divided by the root
+/// of its share of the records. Plain modularity hardly ever finds more than five groups in such a dense graph.
+pub fn separation(records: &Sparse<'_>, groups: &[Group]) -> f64 {
+    let dot = |a: &[f64], b: &[f64]| lp_core::distance::dot(a, b);
+    let (totals, own) =
+        (column_totals(records, 0..records.rows()), |row| dot(records.row(row).1, records.row(row).1));
+    let all = dot(&totals, &totals) - (0..records.rows()).map(own).sum::<f64>();
+    let term = |Group { members, .. }: &Group| {
+        let (sums, loops) =
+            (column_totals(records, members.iter().copied()), members.iter().copied().map(own).sum::<f64>());
+        let (within, degree) = ((dot(&sums, &sums) - loops) / all, (dot(&sums, &totals) - loops) / all);
+        (within - degree * degree) / (members.len() as f64 / records.rows() as f64).sqrt()
+    };
+    if all > 1e-9 { groups.iter().map(term).sum() } else { 0.0 }
+}
+
 /// k-means on a sample, and then the nearest centre for every point.
 fn cluster(points: &Dense<'_, f32>, count: usize, seed: u64, control: &Control) -> Vec<u32> {
     let share = ((RECORDS_PER_GROUP * count) as f64).max(MIN_SAMPLE) / points.rows() as f64;

@@ -17,6 +17,7 @@
 //! |---|---|
 //! | One sparse component, by any [`Method`] | [`solve`], [`verify`] |
 //! | Several | [`solve_several`], [`verify_several`], [`adjusted_variances`] |
+//! | Several that are fitted together | [`solve_joint`], [`Covariance::verify_joint`] |
 //! | Plain components | [`principal_components`], [`principal_components_of`]; [`rough_components`] for clustering |
 //! | Records in their coordinates, and groups of them | [`scores`], [`groups`] |
 //! | One raw draw of the randomized rounding | [`sparsify`] |
@@ -32,15 +33,15 @@ mod solution;
 mod verify;
 
 pub use error::{Error, Result};
-pub use groups::{Group, Grouping, groups};
+pub use groups::{Group, Grouping, groups, separation};
 pub use lp_core::{
     Control, Dense, Matrix, Outcome, Progress, Sense, ShapeError, Sparse, Status, Stopped, random,
 };
 pub use options::{Deflation, MAX_NONZEROS, Method, Options};
 pub use plain::{MAX_COMPONENTS, Principal, principal_components, principal_components_of, rough_components};
 pub use problem::{Preprocessing, Problem, Standardisation, adjusted_variances};
-pub use search::{Sparsity, solve, solve_several, sparsify};
-pub use solution::certificate::{Certificate, Dual, Level, Narrowing};
+pub use search::{Sparsity, solve, solve_joint, solve_several, sparsify};
+pub use solution::certificate::{Ceiling, Certificate, Dual, Level, Narrowing};
 pub use solution::scores::scores;
-pub use solution::{Answer, Component, Solution};
-pub use verify::{Checked, verify, verify_several};
+pub use solution::{Answer, Component, Joint, JointSolution, Solution};
+pub use verify::{Checked, Covariance, verify, verify_several};

@@ -29,6 +29,8 @@ pub enum Deflation {
     Schur,
     /// It maximises its variance on the variables that no earlier component uses.
     Disjoint,
+    /// All are fitted together, for the most adjusted variance in total: see [`solve_joint`](crate::solve_joint).
+    Joint,
 }
 
 /// The options of [`solve`](crate::solve).

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use formats::{Source, matrix};
-use jobs::pca::{Model, Options, Projected};
+use jobs::pca::{Model, Options, Projected, plot_scores};
 use jobs::{Host, Result};
 
 use crate::arguments::TimeLimit;
@@ -14,6 +14,7 @@ use crate::session::Session;
 #[command(mut_arg("time_limit", |limit| limit.requires("nonzeros")), after_help = "Examples:
   nearopt pca genes.csv --scale -k 10
   nearopt pca genes.csv --scale -k 10,5,5 --plot loadings.svg --json > report.json
+  nearopt pca genes.csv --scale -k 20 --curve --plot curve.svg
   nearopt pca new.csv --project report.json --scores scores.csv
   nearopt pca counts.mtx --tfidf --components 20")]
 pub struct Args {
@@ -25,6 +26,12 @@ pub struct Args {
     /// Write each record's score on each component, as CSV
     #[arg(long, value_name = "FILE", conflicts_with = "covariance")]
     scores: Option<PathBuf>,
+    /// Columns to keep out of the analysis and copy to the scores. The first colours their plot.
+    #[arg(long, value_delimiter = ',', value_name = "LIST", conflicts_with = "covariance")]
+    labels: Vec<String>,
+    /// Draw the records on the first two components
+    #[arg(long, value_name = "FILE.svg", conflicts_with_all = ["covariance", "project"])]
+    plot_scores: Option<PathBuf>,
     /// Draw the variance explained and the loadings
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -38,15 +45,17 @@ pub struct Args {
 
 pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let inputs = [Some(args.input.as_path()), args.project.as_deref()];
-    let outputs = [args.scores.as_deref(), args.plot.as_deref()];
+    let outputs = [args.scores.as_deref(), args.plot.as_deref(), args.plot_scores.as_deref()];
     formats::refuse_overwrite(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
-    let options = args.options;
+    let mut options = args.options;
+    options.reading.side_columns = args.labels.clone();
     options.wanted()?;
     if let (Some(report), Some(scores)) = (&args.project, &args.scores) {
         return project(&args.input, options.reading, report, scores, session);
     }
     session.limit(&args.limit);
     let (scores, plot) = (session.output(args.scores.as_deref())?, session.output(args.plot.as_deref())?);
+    let scores_plot = session.output(args.plot_scores.as_deref())?;
     let content = session.read(|| Source::new(&args.input).read())?;
     let table = session.read(|| matrix::read(&content, &options.reading))?;
     let analyse = || jobs::pca::run(&table, &options, &session.control());
@@ -54,9 +63,12 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
         if options.nonzeros.is_empty() { session.without_partial_answer(analyse) } else { analyse() };
     let (body, notices) = answer.map_err(|error| error.in_file(content.name()))?;
     let report = session.report(body, notices);
-    if let Some(output) = scores {
-        let scores = Model::of(&report.body)?.scores(&table)?;
-        output.fill(|out| matrix::write_csv(&scores, out))?;
+    if scores.is_some() || scores_plot.is_some() {
+        let table = Model::of(&report.body)?.scores(&table)?;
+        scores.map(|output| output.fill(|out| matrix::write_csv(&table, &args.labels, out))).transpose()?;
+        scores_plot
+            .map(|output| output.fill(|out| out.write_all(plot_scores(&table).as_bytes())))
+            .transpose()?;
     }
     if let Some(output) = plot {
         output.fill(|out| out.write_all(report.body.plot().as_bytes()))?;
@@ -71,7 +83,7 @@ fn project(
     scores: &Path,
     session: &mut Session,
 ) -> Result<()> {
-    let output = session.output(Some(scores))?;
+    let (output, labels) = (session.output(Some(scores))?, reading.side_columns.clone());
     let model = session.read(|| Model::read(&Source::new(report).read()?))?;
     let content = session.read(|| Source::new(input).read())?;
     let table = session.read(|| matrix::read(&content, &model.reading(reading)))?;
@@ -81,6 +93,6 @@ fn project(
     let body =
         Projected { format: table.format, records: scores.matrix.rows(), scores: scores.matrix.columns() };
     let report = session.report(body, table.notices);
-    output.into_iter().try_for_each(|output| output.fill(|out| matrix::write_csv(&scores, out)))?;
+    output.into_iter().try_for_each(|output| output.fill(|out| matrix::write_csv(&scores, &labels, out)))?;
     session.print(&report)
 }

@@ -227,7 +227,7 @@ fn blocks_of_a_long_file_join_up_and_count_lines_on() {
 #[test]
 fn written_names_are_no_formulas() {
     let mut written = Vec::new();
-    write_csv(&table("who,=a\n@b,1.5\n\"c,d\",2\n"), &mut written).unwrap();
+    write_csv(&table("who,=a\n@b,1.5\n\"c,d\",2\n"), &[], &mut written).unwrap();
     assert_eq!(String::from_utf8(written).unwrap(), "name,'=a\n'@b,1.5\n\"c,d\",2.0\n");
 }
 

@@ -5,12 +5,12 @@ use lp_core::Sense;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, to_value};
-use sparse_pca::{Checked, Solution};
+use sparse_pca::{Checked, Covariance, Deflation, Joint, Solution};
 
-use super::{Component, Pca, Prepared, Projection, Proof};
+use super::{Component, Pca, Prepared, Projection, Proof, problem_of};
 use crate::phrase::{count, list};
 use crate::saved::{Findings, Given, parse, settings};
-use crate::{Error, Evidence, Result};
+use crate::{Error, Evidence, Open, Result};
 
 /// How far a figure that describes a component may lie from the recomputed one, as a share of its scale.
 const TOLERANCE: f64 = 1e-8;
@@ -26,8 +26,13 @@ pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Resul
             .into());
     }
     let claimed = Pca { proof: Some(parse(report)?), ..parse(report)? };
-    let prepare = |table: &matrix::Table<'_>| Prepared::new(table, claimed.input, claimed.center);
-    let prepared = match input {
+    // The bounds are checked on the checker's own covariance. The solver's problem only describes the components.
+    let prepare = |table: &matrix::Table<'_>| {
+        Prepared::with(table, claimed.input, claimed.center, |matrix, how| {
+            Ok((problem_of(matrix, how)?, Covariance::of(matrix, how)?))
+        })
+    };
+    let (prepared, covariance) = match input {
         Given::Memory(table) => prepare(table)?,
         Given::File(file) => {
             prepare(&matrix::read(file, &claimed.reading)?).map_err(|error| error.in_file(file.name()))?
@@ -39,28 +44,45 @@ pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Resul
     require(!claimed.components.is_empty(), "there is no component")?;
     require(claimed.components[0].proof.is_none(), "the first component has a second proof")?;
 
-    let proofs = (0..claimed.components.len()).map(|number| claimed.proof_of(number));
-    let proofs: Vec<&Proof> =
-        proofs.collect::<Option<_>>().ok_or_else(|| Error::refuted("a component has no proof"))?;
-    let solutions: Vec<Solution> =
-        claimed.components.iter().zip(&proofs).map(|(c, proof)| solution(c, proof)).collect();
-    let checked =
-        sparse_pca::verify_several(&prepared.problem, &solutions, claimed.deflation.unwrap_or_default())?;
-    check_descriptions(&claimed, &prepared, solutions)?;
-
-    let mut findings = Findings::new(statement(&claimed, &proofs), evidence(checked[0]));
-    for (place, (proof, &checked)) in proofs.iter().zip(&checked).enumerate().skip(1) {
-        let open = proof.claims.check(&evidence(checked))?;
-        findings.open.add(&format!("for component {}, ", place + 1), open);
+    let mut open = Open::default();
+    for point in &claimed.curve {
+        let proof =
+            point.proof.as_ref().ok_or_else(|| Error::refuted("a point of the curve has no proof"))?;
+        let checked = covariance.verify(&solution(point, proof))?;
+        open.add(&format!("for k = {}, ", proof.k), proof.claims.check(&evidence(checked))?);
+        check_descriptions(std::slice::from_ref(point), &prepared)?;
     }
-    Ok(findings)
+    let proofs = Vec::from_iter((0..claimed.components.len()).map_while(|number| claimed.proof_of(number)));
+    let deflation = claimed.deflation.unwrap_or_default();
+    let (nonzeros, checked) = if deflation == Deflation::Joint {
+        let nonzeros = claimed.nonzeros.clone().unwrap_or_default();
+        require(nonzeros.first() == Some(&proofs[0].k), "k is not the first of nonzeros")?;
+        require(
+            claimed.components.iter().all(|one| one.proof.is_none()),
+            "a component has a proof of its own",
+        )?;
+        let components = claimed.components.iter().map(Component::direction).collect();
+        let joint = solution(&claimed.components[0], proofs[0])
+            .map(|_, proof| (Joint { nonzeros, components }, proof));
+        (joint.nonzeros.clone(), vec![covariance.verify_joint(&joint)?])
+    } else {
+        require(proofs.len() == claimed.components.len(), "a component has no proof")?;
+        let solutions =
+            Vec::from_iter(claimed.components.iter().zip(&proofs).map(|(one, proof)| solution(one, proof)));
+        (proofs.iter().map(|proof| proof.k).collect(), covariance.verify_several(&solutions, deflation)?)
+    };
+    check_projection(&claimed, &prepared, &check_descriptions(&claimed.components, &prepared)?)?;
+    for (place, (proof, &checked)) in proofs.iter().zip(&checked).enumerate().skip(1) {
+        open.add(&format!("for component {}, ", place + 1), proof.claims.check(&evidence(checked))?);
+    }
+    Ok(Findings { open, ..Findings::new(statement(&claimed, &nonzeros), evidence(checked[0])) })
 }
 
 /// The problem in words.
-fn statement(claimed: &Pca, proofs: &[&Proof]) -> String {
+fn statement(claimed: &Pca, nonzeros: &[usize]) -> String {
     let name =
         |value: serde_json::Result<Value>| value.ok().and_then(|value| value.as_str().map(String::from));
-    let counts = list(proofs.iter().map(|proof| proof.k), proofs.len());
+    let counts = list(nonzeros, nonzeros.len());
     let records =
         claimed.records.map(|records| format!(" in {}", count(records, "record"))).unwrap_or_default();
     let input = name(to_value(claimed.input)).unwrap_or_default();
@@ -95,13 +117,15 @@ fn solution(component: &Component, Proof { k, claims, certificate }: &Proof) -> 
     }
 }
 
-/// Holds the variances, names and projection to those that the checked loadings give.
-fn check_descriptions(claimed: &Pca, prepared: &Prepared, solutions: Vec<Solution>) -> Result<()> {
-    let is_near = |a: f64, b: f64, scale: f64| (a - b).abs() <= TOLERANCE * scale.abs();
+fn is_near(a: f64, b: f64, scale: f64) -> bool {
+    (a - b).abs() <= TOLERANCE * scale.abs()
+}
+
+/// Holds the variances and names to those that the checked loadings give, and returns the latter.
+fn check_descriptions(claimed: &[Component], prepared: &Prepared) -> Result<Vec<Component>> {
     let total = prepared.problem.total_variance();
-    require(is_near(claimed.total_variance, total, total), &format!("the total variance is {total}"))?;
-    let truths = prepared.sparse(solutions);
-    for (place, (claim, truth)) in claimed.components.iter().zip(&truths).enumerate() {
+    let truths = prepared.described(claimed.iter().map(Component::direction).collect());
+    for (place, (claim, truth)) in claimed.iter().zip(&truths).enumerate() {
         let fault = |what: &str, figure: f64| format!("the {what} of component {} is {figure}", place + 1);
         let (variance, adjusted) = (truth.variance, truth.adjusted_variance);
         require(is_near(claim.variance, variance, variance), &fault("variance", variance))?;
@@ -115,6 +139,12 @@ fn check_descriptions(claimed: &Pca, prepared: &Prepared, solutions: Vec<Solutio
             &format!("the columns of component {} have other names", place + 1),
         )?;
     }
+    Ok(truths)
+}
+
+fn check_projection(claimed: &Pca, prepared: &Prepared, truths: &[Component]) -> Result<()> {
+    let total = prepared.problem.total_variance();
+    require(is_near(claimed.total_variance, total, total), &format!("the total variance is {total}"))?;
     let are_near =
         |a: &[f64], b: &[f64]| a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| is_near(a, b, b));
     let agree = |(claim, truth): (&Projection, Projection)| {
@@ -127,6 +157,6 @@ fn check_descriptions(claimed: &Pca, prepared: &Prepared, solutions: Vec<Solutio
     let holds = claimed
         .projection
         .as_ref()
-        .is_none_or(|claim| prepared.projection(&truths).is_some_and(|truth| agree((claim, truth))));
+        .is_none_or(|claim| prepared.projection(truths).is_some_and(|truth| agree((claim, truth))));
     require(holds, "the projection is not that of the input")
 }

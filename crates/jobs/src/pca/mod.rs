@@ -3,6 +3,7 @@
 mod check;
 mod projection;
 mod report;
+mod scores;
 mod summary;
 pub(crate) mod weighting;
 
@@ -18,6 +19,7 @@ use crate::{Claims, Error, Result};
 pub(crate) use check::verify;
 pub use projection::{Model, Projected, Projection};
 pub use report::{Component, Names, Pca, Proof};
+pub use scores::plot_scores;
 pub use sparse_pca::{Deflation, Method};
 
 /// What the rows of the input are, and what is done to them.
@@ -62,9 +64,13 @@ pub struct Options {
     /// How to find sparse components [default: auto, an exact search]
     #[arg(long, value_parser = choice::<Method>())]
     pub method: Option<Method>,
-    /// Whether later sparse components explain what is left, or use other columns [default: schur]
+    /// Whether later sparse components explain what is left, use other columns, or are fitted together with the
+    /// earlier ones [default: schur]
     #[arg(long, value_parser = choice::<Deflation>())]
     pub deflation: Option<Deflation>,
+    /// Also find the first component for smaller k, to show the variance against k
+    #[arg(long)]
+    pub curve: bool,
     /// The seed of all random choices.
     #[arg(from_global)]
     pub seed: u64,
@@ -81,6 +87,9 @@ impl Options {
         }
         if self.nonzeros.is_empty() && (self.method.is_some() || self.deflation.is_some()) {
             return Err(Error::invalid(message!("<method> and <deflation> need <k>")));
+        }
+        if self.nonzeros.is_empty() && self.curve {
+            return Err(Error::invalid(message!("<curve> needs <k>, the largest to try")));
         }
         match (self.components, self.nonzeros.len()) {
             (Some(0), _) => Err(Error::invalid("there must be at least one component")),
@@ -114,13 +123,31 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
     let (input, center, seed) = (options.input(), !options.no_center, options.seed);
     let (method, deflation) = (options.method.unwrap_or_default(), options.deflation.unwrap_or_default());
     let is_sparse = !options.nonzeros.is_empty();
+    let (mut joint, mut curve) = (None, Vec::new());
     let (prepared, mut components) = if is_sparse {
         let prepared = Prepared::new(table, input, center)?;
         let nonzeros =
             Vec::from_iter(options.nonzeros.iter().copied().cycle().take(wanted.min(table.matrix.columns())));
         let solver = sparse_pca::Options { method, seed, ..Default::default() };
-        let found = sparse_pca::solve_several(&prepared.problem, &nonzeros, deflation, &solver, control)?;
-        let components = prepared.sparse(found);
+        let (problem, for_components) =
+            (&prepared.problem, &control.portion(if options.curve { 0.4 } else { 1.0 }));
+        let components = if deflation == Deflation::Joint {
+            let found = sparse_pca::solve_joint(problem, &nonzeros, &solver, for_components)?;
+            let proof = Proof { k: nonzeros[0], claims: Claims::of(&found), certificate: found.certificate };
+            joint = Some((nonzeros.clone(), proof));
+            prepared.described(found.answer.components)
+        } else {
+            prepared.sparse(sparse_pca::solve_several(
+                problem,
+                &nonzeros,
+                deflation,
+                &solver,
+                for_components,
+            )?)
+        };
+        if options.curve {
+            curve = prepared.curve(nonzeros[0], solver, control)?;
+        }
         (prepared, components)
     } else {
         let (prepared, found) =
@@ -139,18 +166,21 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
     };
     let problem = &prepared.problem;
     let notices = prepared.notices(options, wanted, components.len(), control);
+    let (nonzeros, joint_proof) = joint.unzip();
     let report = Pca {
         input,
         center,
         method: is_sparse.then_some(method),
         deflation: is_sparse.then_some(deflation),
+        nonzeros,
         seed,
         format: table.format,
         reading: options.reading.clone(),
         records: prepared.records,
         variables: problem.variables(),
         total_variance: problem.total_variance(),
-        proof: components.first_mut().and_then(|first| first.proof.take()),
+        proof: joint_proof.or_else(|| components.first_mut()?.proof.take()),
+        curve,
         projection: prepared.projection(&components),
         components,
     };
@@ -169,12 +199,7 @@ struct Prepared {
 
 impl Prepared {
     fn new(table: &Table<'_>, input: Input, center: bool) -> Result<Self> {
-        let build = |matrix: &Matrix<'_>, preprocessing: Option<Preprocessing>| {
-            let problem = preprocessing
-                .map_or_else(|| Problem::from_covariance(matrix), |how| Problem::from_records(matrix, how));
-            Ok((problem?, ()))
-        };
-        Ok(Self::with(table, input, center, build)?.0)
+        Ok(Self::with(table, input, center, |matrix, how| Ok((problem_of(matrix, how)?, ())))?.0)
     }
 
     /// `build` gets the weighted matrix, and its preprocessing unless it is a covariance.
@@ -222,16 +247,38 @@ impl Prepared {
             .collect()
     }
 
-    fn sparse(&self, solutions: Vec<Solution>) -> Vec<Component> {
-        let adjusted = sparse_pca::adjusted_variances(&self.problem, solutions.iter().map(|s| &s.component));
-        let describe = |(solution, adjusted): (Solution, f64)| {
-            let claims = Claims::of(&solution);
-            let Solution { answer: sparse_pca::Answer { nonzeros, component }, certificate, .. } = solution;
-            let variance = self.problem.variance_along(&component);
-            let proof = Some(Proof { k: nonzeros, claims, certificate });
-            Component { proof, ..self.component(component, variance, adjusted) }
+    fn described(&self, directions: Vec<sparse_pca::Component>) -> Vec<Component> {
+        let adjusted = sparse_pca::adjusted_variances(&self.problem, &directions);
+        let describe = |(direction, adjusted)| {
+            let variance = self.problem.variance_along(&direction);
+            self.component(direction, variance, adjusted)
         };
-        solutions.into_iter().zip(adjusted).map(describe).collect()
+        directions.into_iter().zip(adjusted).map(describe).collect()
+    }
+
+    fn sparse(&self, solutions: Vec<Solution>) -> Vec<Component> {
+        let described = self.described(solutions.iter().map(|solution| solution.component.clone()).collect());
+        let prove = |(component, solution): (Component, Solution)| {
+            let (k, claims) = (solution.nonzeros, Claims::of(&solution));
+            Component { proof: Some(Proof { k, claims, certificate: solution.certificate }), ..component }
+        };
+        described.into_iter().zip(solutions).map(prove).collect()
+    }
+
+    /// The first component for each k up to `most`, or for some that are evenly spaced.
+    fn curve(&self, most: usize, solver: sparse_pca::Options, control: &Control) -> Result<Vec<Component>> {
+        const MAX_POINTS: usize = 20;
+        let most = most.min(self.problem.variables());
+        let step = most.div_ceil(MAX_POINTS);
+        let sizes = Vec::from_iter((1..=most).filter(|&k| k == 1 || k == most || k % step == 0));
+        // Together the searches may work about twice as long as one usually does.
+        let solver = sparse_pca::Options { effort: 2.0 / MAX_POINTS as f64, ..solver };
+        let mut curve = Vec::new();
+        for (done, &k) in sizes.iter().enumerate().take_while(|_| !control.is_cancelled()) {
+            let share = control.portion(1.0 / (sizes.len() - done) as f64);
+            curve.extend(self.sparse(vec![sparse_pca::solve(&self.problem, k, &solver, &share)?]));
+        }
+        Ok(curve)
     }
 
     fn notices(&self, options: &Options, wanted: usize, found: usize, control: &Control) -> Vec<Message> {
@@ -251,6 +298,10 @@ impl Prepared {
         }
         notices
     }
+}
+
+fn problem_of(matrix: &Matrix<'_>, preprocessing: Option<Preprocessing>) -> sparse_pca::Result<Problem> {
+    preprocessing.map_or_else(|| Problem::from_covariance(matrix), |how| Problem::from_records(matrix, how))
 }
 
 pub(crate) fn names_or_numbers(names: Option<&[String]>, count: usize) -> Vec<String> {

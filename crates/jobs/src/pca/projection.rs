@@ -130,6 +130,7 @@ impl Model {
         Ok(Table {
             column_names: Some((1..=self.components.len()).map(|number| format!("pc{number}")).collect()),
             row_names: table.row_names.clone(),
+            side_columns: table.side_columns.clone(),
             ..lp_core::Matrix::from(scores).into()
         })
     }

@@ -22,6 +22,9 @@ pub struct Pca {
     /// How sparse components were kept apart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deflation: Option<Deflation>,
+    /// The most non-zeros of each component, if they were fitted together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nonzeros: Option<Vec<usize>>,
     /// The seed.
     pub seed: u64,
     /// The layout of the file, if there was one.
@@ -36,7 +39,10 @@ pub struct Pca {
     pub total_variance: f64,
     /// The components in order.
     pub components: Vec<Component>,
-    /// How good the first component is, if it is sparse.
+    /// The best first component for each of some numbers of non-zeros, in increasing order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curve: Vec<Component>,
+    /// How good the first component is, if it is sparse; or all are, if they were fitted together.
     #[serde(flatten, skip_deserializing)]
     pub proof: Option<Proof>,
     /// What is needed to give scores to other records.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use render::pca::{MAX_BARS, loadings_plot};
 
-use super::{Deflation, Input, Pca};
+use super::{Deflation, Input, Pca, Proof};
 use crate::phrase::{count, number, percent};
 
 /// The most loadings that the summary lists for a sparse component, and for a plain one.
@@ -19,7 +19,11 @@ impl Pca {
             nonzeros: component.loadings.iter().filter(|&&loading| loading != 0.0).count(),
             loadings: component.largest(MAX_BARS),
         });
-        loadings_plot(&Vec::from_iter(drawn))
+        let percent = |variance: f64| 100.0 * variance / self.total_variance;
+        let curve = self.curve.iter().flat_map(|point| &point.proof);
+        let curve =
+            curve.map(|Proof { k, claims, .. }| [*k as f64, percent(claims.value), percent(claims.bound)]);
+        loadings_plot(&Vec::from_iter(drawn), &Vec::from_iter(curve))
     }
 
     fn write_component(&self, f: &mut fmt::Formatter<'_>, place: usize) -> fmt::Result {
@@ -29,10 +33,12 @@ impl Pca {
             write!(f, ", of which {} is new", number(component.adjusted_variance))?;
         }
         write!(f, ", {} of the total", percent(component.explained))?;
-        if let Some(proof) = proof {
+        if let Some(nonzeros) = &self.nonzeros {
+            write!(f, "; with at most {}", count(nonzeros.get(place).copied().unwrap_or(0), "non-zero"))?;
+        } else if let Some(proof) = proof {
             write!(f, "; with at most {}, {}", count(proof.k, "non-zero"), proof.claims)?;
         }
-        let shown = component.largest(if proof.is_some() { MAX_SPARSE } else { MAX_PLAIN });
+        let shown = component.largest(if self.proof.is_some() { MAX_SPARSE } else { MAX_PLAIN });
         shown
             .iter()
             .try_for_each(|(name, loading)| write!(f, "\n  {loading:7.4}  {}", name.replace('\n', " ")))?;
@@ -58,14 +64,28 @@ impl fmt::Display for Pca {
         self.records.iter().try_for_each(|&records| write!(f, " in {}", count(records, "record")))?;
         writeln!(f, "; total variance {}.", number(self.total_variance))?;
         (0..self.components.len()).try_for_each(|place| self.write_component(f, place))?;
-        if self.components.len() > 1 {
+        if let Some(Proof { claims, .. }) = self.proof.as_ref().filter(|_| self.nonzeros.is_some()) {
+            let [together, most] =
+                [claims.value, claims.bound].map(|total| percent(total / self.total_variance));
+            write!(
+                f,
+                "\nTogether they explain {together}, {claims}. No such components explain over {most}."
+            )?;
+        } else if self.components.len() > 1 {
             let together = percent(self.components.iter().map(|component| component.explained).sum());
             write!(f, "\nTogether they explain {together}.")?;
             f.write_str(match self.deflation {
                 Some(Deflation::Schur) => " Each bound holds given the earlier components; the set as a whole may not be the best.",
                 Some(Deflation::Disjoint) => " Each bound holds for the variables that were left; the set as a whole may not be the best.",
-                None => "",
+                Some(Deflation::Joint) | None => "",
             })?;
+        }
+        if !self.curve.is_empty() {
+            write!(f, "\n\nThe first component's variance against k:\n    k  Variance  Of the total")?;
+        }
+        for Proof { k, claims, .. } in self.curve.iter().flat_map(|point| &point.proof) {
+            let (variance, share) = (number(claims.value), percent(claims.value / self.total_variance));
+            write!(f, "\n{k:5}  {variance:>8}  {share:>12}  {claims}")?;
         }
         Ok(())
     }

@@ -2,25 +2,31 @@
 
 mod library;
 mod page;
+mod words;
 
 use std::fmt;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use formats::options::positive;
 use formats::{Message, message};
 use lp_core::{Control, Dense, Matrix, Progress, Sparse};
 use serde::{Deserialize, Serialize};
 use sparse_pca::{Component, Deflation, Grouping, Method, Preprocessing, Problem};
-use text::vocabulary::{Counts, Uninformative, uninformative};
+use text::vocabulary::Boilerplate;
 
-use crate::pca::{names_or_numbers, weighting};
 use crate::phrase::{count, list};
 use crate::{Body, Error, Host, Report, Result};
 pub use library::{Library, Reading};
 
 /// The most groups. Each has a component, with a loading for every word.
 const MAX_GROUPS: usize = 1000;
+/// The numbers of groups that are tried if none is given.
+const TRIED_GROUPS: [usize; 14] = [2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40];
+/// Each group needs this many documents on average for its number to be tried.
+const DOCUMENTS_PER_GROUP: usize = 3;
+/// The fewest groups that reach this share of the best score are chosen, since the score is flat near its top.
+const GOOD_ENOUGH: f64 = 0.92;
 /// Components beyond one for each group. Some of the first go to style or to parts of a subject.
 const SPARE_COMPONENTS: usize = 10;
 /// Each spare component needs this many documents, or it is noise.
@@ -31,12 +37,12 @@ const REFINEMENTS: usize = 6;
 const TYPICAL: usize = 3;
 
 /// The options of [`execute`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::Args)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// Number of groups
+    /// Number of groups [default: chosen by the score, up to 40]
     #[arg(long, value_name = "N", value_parser = positive)]
-    pub groups: usize,
+    pub groups: Option<usize>,
     /// Group on sparse components of at most this many words [default: dense ones, which group better]
     #[arg(short = 'k', long, value_parser = positive)]
     #[serde(rename = "k")]
@@ -47,7 +53,10 @@ pub struct Options {
     /// Number of words that name a group
     #[arg(long, value_name = "N", default_value_t = Options::new(1).words, value_parser = positive)]
     pub words: usize,
-    /// Keep stop words, and words that are in one document or in nearly all
+    /// A file of further words to leave out
+    #[arg(long, value_name = "FILE")]
+    pub stop_words: Option<PathBuf>,
+    /// Keep function words, shared passages, and words that are in one document or in nearly all
     #[arg(long)]
     pub all_words: bool,
     /// The seed of all random choices.
@@ -56,9 +65,21 @@ pub struct Options {
 }
 
 impl Options {
+    fn components_for(&self, groups: usize, documents: usize) -> usize {
+        self.components.unwrap_or((groups + SPARE_COMPONENTS.min(documents / DOCUMENTS_PER_SPARE)).max(2))
+    }
+
     /// This many groups on dense components, each named by eight words.
     pub fn new(groups: usize) -> Self {
-        Self { groups, nonzeros: None, components: None, words: 8, all_words: false, seed: 0 }
+        Self {
+            groups: Some(groups),
+            nonzeros: None,
+            components: None,
+            stop_words: None,
+            words: 8,
+            all_words: false,
+            seed: 0,
+        }
     }
 }
 
@@ -77,6 +98,8 @@ pub struct Topics {
     pub documents: usize,
     /// The words that were used, and those that were not.
     pub vocabulary: Vocabulary,
+    /// How well the groups are separated. Higher is better, among runs on the same words.
+    pub score: f64,
     /// The groups, largest first.
     pub groups: Vec<Group>,
     /// Each document's id, or its number from 1.
@@ -85,6 +108,8 @@ pub struct Topics {
     pub assignments: Vec<usize>,
     #[serde(skip)]
     space: Space,
+    #[serde(skip)]
+    boilerplate: Boilerplate,
 }
 
 /// Numbers of distinct words.
@@ -92,7 +117,7 @@ pub struct Topics {
 pub struct Vocabulary {
     /// Used.
     pub used: usize,
-    /// Left out as English function words, numbers or single letters.
+    /// Left out as function words, numbers, single letters or the user's stop words.
     pub stop_words: usize,
     /// Left out for being in nearly every document.
     pub common: usize,
@@ -120,38 +145,46 @@ struct Space {
     scores: Dense<'static, f64>,
 }
 
-/// Groups the documents, and writes the page to `html`.
+/// Groups the documents, and writes the page to `html` and each document's group to `output`.
 pub fn execute(
     library: &Library<'_>,
     options: &Options,
-    html: Option<&Path>,
+    [html, output]: [Option<&Path>; 2],
     host: &mut impl Host,
 ) -> Result<Report<Topics>> {
     // Opened after reading, so that its temporary file is not among those of an input folder.
-    let page = host.output(html)?;
+    let (page, table) = (host.output(html)?, host.output(output)?);
     let (body, notices) = host.without_partial_answer(|| run(library, options, &host.control()))?;
     let report = host.report(body, library.notices()).with_notices(notices);
     page.map(|page| page.fill(|out| out.write_all(report.body.page(library).as_bytes()))).transpose()?;
+    table.map(|table| table.fill(|out| report.body.write_assignments(out))).transpose()?;
     Ok(report)
 }
 
 /// Weighs the words by tf-idf, finds components, and clusters the documents' scores. Also returns notices.
 pub fn run(library: &Library<'_>, options: &Options, control: &Control) -> Result<(Topics, Vec<Message>)> {
     let ids = library.ids();
-    if !(1..=MAX_GROUPS.min(ids.len())).contains(&options.groups) || options.words == 0 {
-        let (documents, groups) = (count(ids.len(), "document"), count(options.groups, "group"));
+    let chosen =
+        TRIED_GROUPS.into_iter().filter(|&count| count == 2 || count * DOCUMENTS_PER_GROUP <= ids.len());
+    let tried = options.groups.map_or_else(|| Vec::from_iter(chosen), |count| vec![count]);
+    let most = tried[tried.len() - 1];
+    if !(1..=MAX_GROUPS.min(ids.len())).contains(&most) || options.words == 0 {
+        let (documents, groups) = (count(ids.len(), "document"), count(most, "group"));
         return Err(Error::invalid(format!(
             "cannot make {groups} of {documents}; a group needs a document and a word, and there are at most {MAX_GROUPS}"
         )));
     }
     control.report(Progress::stage("counting words"));
-    let (words, weights, vocabulary) = weigh(library, options.all_words)?;
-    let space = Space::new(words, weights, options, control)?;
-    control.report(Progress::stage("grouping"));
-    let refinements = if options.nonzeros.is_some() { 0 } else { REFINEMENTS };
-    let grouping =
-        Grouping { count: options.groups, nonzeros: options.words, refinements, seed: options.seed };
-    let found = sparse_pca::groups(&space.weights, &space.scores, grouping, control);
+    let boilerplate = match library {
+        Library::Documents(collection) if !options.all_words => Boilerplate::of(&Vec::from_iter(
+            collection.documents.iter().map(|document| document.text.as_str()),
+        )),
+        _ => Boilerplate::default(),
+    };
+    let (words, weights, vocabulary) = words::weigh(library, &boilerplate, options)?;
+    let mut space = Space::new(words, weights, options.components_for(most, ids.len()), options, control)?;
+    let (score, found, components) = space.best_groups(&tried, options, control);
+    space.components.truncate(components);
     let mut assignments = vec![0; ids.len()];
     for (number, group) in found.iter().enumerate() {
         group.members.iter().for_each(|&member| assignments[member] = number);
@@ -168,63 +201,26 @@ pub fn run(library: &Library<'_>, options: &Options, control: &Control) -> Resul
         format: library.formats(),
         documents: ids.len(),
         vocabulary,
+        score,
         groups: found.into_iter().map(describe).collect(),
         ids,
         assignments,
         space,
+        boilerplate,
     };
     let notices = topics.notices(options);
     Ok((topics, notices))
-}
-
-/// The words that are worth keeping, and their tf-idf weights.
-fn weigh(library: &Library<'_>, all_words: bool) -> Result<(Vec<String>, Sparse<'static>, Vocabulary)> {
-    let (counts, spellings) = match library {
-        Library::Counts(table) => (weighting::counts(&table.matrix)?, table.column_names.clone()),
-        Library::Documents(collection) => {
-            let texts = Vec::from_iter(collection.documents.iter().map(|document| document.text.as_str()));
-            let Counts { words, starts, columns, values } = Counts::of(&texts);
-            (Sparse::new(words.len(), starts, columns, values).map_err(Error::invalid)?, Some(words))
-        }
-    };
-    let (mut vocabulary, mut kept) = (Vocabulary::default(), Vec::new());
-    for (word, frequency) in weighting::document_frequencies(&counts).into_iter().enumerate() {
-        let spelling = spellings.as_ref().map(|spellings| spellings[word].as_str());
-        match uninformative(spelling, frequency, counts.rows()).filter(|_| !all_words) {
-            Some(Uninformative::StopWord) => vocabulary.stop_words += 1,
-            Some(Uninformative::Common) => vocabulary.common += 1,
-            Some(Uninformative::Rare) => vocabulary.rare += 1,
-            None => kept.push(word),
-        }
-    }
-    if kept.is_empty() {
-        return Err(Error::invalid(match counts.columns() {
-            0 => "the documents have no words".into(),
-            _ => message!(
-                "no word is left without stop words and those in one or nearly all documents; <all_words=true> keeps them"
-            ),
-        }));
-    }
-    let mut names = names_or_numbers(spellings.as_deref(), counts.columns());
-    let words = kept.iter().map(|&word| std::mem::take(&mut names[word])).collect();
-    let counts = counts.select_columns(&kept);
-    let inverse_frequencies = weighting::inverse_frequencies(&counts);
-    Ok((
-        words,
-        weighting::weighed(counts, &inverse_frequencies),
-        Vocabulary { used: kept.len(), ..vocabulary },
-    ))
 }
 
 impl Space {
     fn new(
         words: Vec<String>,
         weights: Sparse<'static>,
+        wanted: usize,
         options: &Options,
         control: &Control,
     ) -> Result<Self> {
-        let spare = SPARE_COMPONENTS.min(weights.rows() / DOCUMENTS_PER_SPARE);
-        let wanted = options.components.unwrap_or((options.groups + spare).max(2)).min(words.len());
+        let wanted = wanted.min(words.len());
         let found = match options.nonzeros {
             None => sparse_pca::rough_components(&weights, wanted, options.seed, control),
             Some(nonzeros) => sparse_components(&weights, &vec![nonzeros; wanted], options.seed, control),
@@ -234,6 +230,31 @@ impl Space {
             other => other.into(),
         })?;
         Ok(Self { words, weights, components, scores })
+    }
+
+    /// The score, the groups and the number of components for the best of these increasing numbers of groups.
+    fn best_groups(
+        &self,
+        tried: &[usize],
+        options: &Options,
+        control: &Control,
+    ) -> (f64, Vec<sparse_pca::Group>, usize) {
+        let refinements = if options.nonzeros.is_some() { 0 } else { REFINEMENTS };
+        let (mut runs, mut best) = (Vec::new(), f64::MIN);
+        for (done, &count) in tried.iter().enumerate() {
+            control.report(Progress::stage("grouping").steps(done, tried.len()));
+            let components = options.components_for(count, self.weights.rows()).min(self.components.len());
+            let scores = self.scores.select_columns(&Vec::from_iter(0..components));
+            let grouping = Grouping { count, nonzeros: options.words, refinements, seed: options.seed };
+            let groups = sparse_pca::groups(&self.weights, &scores, grouping, control);
+            let score = sparse_pca::separation(&self.weights, &groups);
+            runs.push((score, groups, components));
+            best = best.max(score);
+            if control.should_stop() {
+                break;
+            }
+        }
+        runs.swap_remove(runs.iter().position(|run| run.0 >= GOOD_ENOUGH * best).unwrap_or(0))
     }
 }
 
@@ -268,11 +289,21 @@ impl Topics {
                 list(wordless, 5)
             ));
         }
-        if self.groups.len() < options.groups {
+        if options.groups.is_some_and(|asked| self.groups.len() < asked) {
             notices
                 .push(message!("the documents differ enough for only {}", count(self.groups.len(), "group")));
         }
         notices
+    }
+
+    fn write_assignments(&self, out: &mut dyn Write) -> std::io::Result<()> {
+        let mut writer = csv::Writer::from_writer(out);
+        writer.write_record(["id", "group", "words"])?;
+        let names = Vec::from_iter(self.groups.iter().map(|group| group.words.join(" ")));
+        for (id, &group) in self.ids.iter().zip(&self.assignments) {
+            writer.serialize((formats::inert_cell(id), group, formats::inert_cell(&names[group])))?;
+        }
+        writer.flush()
     }
 
     fn scope(&self) -> String {
@@ -293,7 +324,12 @@ impl Body for Topics {
 
 impl fmt::Display for Topics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n\nGroup  Documents  Words", self.scope())?;
+        writeln!(
+            f,
+            "{}\nScore {:.3}; higher is better.\n\nGroup  Documents  Words",
+            self.scope(),
+            self.score
+        )?;
         for (number, Group { size, words, typical }) in self.groups.iter().enumerate() {
             writeln!(f, "{number:5}  {size:9}  {}", words.join(", "))?;
             writeln!(

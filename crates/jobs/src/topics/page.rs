@@ -27,7 +27,7 @@ impl Topics {
         let typical =
             |&document: &usize| Typical { id: &self.ids[document], excerpt: self.excerpt(library, document) };
         let groups = self.groups.iter().zip(&members).map(|(group, members)| render::pca::Group {
-            size: group.size,
+            members: members.iter().map(|&document| self.ids[document].as_str()).collect(),
             words: &group.words,
             typical: group.typical.iter().map(typical).collect(),
             points: members
@@ -56,7 +56,9 @@ impl Topics {
 
     fn excerpt(&self, library: &Library<'_>, document: usize) -> String {
         if let Library::Documents(collection) = library {
-            let words = collection.documents[document].text.split_whitespace();
+            let text = &collection.documents[document].text;
+            let rest = self.boilerplate.strip(text);
+            let words = rest.as_deref().unwrap_or(text).split_whitespace();
             let mut characters = words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
             let shown: String = characters.by_ref().take(EXCERPT).collect();
             return if characters.next().is_some() { shown + "…" } else { shown };

@@ -145,7 +145,7 @@ def topics(
     call: Call,
     library: tuple[Documents | None, Table | None, FilePath | None],
     options: _Options,
-    html: FilePath | None,
+    outputs: tuple[FilePath | None, FilePath | None],
 ) -> Report: ...
 def plagiarism(
     call: Call,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Unpack
@@ -31,7 +32,7 @@ from ._tables import Matrix, Table, table
 
 
 class Components(Answer):
-    """Principal components. Only sparse ones have `value` and the bounds, which are the first one's."""
+    """Principal components. Only sparse ones have `value` and the bounds: the first one's, or a joint fit's."""
 
     _shown: ClassVar[tuple[str, ...]] = ("explained", "value", "bound", "gap", "status")
 
@@ -91,7 +92,8 @@ def pca(
     tfidf: bool = False,
     center: bool = True,
     method: Literal["auto", "heuristic", "sdp-round", "l1-round"] | None = None,
-    deflation: Literal["schur", "disjoint"] | None = None,
+    deflation: Literal["schur", "disjoint", "joint"] | None = None,
+    curve: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -100,7 +102,7 @@ def pca(
     """Finds principal components of the rows, with at most `k` non-zeros each if that is given.
 
     `k` may list a number for each component. `covariance` says that `data` is that matrix already, `scale`
-    analyses the correlation, and `tfidf` first weighs counts.
+    analyses the correlation, and `tfidf` first weighs counts. `curve` also finds the first component for smaller `k`.
     """
     options, call = keywords(locals()), _native.Call(threads, time_limit, encoding=layout.get("encoding"))
     options["k"] = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
@@ -115,6 +117,8 @@ class Topics(Result):
     """Groups of documents, each named by a few words."""
 
     documents: int
+    #: How well the groups are separated; higher is better.
+    score: float
     #: The groups, largest first, each with its `size`, its `words` and the places of `typical` documents.
     groups: list[Record]
     #: Each document's group, from 0.
@@ -135,24 +139,28 @@ class Topics(Result):
 
 def topics(
     data: Texts | Matrix,
-    groups: int,
+    groups: int | None = None,
     *,
     k: int | None = None,
     components: int | None = None,
     words: int = 8,
+    stop_words: FilePath | None = None,
     all_words: bool = False,
     names: Iterable[str] | FilePath | None = None,
     html: FilePath | None = None,
+    output: FilePath | None = None,
     seed: int = 0,
     threads: int | None = None,
     **layout: Unpack[Layout],
 ) -> Topics:
-    """Sorts documents, or the rows of a matrix of word counts, into `groups`.
+    """Sorts documents, or the rows of a matrix of word counts, into `groups`, by default as many as suit them.
 
     `names` has the word of each column of counts. With `k`, the groups rest on sparse components. `all_words`
-    keeps stop words and rare ones. `html` is where to write a page.
+    keeps function words and rare ones, and `stop_words` is a file of more to leave out. `html` is where to write a
+    page, and `output` each document's group.
     """
     options, call = keywords(locals()), _native.Call(threads, encoding=layout.get("encoding"))
+    options["stop_words"] = None if stop_words is None else os.fspath(stop_words)
     texts, counts = _library(data, known_options(layout, Layout.__optional_keys__))
     if names is not None and (counts is None or not (is_path(names) or counts.columns)):
         raise InputError("names is for counts: a list for an array, and a path for a file")
@@ -162,7 +170,7 @@ def topics(
             raise InputError(f"there are {vocabulary.count} names for {counts.columns.count} columns")
         counts.columns = vocabulary
     library = (texts, counts, existing(names) if is_path(names) else None)
-    report = _native.topics(call, library, options, html)
+    report = _native.topics(call, library, options, (html, output))
     return Topics(report, texts.keys if texts else counts.rows if counts else None)._announced()
 
 

@@ -88,12 +88,17 @@ pub fn topics(
     call: &Call,
     library: (Option<Documents>, Option<Rows>, Option<PathBuf>),
     options: Parsed<jobs::topics::Options>,
-    html: Option<PathBuf>,
+    outputs: [Option<PathBuf>; 2],
 ) -> PyResult<Report> {
     let (documents, counts, names) = library;
     call.run(py, move |context| {
-        let inputs: Vec<PathBuf> =
-            documents.iter().flat_map(Documents::paths).chain(&names).cloned().collect();
+        let inputs: Vec<PathBuf> = documents
+            .iter()
+            .flat_map(Documents::paths)
+            .chain(&names)
+            .chain(&options.stop_words)
+            .cloned()
+            .collect();
         let library = match (documents, &counts) {
             (Some(Documents::Files(paths, documents)), counts) => {
                 let matrix = counts.as_ref().map(|counts| counts.layout.clone()).unwrap_or_default();
@@ -107,8 +112,9 @@ pub fn topics(
             (None, Some(counts)) => Library::of_counts(counts.table()?, names.as_deref())?,
             (None, None) => return Err(jobs::Error::invalid("there is nothing to group")),
         };
-        documents::refuse_overwrite(&inputs, html.as_deref())?;
+        let outputs = outputs.each_ref().map(Option::as_deref);
+        outputs.into_iter().try_for_each(|output| documents::refuse_overwrite(&inputs, output))?;
         context.has_read();
-        jobs::topics::execute(&library, &options, html.as_deref(), context).map(Report::from)
+        jobs::topics::execute(&library, &options, outputs, context).map(Report::from)
     })
 }

@@ -27,11 +27,16 @@ pub struct Component<'a> {
 }
 
 /// An SVG image with the variance explained above, and a panel of loadings for each of the first components.
-pub fn loadings_plot(components: &[Component<'_>]) -> String {
+/// Between them comes the `curve`, if there is one: each k with its percentage of the variance and the bound on that.
+pub fn loadings_plot(components: &[Component<'_>], curve: &[[f64; 3]]) -> String {
     let shown = &components[..components.len().min(MAX_PANELS)];
     let across =
         Scale::spanning(shown.iter().flat_map(|c| &c.loadings).map(|&(_, loading)| loading).chain([0.0]));
     let (mut body, mut top) = (variance_panel(components), VARIANCE_HEIGHT);
+    if !curve.is_empty() {
+        body += &curve_panel(curve, top);
+        top += VARIANCE_HEIGHT;
+    }
     let width = WIDTH / shown.len().clamp(1, 2) as f64;
     for (row, pair) in shown.chunks(2).enumerate() {
         for (column, component) in pair.iter().enumerate() {
@@ -81,6 +86,20 @@ fn variance_panel(components: &[Component<'_>]) -> String {
     body + &label((left + width / 2.0, 266.0), "middle", INK, "component")
         + &label((left + width - 90.0, 28.0), "end", colour(0), "■ each")
         + &label((left + width, 28.0), "end", colour(1), "● cumulative")
+}
+
+fn curve_panel(curve: &[[f64; 3]], top: f64) -> String {
+    let (left, width) = (76.0, WIDTH - 106.0);
+    let scale = |figure: usize| Scale::spanning(curve.iter().map(|point| point[figure]).chain([0.0]));
+    let frame = Frame::new([left, top + 50.0, width, 180.0], scale(0).whole(), scale(2));
+    let points = |figure: usize| curve.iter().map(move |point| (point[0], point[figure]));
+    let mut body = heading((20.0, top + 28.0), "The first component against k")
+        + &frame.axes("most non-zeros, k", "% of the total")
+        + &frame.line(points(2), colour(1))
+        + &frame.line(points(1), colour(0));
+    body.extend(points(1).map(|point| frame.dot(point, colour(0))));
+    body + &label((left + width - 90.0, top + 28.0), "end", colour(0), "● found")
+        + &label((left + width, top + 28.0), "end", colour(1), "— upper bound")
 }
 
 fn loadings_panel(

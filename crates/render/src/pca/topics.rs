@@ -30,8 +30,8 @@ pub struct Axis<'a> {
 
 /// One group of documents.
 pub struct Group<'a> {
-    /// The number of its documents.
-    pub size: usize,
+    /// The names of all its documents.
+    pub members: Vec<&'a str>,
     /// Its words, most telling first.
     pub words: &'a [String],
     /// Its most typical documents.

@@ -42,7 +42,9 @@ impl<'a> Remainder<'a> {
 
     pub fn remove(&mut self, component: &Component) {
         match self.deflation {
-            Deflation::Schur => self.problem = self.problem.deflated(component, self.original),
+            Deflation::Schur | Deflation::Joint => {
+                self.problem = self.problem.deflated(component, self.original)
+            }
             Deflation::Disjoint => {
                 let is_free = |place: &usize| component.indices.binary_search(place).is_err();
                 let places: Vec<usize> = (0..self.variables.len()).filter(is_free).collect();

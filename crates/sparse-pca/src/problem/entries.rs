@@ -2,13 +2,9 @@
 
 use lp_core::Dense;
 use lp_core::linalg::spectral::{LANES, Lanes, Operator};
-use rayon::prelude::*;
 
 use super::{Problem, Storage, add_scaled};
 use crate::Component;
-
-/// Rows that are computed by one product with a dense factor. More reuse it better; fewer stay in the cache.
-const ROWS_PER_PRODUCT: usize = 48;
 
 impl Problem {
     pub(crate) fn storage(&self) -> &Storage {
@@ -50,25 +46,6 @@ impl Problem {
         for (row, &variable) in out.chunks_exact_mut(self.variables()).zip(variables) {
             self.removed().for_each(|removed| add_scaled(row, -removed[variable], removed));
         }
-    }
-
-    /// Calls `visit` on all threads with each variable and its row, in which the diagonal entry is zero.
-    pub(crate) fn map_rows<T: Send>(
-        &self,
-        variables: &[usize],
-        visit: impl Fn(usize, &mut [f64]) -> T + Sync,
-    ) -> Vec<T> {
-        let together = if matches!(*self.storage, Storage::Dense(_)) { ROWS_PER_PRODUCT } else { 1 };
-        let visit_band = |rows: &mut Vec<f64>, band: &[usize]| -> Vec<T> {
-            rows.resize(band.len() * self.variables(), 0.0);
-            self.write_rows(band, rows);
-            let visit_row = |(row, &variable): (&mut [f64], &usize)| {
-                row[variable] = 0.0;
-                visit(variable, row)
-            };
-            rows.chunks_exact_mut(self.variables()).zip(band).map(visit_row).collect()
-        };
-        variables.par_chunks(together).map_init(Vec::new, visit_band).flatten_iter().collect()
     }
 }
 

@@ -11,7 +11,8 @@ use lp_core::rounding::gamma;
 use lp_core::top_k::sum_of_largest;
 use lp_core::{Dense, Matrix};
 
-use crate::{Component, Error, Result};
+use crate::verify::{Entries, SIGNAL_TO_NOISE, Stored};
+use crate::{Component, Covariance, Error, Result};
 pub(crate) use deflation::Remainder;
 pub use deflation::adjusted_variances;
 pub(crate) use records::{Precision, is_written_out};
@@ -23,9 +24,6 @@ const SAFE_VARIANCES: std::ops::RangeInclusive<f64> = 1e-120..=1e120;
 
 /// How far a covariance may be from its transpose, as a share of √(aᵢᵢ·aⱼⱼ): single precision's rounding.
 const ASYMMETRY: f64 = 1e-6;
-
-/// A variance under this many times its rounding error counts as zero.
-const SIGNAL_TO_NOISE: f64 = 1e3;
 
 /// A symmetric d × d matrix A, whose quadratic form gives the variance in each direction.
 ///
@@ -205,6 +203,39 @@ impl Problem {
             standardisation: Standardisation { means: pick(means), scales: pick(scales) },
             ..*self
         }
+    }
+}
+
+impl Entries for Problem {
+    fn variances(&self) -> &[f64] {
+        self.variances()
+    }
+
+    fn is_semidefinite(&self) -> bool {
+        self.is_semidefinite()
+    }
+
+    fn rounding_margin(&self, nonzeros: usize) -> f64 {
+        self.rounding_margin(nonzeros)
+    }
+
+    fn block(&self, variables: &[usize]) -> Dense<'static, f64> {
+        self.block(variables)
+    }
+}
+
+/// A copy of the numbers that the problem holds.
+impl From<&Problem> for Covariance {
+    fn from(problem: &Problem) -> Self {
+        let stored = match &*problem.storage {
+            Storage::Matrix(matrix) => Stored::Matrix(matrix.clone()),
+            Storage::Dense(factor) => Stored::Factor(factor.clone()),
+            Storage::Sparse(factor) => Stored::sparse(factor.by_variable.clone()),
+        };
+        // Callers cannot deflate a problem, so a removed vector is the means of sparse records.
+        let means = problem.removed().next().map(<[f64]>::to_vec);
+        let sizes = [problem.variances.clone(), problem.magnitudes.clone()];
+        Self::new(stored, means, sizes, problem.error, problem.is_from_records)
     }
 }
 

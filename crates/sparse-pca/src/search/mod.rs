@@ -3,8 +3,10 @@
 mod exact;
 mod gershgorin;
 mod heuristic;
+mod joint;
 mod l1;
 mod neighbours;
+mod refit;
 mod rounding;
 mod sdp;
 
@@ -16,6 +18,7 @@ use crate::{
 };
 use exact::{Effort, Search};
 use heuristic::{Candidate, Heuristic};
+pub use joint::solve_joint;
 use neighbours::Neighbours;
 pub use rounding::{Sparsity, sparsify};
 
@@ -87,6 +90,9 @@ pub fn solve_several(
     options: &Options,
     control: &Control,
 ) -> Result<Vec<Solution>> {
+    if deflation == Deflation::Joint {
+        return Err(Error::Option("components that are fitted together come from solve_joint".into()));
+    }
     let mut remainder = Remainder::new(problem, deflation);
     let mut solutions = Vec::new();
     for (done, &count) in nonzeros.iter().enumerate() {

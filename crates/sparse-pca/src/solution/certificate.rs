@@ -23,6 +23,22 @@ pub enum Certificate {
         /// One for each number of non-zeros up to k. The first may be for any number from 2 on.
         levels: Vec<Level>,
     },
+    /// For the total adjusted variance of several components.
+    Joint {
+        /// One for a single component of each different number of non-zeros, in increasing order.
+        singles: Vec<Certificate>,
+        /// What limits the components that have many non-zeros.
+        ceiling: Option<Ceiling>,
+    },
+}
+
+/// A matrix μI + WᵀW that lies above A.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ceiling {
+    /// μ.
+    pub level: f64,
+    /// The rows of W.
+    pub factor: Vec<Vec<f64>>,
 }
 
 /// A symmetric U. Its diagonal is `limit`, and the entries that are not listed are A's, clipped to ±`limit`.

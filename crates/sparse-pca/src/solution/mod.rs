@@ -59,6 +59,18 @@ pub struct Answer {
     pub component: Component,
 }
 
+/// Sparse components, with their total adjusted variance and a bound on that of any others with as many non-zeros.
+pub type JointSolution = Outcome<Joint, Certificate>;
+
+/// Sparse components that were fitted together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Joint {
+    /// The most non-zeros that each was allowed.
+    pub nonzeros: Vec<usize>,
+    /// The components; fewer than those if the variance ran out.
+    pub components: Vec<Component>,
+}
+
 #[test]
 fn the_first_of_the_largest_loadings_is_positive() {
     assert_eq!(Component::new([(1, 3.0), (4, -4.0)]).loadings, [-0.6, 0.8]);

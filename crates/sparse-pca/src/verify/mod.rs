@@ -1,18 +1,23 @@
-//! The checker. It reads entries of the covariance from the [`Problem`], and shares no code with the solvers.
+//! The checker. It computes its own [`Covariance`], and shares no arithmetic with the solvers.
 //!
 //! Each bound is first shown for the entries as computed, and then raised by a margin that covers their rounding.
 
+mod arithmetic;
+mod covariance;
 mod dual;
+mod joint;
+mod records;
 mod screen;
 mod tree;
 
 use lp_core::rounding::{add_up, gamma, mul_up};
-use lp_core::top_k::sum_of_largest;
 
-use crate::largest::largest;
-use crate::problem::Remainder;
 use crate::{Certificate, Component, Deflation, Error, Level, Problem, Result, Solution};
+use arithmetic::sum_of_largest;
+pub use covariance::Covariance;
+pub(crate) use covariance::{Entries, SIGNAL_TO_NOISE, Stored};
 pub(crate) use dual::Split;
+pub(crate) use joint::{distinct, joint_bound};
 
 /// How far a claim may lie from its recomputed figure, relatively: sums differ in their last bits between CPUs.
 const TOLERANCE: f64 = 1e-9;
@@ -33,28 +38,10 @@ pub struct Checked {
 
 /// Checks that the component is feasible, that it has the value claimed, and that the certificate gives the
 /// certified bound. A tighter `bound` is not checked. A false claim is [`Error::Refuted`].
+///
+/// This takes the centred numbers from the problem. [`Covariance::of`] goes back to the input.
 pub fn verify(problem: &Problem, solution: &Solution) -> Result<Checked> {
-    let nonzeros = solution.nonzeros.min(problem.variables());
-    check_component(problem, &solution.component, nonzeros)?;
-    let value = problem.variance_along(&solution.component);
-    let margin = value_margin(problem, nonzeros, value);
-    let slack = margin + TOLERANCE * value.abs();
-    require((solution.value - value).abs() <= slack, || {
-        format!("the component's variance is {value}, not {}", solution.value)
-    })?;
-    require(solution.certified_bound >= value - slack, || "the component is better than the bound".into())?;
-    let certified_bound = match &solution.certificate {
-        Certificate::Trace => trace_bound(problem, nonzeros).ok_or_else(|| {
-            Error::Refuted("the trace bounds nothing in a matrix that may be indefinite".into())
-        })?,
-        Certificate::Gershgorin { weights } => check_weights(problem, nonzeros, weights)?,
-        Certificate::Sdp(dual) => dual::check(problem, nonzeros, dual)?,
-        Certificate::Search { levels } => check_levels(problem, nonzeros, levels)?,
-    };
-    require(solution.certified_bound >= certified_bound - slack, || {
-        format!("the certificate gives the bound {certified_bound}, not {}", solution.certified_bound)
-    })?;
-    Ok(Checked { value, certified_bound, margin })
+    Covariance::from(problem).verify(solution)
 }
 
 /// [`verify`] for each result of [`solve_several`](crate::solve_several), on the problem that the earlier components leave.
@@ -63,25 +50,72 @@ pub fn verify_several(
     solutions: &[Solution],
     deflation: Deflation,
 ) -> Result<Vec<Checked>> {
-    let mut remainder = Remainder::new(problem, deflation);
-    let check = |(number, solution): (usize, &Solution)| {
-        let fault = |cause: String| match solutions.len() {
-            1 => Error::Refuted(cause),
-            _ => Error::Refuted(format!("component {}: {cause}", number + 1)),
+    Covariance::from(problem).verify_several(solutions, deflation)
+}
+
+impl Covariance {
+    /// As [`verify`].
+    pub fn verify(&self, solution: &Solution) -> Result<Checked> {
+        let nonzeros = solution.nonzeros.min(self.variables());
+        check_component(self, &solution.component, nonzeros)?;
+        let value = self.times(&solution.component).1;
+        let certified_bound = single_bound(self, nonzeros, &solution.certificate)?;
+        let margin = value_margin(self, nonzeros, value);
+        compare(Checked { value, certified_bound, margin }, solution.value, solution.certified_bound)
+    }
+
+    /// As [`verify_several`].
+    pub fn verify_several(mut self, solutions: &[Solution], deflation: Deflation) -> Result<Vec<Checked>> {
+        let mut left = Vec::from_iter(0..self.variables());
+        let check = |(number, solution): (usize, &Solution)| {
+            let fault = |cause: String| match solutions.len() {
+                1 => Error::Refuted(cause),
+                _ => Error::Refuted(format!("component {}: {cause}", number + 1)),
+            };
+            let mut local = solution.clone();
+            for index in &mut local.answer.component.indices {
+                let place = left.binary_search(index);
+                *index = place
+                    .map_err(|_| fault(format!("the index {index} is not that of a column it may use")))?;
+            }
+            let checked = self.verify(&local).map_err(|error| fault(error.to_string()))?;
+            if deflation == Deflation::Disjoint {
+                let free =
+                    Vec::from_iter((0..left.len()).filter(|place| !local.component.indices.contains(place)));
+                (self, left) = (self.restricted(&free), free.iter().map(|&place| left[place]).collect());
+            } else {
+                self.deflate(&local.component);
+            }
+            Ok(checked)
         };
-        let mut local = solution.clone();
-        for index in &mut local.answer.component.indices {
-            let place = remainder.variables.binary_search(index);
-            *index =
-                place.map_err(|_| fault(format!("the index {index} is not that of a column it may use")))?;
-        }
-        let checked = verify(&remainder.problem, &local).map_err(|error| fault(error.to_string()))?;
-        if number + 1 < solutions.len() {
-            remainder.remove(&local.component);
-        }
-        Ok(checked)
-    };
-    solutions.iter().enumerate().map(check).collect()
+        solutions.iter().enumerate().map(check).collect()
+    }
+}
+
+/// Holds a claimed value and bound to the recomputed ones.
+fn compare(checked: Checked, claimed_value: f64, claimed_bound: f64) -> Result<Checked> {
+    let Checked { value, certified_bound, margin } = checked;
+    let slack = margin + TOLERANCE * value.abs();
+    require((claimed_value - value).abs() <= slack, || {
+        format!("the component's variance is {value}, not {claimed_value}")
+    })?;
+    require(claimed_bound >= value - slack, || "the component is better than the bound".into())?;
+    require(claimed_bound >= certified_bound - slack, || {
+        format!("the certificate gives the bound {certified_bound}, not {claimed_bound}")
+    })?;
+    Ok(checked)
+}
+
+fn single_bound(problem: &Covariance, nonzeros: usize, certificate: &Certificate) -> Result<f64> {
+    let fault = |cause: &str| Error::Refuted(cause.into());
+    match certificate {
+        Certificate::Trace => trace_bound(problem, nonzeros)
+            .ok_or_else(|| fault("the trace bounds nothing in a matrix that may be indefinite")),
+        Certificate::Gershgorin { weights } => check_weights(problem, nonzeros, weights),
+        Certificate::Sdp(dual) => dual::check(problem, nonzeros, dual),
+        Certificate::Search { levels } => check_levels(problem, nonzeros, levels),
+        Certificate::Joint { .. } => Err(fault("the certificate is for several components together")),
+    }
 }
 
 fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
@@ -89,12 +123,12 @@ fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
 }
 
 /// Whether these are distinct variables of the problem, in increasing order.
-fn are_variables(problem: &Problem, indices: &[usize]) -> bool {
+fn are_variables(problem: &Covariance, indices: &[usize]) -> bool {
     indices.is_sorted_by(|a, b| a < b) && indices.last().is_none_or(|&last| last < problem.variables())
 }
 
 fn check_component(
-    problem: &Problem,
+    problem: &Covariance,
     Component { indices, loadings }: &Component,
     nonzeros: usize,
 ) -> Result<()> {
@@ -110,35 +144,35 @@ fn check_component(
 }
 
 /// The rounding margin, but never so much that it could pass for a closed gap.
-pub(crate) fn value_margin(problem: &Problem, nonzeros: usize, value: f64) -> f64 {
+pub(crate) fn value_margin(problem: &impl Entries, nonzeros: usize, value: f64) -> f64 {
     problem.rounding_margin(nonzeros).min(1e-7 * value.abs())
 }
 
 /// No eigenvalue of a semidefinite block exceeds its trace.
-pub(crate) fn trace_bound(problem: &Problem, nonzeros: usize) -> Option<f64> {
-    let mut variances: Vec<f64> = problem.variances().iter().map(|variance| variance.max(0.0)).collect();
-    let trace = mul_up(sum_of_largest(&mut variances, nonzeros), 1.0 + SAFETY);
+pub(crate) fn trace_bound(problem: &impl Entries, nonzeros: usize) -> Option<f64> {
+    let variances: Vec<f64> = problem.variances().iter().map(|variance| variance.max(0.0)).collect();
+    let trace = mul_up(sum_of_largest(&variances, nonzeros), 1.0 + SAFETY);
     problem.is_semidefinite().then(|| add_up(trace, problem.rounding_margin(nonzeros)))
 }
 
 /// The bound for one non-zero.
-pub(crate) fn single_variable_bound(problem: &Problem) -> f64 {
+pub(crate) fn single_variable_bound(problem: &impl Entries) -> f64 {
     add_up(problem.variances().iter().copied().fold(f64::MIN, f64::max), problem.rounding_margin(1))
 }
 
 /// The bound that follows from the largest of Gershgorin's row sums.
-pub(crate) fn gershgorin_bound(problem: &Problem, nonzeros: usize, worst_row: f64) -> f64 {
+pub(crate) fn gershgorin_bound(problem: &impl Entries, nonzeros: usize, worst_row: f64) -> f64 {
     add_up(worst_row, problem.rounding_margin(nonzeros))
 }
 
-fn check_weights(problem: &Problem, nonzeros: usize, weights: &[f64]) -> Result<f64> {
+fn check_weights(problem: &Covariance, nonzeros: usize, weights: &[f64]) -> Result<f64> {
     let are_usable = weights.iter().all(|weight| (1e-30..=1e30).contains(weight));
     require(are_usable && weights.len() == problem.variables(), || {
         "the certificate needs a weight from 1e-30 to 1e30 for each column".into()
     })?;
     let rows = problem.map_rows(&Vec::from_iter(0..weights.len()), |variable, row| {
         row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry *= weight);
-        let sum: f64 = largest(row, nonzeros - 1).iter().map(|entry| entry.size).sum();
+        let sum = sum_of_largest(row, nonzeros - 1);
         add_up(problem.variances()[variable], sum / weights[variable] * (1.0 + gamma(nonzeros + 8)))
     });
     Ok(gershgorin_bound(problem, nonzeros, rows.into_iter().fold(f64::MIN, f64::max)))
@@ -148,7 +182,7 @@ fn check_weights(problem: &Problem, nonzeros: usize, weights: &[f64]) -> Result<
 ///
 /// Eliminating them in floating point is exact for a matrix whose entries have changed by at most
 /// γ·√(mᵢᵢ·mⱼⱼ), so a block of it has changed by at most γ times its trace.
-pub(crate) fn level_bound(problem: &Problem, nonzeros: usize, threshold: f64, core: usize) -> f64 {
+pub(crate) fn level_bound(problem: &impl Entries, nonzeros: usize, threshold: f64, core: usize) -> f64 {
     let lowest = problem.variances().iter().copied().fold(0.0, f64::min);
     let elimination = 2.0 * gamma(core + 16) * nonzeros as f64 * (threshold - lowest);
     add_up(threshold, add_up(elimination, problem.rounding_margin(nonzeros)))
@@ -162,7 +196,7 @@ struct Rung<'a> {
     room: Option<f64>,
 }
 
-fn check_levels(problem: &Problem, nonzeros: usize, levels: &[Level]) -> Result<f64> {
+fn check_levels(problem: &Covariance, nonzeros: usize, levels: &[Level]) -> Result<f64> {
     require(levels.len() < nonzeros && (nonzeros == 1 || !levels.is_empty()), || {
         format!("{} levels cannot lead to {nonzeros} non-zeros", levels.len())
     })?;

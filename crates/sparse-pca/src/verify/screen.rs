@@ -4,11 +4,11 @@
 //! aⱼⱼ + bⱼ²/room < τ, where bⱼ² sums the squares of its entries with the others. In a semidefinite matrix it is
 //! enough that aⱼⱼ < room.
 
-use super::{Rung, SAFETY, require};
-use crate::largest::largest;
-use crate::{Narrowing, Problem, Result};
+use super::arithmetic::{largest, sum_of_largest};
+use super::{Covariance, Entries, Rung, SAFETY, require};
+use crate::{Narrowing, Result};
 
-pub(super) fn check(problem: &Problem, rungs: &[Rung<'_>]) -> Result<()> {
+pub(super) fn check(problem: &Covariance, rungs: &[Rung<'_>]) -> Result<()> {
     let variances = problem.variances();
     let needs_row = |rung: &Rung<'_>, variable: usize| {
         let is_small = problem.is_semidefinite() && rung.room.is_some_and(|room| variances[variable] < room);
@@ -20,11 +20,7 @@ pub(super) fn check(problem: &Problem, rungs: &[Rung<'_>]) -> Result<()> {
     let passes = problem.map_rows(&variables, |variable, row| {
         let (mut entries, mut squares, mut summed) = (largest(row, longest).into_iter(), 0.0, 0);
         rungs.iter().all(|rung| {
-            squares += entries
-                .by_ref()
-                .take(rung.nonzeros - 1 - summed)
-                .map(|entry| entry.size.powi(2))
-                .sum::<f64>();
+            squares += entries.by_ref().take(rung.nonzeros - 1 - summed).map(|size| size * size).sum::<f64>();
             summed = rung.nonzeros - 1;
             let fits =
                 |room: f64| squares / room * (1.0 + SAFETY) < rung.level.threshold - variances[variable];
@@ -39,7 +35,7 @@ pub(super) fn check(problem: &Problem, rungs: &[Rung<'_>]) -> Result<()> {
 
 /// Every smaller support is also at most the diagonal of Gershgorin's row sums, and so at most any mixture of the
 /// two bounds. That gives each variable i its own room sᵢ, and the test becomes aⱼⱼ + Σ aᵢⱼ²/sᵢ < τ.
-pub(super) fn check_narrowings(problem: &Problem, rung: &Rung<'_>) -> Result<()> {
+pub(super) fn check_narrowings(problem: &Covariance, rung: &Rung<'_>) -> Result<()> {
     let fault = || format!("the search for {} non-zeros is narrowed without cause", rung.nonzeros);
     let mut before = &rung.level.core;
     for Narrowing { share, kept } in &rung.level.narrowings {
@@ -47,7 +43,7 @@ pub(super) fn check_narrowings(problem: &Problem, rung: &Rung<'_>) -> Result<()>
         let (part, room) = (problem.restricted(before), rung.room.unwrap_or(0.0));
         let own_room = |place: usize| rung.level.threshold - part.variances()[place];
         let slacks = part.map_rows(&Vec::from_iter(0..before.len()), |place, row| {
-            let sum: f64 = largest(row, rung.nonzeros - 2).iter().map(|entry| entry.size).sum();
+            let sum = sum_of_largest(row, rung.nonzeros - 2);
             let mixed = (1.0 - share) * room + share * (own_room(place) - sum);
             mixed - SAFETY * (room + own_room(place).abs() + sum)
         });
@@ -56,7 +52,7 @@ pub(super) fn check_narrowings(problem: &Problem, rung: &Rung<'_>) -> Result<()>
         require(slacks.iter().all(|&slack| slack > 0.0) && gone.len() + kept.len() == before.len(), fault)?;
         let passes = part.map_rows(&gone, |place, row| {
             row.iter_mut().zip(&slacks).for_each(|(entry, slack)| *entry *= *entry / slack);
-            let sum: f64 = largest(row, rung.nonzeros - 1).iter().map(|entry| entry.size).sum();
+            let sum = sum_of_largest(row, rung.nonzeros - 1);
             sum * (1.0 + SAFETY) < own_room(place)
         });
         require(passes.into_iter().all(|passes| passes), fault)?;

@@ -4,14 +4,12 @@
 //! with any r members. Its steps work on the Schur complement on the members, scaled to a diagonal of ones.
 
 use lp_core::Dense;
-use lp_core::linalg::spectral::factorises;
-use lp_core::top_k::sum_of_largest;
 use rayon::prelude::*;
 
-use super::{Rung, SAFETY, require};
-use crate::problem::add_scaled;
+use super::arithmetic::{factorises, subtract_multiple, sum_of_largest};
+use super::{Covariance, Entries, Rung, SAFETY, require};
 use crate::solution::certificate::{MAX_CORE, step, weight_of};
-use crate::{Error, Problem, Result};
+use crate::{Error, Result};
 
 /// Nodes that are read before they are checked together.
 const NODES_PER_BATCH: usize = 1024;
@@ -34,7 +32,7 @@ enum Kind {
     Drop { weights: Vec<f64>, dropped: Vec<usize> },
 }
 
-pub(super) fn check(problem: &Problem, rung: &Rung<'_>) -> Result<()> {
+pub(super) fn check(problem: &Covariance, rung: &Rung<'_>) -> Result<()> {
     let fault = |what: &str| Error::Refuted(format!("the search for {} non-zeros {what}", rung.nonzeros));
     let size = rung.level.searched().len();
     require(size <= MAX_CORE, || format!("a search has at most {MAX_CORE} variables"))?;
@@ -117,9 +115,9 @@ fn holds(matrix: &Dense<'_, f64>, rung: &Rung<'_>, node: &Node, claims: &[Claim]
         // The sum of the `count` largest terms that the other live members give in a row.
         let sum = |row: usize, count: usize, term: &dyn Fn(f64, usize) -> f64| {
             let others = live.iter().enumerate().filter(|(_, other)| **other != row);
-            let mut terms: Vec<f64> =
+            let terms: Vec<f64> =
                 others.map(|(rank, &other)| term(scaled.row(row)[other].abs(), rank)).collect();
-            sum_of_largest(&mut terms, count) * (1.0 + SAFETY)
+            sum_of_largest(&terms, count) * (1.0 + SAFETY)
         };
         // On any `size` members, the matrix less these slacks is diagonally dominant under the weights.
         let slacks = |weights: &[f64], size: usize| -> Vec<f64> {
@@ -130,7 +128,7 @@ fn holds(matrix: &Dense<'_, f64>, rung: &Rung<'_>, node: &Node, claims: &[Claim]
         let are_positive = |slacks: &[f64]| slacks.iter().all(|&slack| slack > 0.0);
         match kind {
             Kind::Dominant { weights } => are_positive(&slacks(weights, left)),
-            Kind::Definite => factorises(scaled.select_rows(live).select_columns(live)),
+            Kind::Definite => factorises(&scaled.select_rows(live).select_columns(live)),
             Kind::Drop { weights, dropped } => {
                 let slacks = slacks(weights, left - 1);
                 let is_ruled_out =
@@ -150,7 +148,7 @@ fn schur_complement(matrix: &Dense<'_, f64>, node: &Node) -> Option<Dense<'stati
     for pivot in (size..order.len()).rev() {
         let root = Some(work.row(pivot)[pivot]).filter(|&entry| entry > 0.0)?.sqrt();
         let column: Vec<f64> = work.row(pivot)[..pivot].iter().map(|entry| entry / root).collect();
-        (0..pivot).for_each(|row| add_scaled(work.row_mut(row), -column[row], &column));
+        (0..pivot).for_each(|row| subtract_multiple(work.row_mut(row), column[row], &column));
     }
     let scales: Vec<f64> = (0..size).map(|place| work.row(place)[place].sqrt().recip()).collect();
     let scaled = Dense::from_fn(size, size, |i, j| work.row(i)[j] * (scales[i] * scales[j]));

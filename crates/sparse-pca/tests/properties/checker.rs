@@ -4,10 +4,11 @@ use lp_core::random::{Stream, stream};
 use lp_core::{Control, Dense};
 use rand::RngExt;
 use sparse_pca::{
-    Answer, Certificate, Component, Method, Narrowing, Options, Problem, Solution, solve, verify,
+    Answer, Certificate, Component, Covariance, Deflation, Matrix, Method, Narrowing, Options, Preprocessing,
+    Problem, Solution, solve, solve_joint, solve_several, verify,
 };
 
-use crate::instances::{Table, covariance, factored, given, noise};
+use crate::instances::{Table, covariance, factored, given, noise, thinned};
 
 /// The certificate with a claim that its answer cannot refute: one variable, and no tighter bound than it gives.
 fn certified_bound(
@@ -25,7 +26,7 @@ fn certified_bound(
 fn alter(certificate: &mut Certificate, rng: &mut Stream) {
     let lower = 1.0 - 10_f64.powf(rng.random_range(-6.0..-1.0));
     match certificate {
-        Certificate::Trace => {}
+        Certificate::Trace | Certificate::Joint { .. } => {}
         Certificate::Gershgorin { weights } => {
             let place = rng.random_range(0..weights.len());
             weights[place] *= [lower, 0.0, -1.0, f64::NAN, 1e300][rng.random_range(0..5)];
@@ -110,6 +111,48 @@ fn a_proof_does_not_carry_over_to_a_matrix_with_a_better_support() {
                 certified_bound(&given(&planted), nonzeros, solution.certificate.clone(), &solution),
                 None
             );
+        }
+    }
+}
+
+#[test]
+fn the_checkers_own_covariance_confirms_every_form_of_records() {
+    let mut rng = stream(0, "own", 0);
+    for (rows, columns, center, scale) in [(300, 12, true, true), (9, 30, true, false), (20, 25, false, true)]
+    {
+        let records = factored(&mut rng, rows, columns, 3);
+        let mostly_full = thinned(&records.map(|entry| entry + 3.0), 1.0);
+        for records in
+            [Matrix::from(thinned(&records, 0.3)), mostly_full.into(), records.map(|x| x + 1e6).into()]
+        {
+            let how = Preprocessing { center, scale };
+            let problem = Problem::from_records(&records, how).unwrap();
+            for deflation in [Deflation::Schur, Deflation::Disjoint] {
+                let options = Options { method: Method::Heuristic, ..Options::default() };
+                let found = solve_several(&problem, &[3, 2], deflation, &options, &Control::new()).unwrap();
+                Covariance::of(&records, Some(how)).unwrap().verify_several(&found, deflation).unwrap();
+            }
+        }
+    }
+}
+
+/// With one non-zero each, two components are a pair of variables, and all pairs can be tried.
+#[test]
+fn a_joint_fit_finds_the_best_pair_and_no_altered_ceiling_goes_below_it() {
+    let mut rng = stream(0, "joint", 0);
+    for trial in 0..6 {
+        let a = covariance(&factored(&mut rng, 8, 5, 1));
+        let (problem, nonzeros) = (given(&a), if trial % 2 == 0 { [1, 1] } else { [5, 4] });
+        let mut found = solve_joint(&problem, &nonzeros, &Options::default(), &Control::new()).unwrap();
+        let pairs = (0..5).flat_map(|i| (0..5).map(move |j| (i, j)));
+        let total = |(i, j): (usize, usize)| a.row(i)[i] + a.row(j)[j] - a.row(i)[j].powi(2) / a.row(i)[i];
+        let best_pair = pairs.map(total).fold(0.0, f64::max);
+        assert!(found.value >= best_pair - 1e-9 && (trial % 2 == 1 || found.value <= best_pair + 1e-9));
+        Covariance::from(&problem).verify_joint(&found).unwrap();
+        if trial % 2 == 1 {
+            let Certificate::Joint { ceiling: Some(ceiling), .. } = &mut found.certificate else { panic!() };
+            ceiling.level *= 0.99;
+            assert!(Covariance::from(&problem).verify_joint(&found).is_err());
         }
     }
 }

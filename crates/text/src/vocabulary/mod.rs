@@ -13,10 +13,14 @@
 //! assert!(first[1] > 2.0 * first[0]);
 //! ```
 
+mod boilerplate;
 mod counts;
+mod languages;
 mod stop_words;
 mod tfidf;
 
+pub use boilerplate::Boilerplate;
 pub use counts::Counts;
+pub use languages::FunctionWords;
 pub use stop_words::{Uninformative, uninformative};
 pub use tfidf::{document_frequencies, inverse_frequencies, weigh};

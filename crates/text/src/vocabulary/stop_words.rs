@@ -10,7 +10,7 @@ const MIN_DOCUMENTS: usize = 10;
 const MAX_SHARE: f64 = 0.85;
 
 /// English function words, and what the splitter leaves of contractions.
-const ENGLISH: &str = "\
+pub(super) const ENGLISH: &str = "\
     about above across after again against all almost along already also although always am among an and another \
     any anyone anything are aren around as at be because been before behind being below beside between beyond both \
     but by can cannot could couldn did didn do does doesn doing don done down during each either else enough etc \

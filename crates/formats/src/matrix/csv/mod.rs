@@ -195,16 +195,17 @@ pub(super) fn write_rows(
 }
 
 /// Writes a table as CSV, with the names that it has. No name is taken for a formula by a spreadsheet.
-pub fn write_csv(table: &Table<'_>, out: &mut dyn Write) -> io::Result<()> {
+/// The side columns come before the numbers, and are called `side_names`.
+pub fn write_csv(table: &Table<'_>, side_names: &[String], out: &mut dyn Write) -> io::Result<()> {
     let mut writer = ::csv::Writer::from_writer(out);
     if let Some(names) = &table.column_names {
         let corner = table.row_names.as_ref().map(|_| "name");
-        let cells = corner.into_iter().chain(names.iter().map(String::as_str));
+        let cells = corner.into_iter().chain(side_names.iter().chain(names).map(String::as_str));
         writer.write_record(cells.map(|name| inert_cell(name).into_owned()))?;
     }
     let mut values = vec![0.0; table.matrix.columns()];
     for row in 0..table.matrix.rows() {
-        if let Some(names) = &table.row_names {
+        for names in table.row_names.iter().chain(&table.side_columns) {
             writer.write_field(inert_cell(&names[row]).as_bytes())?;
         }
         table.matrix.copy_row(row, &mut values);
