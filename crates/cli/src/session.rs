@@ -97,6 +97,12 @@ impl Session {
         }
     }
 
+    /// Opens an output that will hold the format with this extension, unless its name says another.
+    pub fn output_as(&mut self, format: &str, path: Option<&std::path::Path>) -> Result<Option<Output>> {
+        path.map(|path| formats::require_name(path, format)).transpose()?;
+        self.output(path)
+    }
+
     /// Prints the notices, then the summary or the JSON.
     pub fn print<B: Body>(&self, report: &Report<B>) -> Result<()> {
         self.bar.iter().for_each(Bar::clear);

@@ -39,7 +39,8 @@ pub struct Call {
     threads: usize,
     start: Instant,
     deadline: Option<Instant>,
-    encoding: Encoding,
+    /// That of text files.
+    pub encoding: Encoding,
 }
 
 /// What work gets to know of its call.

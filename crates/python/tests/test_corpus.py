@@ -94,3 +94,14 @@ def test_decontamination_is_the_same_in_memory_and_in_files(tmp_path):
         tmp_path / "in.csv", tmp_path / "quiz.csv", test_field="q", output=tmp_path / "o"
     )
     assert files.removals == result.removals and (tmp_path / "o").read_text() == "id,text\nb,How far\n"
+
+
+def test_chosen_rows_of_parquet_keep_their_stored_types(root, tmp_path):
+    part = next((root / "fixtures/dedup/parquet-types/input").rglob("*.parquet"))
+    table = pq.read_table(part, coerce_int96_timestamp_unit="us", partitioning=None)
+    table = table.append_column("embedding", pa.array([[1.0, 0.0], [2.0, 0.0], [0.0, 1.0]]))
+    pq.write_table(table, tmp_path / "in.parquet", use_deprecated_int96_timestamps=True, row_group_size=2)
+    nearopt.dedup(tmp_path / "in.parquet", metric="cosine", columns=["embedding"], output=tmp_path / "out")
+    kept = pq.read_table(tmp_path / "out", coerce_int96_timestamp_unit="us")
+    assert kept.to_pylist() == table.to_pylist()[::2]
+    assert pq.ParquetFile(tmp_path / "out").schema.equals(pq.ParquetFile(tmp_path / "in.parquet").schema)

@@ -77,9 +77,9 @@ pub fn run(mut args: Args, session: &mut Session) -> Result<()> {
     let start = args.start.iter().filter(|&start| Some(start) != args.output.as_ref());
     formats::refuse_overwrite(inputs.chain(start).map(PathBuf::as_path), outputs.map(PathBuf::as_path))?;
     let selection = session.output(args.output.as_deref().or(args.pace.then_some(Path::new("-"))))?;
-    let lp_file = session.output(args.fractional.as_deref())?;
+    let lp_file = session.output_as("csv", args.fractional.as_deref())?;
     let (duals_file, plot_file) =
-        (session.output(args.duals.as_deref())?, session.output(args.plot.as_deref())?);
+        (session.output_as("csv", args.duals.as_deref())?, session.output_as("svg", args.plot.as_deref())?);
     args.options.fractional = lp_file.is_some();
     (args.options.duals, args.options.plot) = (duals_file.is_some(), plot_file.is_some());
     session.limit(&args.limit);

@@ -44,9 +44,8 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
     let outputs @ [kept, pairs, removed, html] =
         [&args.output, &args.pairs, &args.removed, &args.html].map(Option::as_deref);
     session.read(|| dedup::refuse_overwrite(&args.inputs, &options, &outputs))?;
-    html.map(|path| formats::require_name(path, "html")).transpose()?;
     let (mut lists, html) =
-        (Lists::new(session.output(pairs)?, session.output(removed)?)?, session.output(html)?);
+        (Lists::new(session.output(pairs)?, session.output(removed)?)?, session.output_as("html", html)?);
     let input = (&args.inputs[..], &args.layout);
     let (answer, seconds) =
         dedup::execute(input, &options, kept, html.is_some(), session, |pair| lists.add(pair))?;

@@ -54,8 +54,9 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
         return project(&args.input, options.reading, report, scores, session);
     }
     session.limit(&args.limit);
-    let (scores, plot) = (session.output(args.scores.as_deref())?, session.output(args.plot.as_deref())?);
-    let scores_plot = session.output(args.plot_scores.as_deref())?;
+    let (scores, plot) =
+        (session.output_as("csv", args.scores.as_deref())?, session.output_as("svg", args.plot.as_deref())?);
+    let scores_plot = session.output_as("svg", args.plot_scores.as_deref())?;
     let content = session.read(|| Source::new(&args.input).read())?;
     let table = session.read(|| matrix::read(&content, &options.reading))?;
     let analyse = || jobs::pca::run(&table, &options, &session.control());
@@ -83,7 +84,7 @@ fn project(
     scores: &Path,
     session: &mut Session,
 ) -> Result<()> {
-    let (output, labels) = (session.output(Some(scores))?, reading.side_columns.clone());
+    let (output, labels) = (session.output_as("csv", Some(scores))?, reading.side_columns.clone());
     let model = session.read(|| Model::read(&Source::new(report).read()?))?;
     let content = session.read(|| Source::new(input).read())?;
     let table = session.read(|| matrix::read(&content, &model.reading(reading)))?;

@@ -98,8 +98,9 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
         [&limits.costs, &limits.groups, &args.penalties, &args.weights, &args.target].map(Option::as_deref);
     let outputs = output.iter().chain(&plot).chain(&args.assignments).map(PathBuf::as_path);
     formats::refuse_overwrite(paths.into_iter().flatten().chain([&*input]), outputs)?;
-    let (output, plot) = (session.output(output.as_deref())?, session.output(plot.as_deref())?);
-    let outputs = Outputs { rows: output, assignments: session.output(args.assignments.as_deref())? };
+    let (output, plot) = (session.output(output.as_deref())?, session.output_as("svg", plot.as_deref())?);
+    let outputs =
+        Outputs { rows: output, assignments: session.output_as("csv", args.assignments.as_deref())? };
     session.limit(&args.time_limit);
     let (cost_column, group_column) = (limits.cost_column, limits.group_column);
     let files =

@@ -157,6 +157,11 @@ impl Input {
             || name.as_encoded_bytes().starts_with(b"part-")
     }
 
+    /// A workbook is read as the CSV of its sheet.
+    pub fn is_workbook(&self) -> bool {
+        self.extension().0 == "xlsx"
+    }
+
     /// That of a regular file.
     pub fn compression(&self) -> Option<Compression> {
         let (path, mut head) = (self.source.path()?, Vec::new());

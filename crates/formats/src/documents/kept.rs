@@ -104,6 +104,11 @@ impl Corpus {
                     .source
                     .error("it is not a file, so it cannot have its own in a folder of outputs"));
             }
+            if input.is_workbook() {
+                return Err(input
+                    .source
+                    .error("a workbook cannot be written; its kept rows can go into one .csv"));
+            }
             if !names.insert(self.name_in_folder(input)) {
                 return Err(input
                     .source

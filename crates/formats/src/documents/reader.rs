@@ -11,7 +11,7 @@ use super::corpus::{Input, temporary_copy};
 use super::json_array::{ArrayLines, starts_array};
 use super::{Format, Options, csv, json, parquet, too_long};
 use crate::input::{NOT_TEXT, is_binary};
-use crate::{Result, Source, excerpt, kinds, message, parquet_file};
+use crate::{Result, Source, excerpt, kinds, message, parquet_file, workbook};
 
 /// The format is told from at most this many bytes.
 const HEAD: u64 = 1 << 16;
@@ -48,6 +48,11 @@ pub(super) enum Layout {
 impl<'a> Reader<'a> {
     pub fn open(input: &'a Input, options: &Options, block_size: usize, temporary: &Path) -> Result<Self> {
         let ((mut bytes, format), mut line) = (Bytes::open(input, options)?, 1);
+        if format == Format::Csv && input.is_workbook() {
+            let sheet = workbook::sheet_text(&input.source.read()?, None)?;
+            bytes =
+                Bytes::of(Box::new(Cursor::new(sheet)), true).map_err(|error| input.source.error(error))?;
+        }
         let layout = match format {
             Format::Text | Format::Lines if let Some(field) = &options.rank_field => {
                 return Err(input
@@ -133,7 +138,7 @@ fn format(start: &[u8], input: &Input, options: &Options) -> Format {
         (_, "json") if head.starts_with(b"[") => Format::Json,
         (_, "jsonl" | "ndjson") if starts_array(head) => Format::Json,
         (_, "jsonl" | "ndjson" | "json") => Format::Jsonl,
-        (_, "csv" | "tsv") => Format::Csv,
+        (_, "csv" | "tsv" | "xlsx") => Format::Csv,
         (_, "parquet") => Format::Parquet,
         // An essay may well start with a brace, or with a line that reads "Text".
         (_, "txt" | "md" | "markdown" | "rst" | "tex") if input.depth > 0 => Format::Text,
@@ -173,7 +178,7 @@ impl Bytes {
             head if head.starts_with(parquet_file::MAGIC) => options.format.unwrap_or(Format::Parquet),
             head => format(input.encoding.decode(head).0.as_bytes(), input, options),
         };
-        if matches!(format, Format::Parquet | Format::Text) {
+        if matches!(format, Format::Parquet | Format::Text) || input.is_workbook() {
             return Ok((raw, format));
         }
         // A spreadsheet takes a table for UTF-8 only by its mark, so one that was converted gets it too.

@@ -10,7 +10,7 @@ use lp_core::{Dense, Element, Matrix, Sparse};
 use super::cells::{append, append_vector, entry_type, kind, sparse_vector, widths};
 use super::columns::{Choice, Kind, describe};
 use super::{Options, Table};
-use crate::parquet_file::{cell_text, guarded, open, writer};
+use crate::parquet_file::{cell_text, gather, guarded, open};
 use crate::{Content, Error, Result};
 
 const BATCH_ROWS: usize = 2048;
@@ -283,25 +283,8 @@ impl Reader {
 }
 
 pub(super) fn write_rows(files: &[&Content], rows: &[usize], out: &mut (dyn Write + Send)) -> io::Result<()> {
-    let (mut all, mut starts, mut schema) = (Vec::new(), vec![0], None);
-    for file in files {
-        let mut batches = Batches::open(file.name(), file.shared())?;
-        while let Some(batch) = batches.next(file.name())? {
-            schema = schema.or(batches.schema.clone());
-            starts.push(starts[all.len()] + batch.num_rows());
-            all.push(batch);
-        }
-    }
-    let place = |&row: &usize| {
-        let batch = starts.partition_point(|&start| start <= row) - 1;
-        (batch, row - starts[batch])
-    };
-    let chosen = arrow_select::interleave::interleave_record_batch(
-        &Vec::from_iter(&all),
-        &Vec::from_iter(rows.iter().map(place)),
-    );
-    let mut writer = writer(out, schema.ok_or(io::ErrorKind::InvalidData)?)?;
-    writer.write(&chosen.map_err(io::Error::other)?)?;
-    writer.close()?;
+    let part = |file: &&Content| Ok((file.shared(), open(file.name(), file.shared())?.metadata().clone()));
+    let parts = files.iter().map(part).collect::<Result<Vec<_>>>()?;
+    guarded(files[0].name(), || Ok::<_, Error>(gather(&parts, rows, out)))??;
     Ok(())
 }

@@ -5,13 +5,14 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow_schema::{DataType as ArrowType, Field, Schema};
+use bytes::Bytes;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema, parquet_to_arrow_schema};
 use parquet::basic::{ConvertedType, Repetition, Type as Physical};
 use parquet::column::page::PageReader;
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{self as types, ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{KeyValue, ParquetMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, KeyValue, ParquetMetaData};
 use parquet::file::properties::WriterProperties;
 use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
@@ -76,14 +77,17 @@ impl<W: Write + Send> Copier<W> {
             let count = kept.iter().filter(|&&is_kept| is_kept).count();
             if count > 0 {
                 let mut out = self.writer.next_row_group()?;
-                let misfit = || ParquetError::General("its columns differ from the first file's".into());
                 for column in group.columns() {
                     if !goes_on(0) {
                         return Ok(false);
                     }
-                    let pages = Box::new(SerializedPageReader::new(file.clone(), column, rows, None)?);
                     let mut writer = out.next_column()?.ok_or_else(misfit)?;
-                    copy_column(column.column_descr_ptr(), pages, &kept, &mut writer)?;
+                    copy_column(
+                        column.column_descr_ptr(),
+                        vec![chunk(file.clone(), column, &kept)?],
+                        None,
+                        &mut writer,
+                    )?;
                     writer.close()?;
                 }
                 for (partition, value) in self.partitions.iter().zip(values) {
@@ -144,10 +148,59 @@ fn keys(footer: &ParquetMetaData, partitions: &[Partition]) -> Result<Option<Vec
     Ok(keys)
 }
 
+/// Writes these `rows`, in this order, of the files that are the parts of one table.
+pub(crate) fn gather<W: Write + Send>(
+    parts: &[(Bytes, Arc<ParquetMetaData>)],
+    rows: &[usize],
+    out: W,
+) -> Result<W> {
+    let (_, first) = parts.first().ok_or_else(misfit)?;
+    let fields = |footer: &ParquetMetaData| footer.file_metadata().schema().get_fields().to_vec();
+    if parts.iter().any(|(_, footer)| fields(footer) != fields(first)) {
+        return Err(misfit());
+    }
+    let groups =
+        || parts.iter().flat_map(|(file, footer)| footer.row_groups().iter().map(move |group| (file, group)));
+    let mut kept = vec![false; groups().map(|(_, group)| group.num_rows() as usize).sum()];
+    rows.iter().for_each(|&row| kept[row] = true);
+    let sorted: Vec<usize> = (0..kept.len()).filter(|&row| kept[row]).collect();
+    let order: Vec<usize> = rows.iter().map(|row| sorted.partition_point(|other| other < row)).collect();
+    let mut copier = Copier::new(out, first, Vec::new())?;
+    let mut out = copier.writer.next_row_group()?;
+    for (place, column) in first.file_metadata().schema_descr().columns().iter().enumerate() {
+        let (mut chunks, mut rest) = (Vec::new(), &kept[..]);
+        for (file, group) in groups() {
+            let kept = rest.split_off(..group.num_rows() as usize).ok_or_else(misfit)?;
+            chunks.push(chunk(Arc::new(file.clone()), group.column(place), kept)?);
+        }
+        let mut writer = out.next_column()?.ok_or_else(misfit)?;
+        copy_column(column.clone(), chunks, Some(&order), &mut writer)?;
+        writer.close()?;
+    }
+    out.close()?;
+    copier.finish()
+}
+
+fn misfit() -> ParquetError {
+    ParquetError::General("its columns differ from the first file's".into())
+}
+
+/// The pages of one column in one row group, and which of its rows stay.
+type Chunk<'a> = (Box<dyn PageReader>, &'a [bool]);
+
+fn chunk<'a>(
+    file: Arc<impl ChunkReader + 'static>,
+    column: &ColumnChunkMetaData,
+    kept: &'a [bool],
+) -> Result<Chunk<'a>> {
+    Ok((Box::new(SerializedPageReader::new(file, column, kept.len(), None)?), kept))
+}
+
+/// With an `order`, the rows that stay are all held, and then written by these places among them.
 fn copy_column(
     column: ColumnDescPtr,
-    pages: Box<dyn PageReader>,
-    kept: &[bool],
+    chunks: Vec<Chunk<'_>>,
+    order: Option<&[usize]>,
     writer: &mut SerializedColumnWriter<'_>,
 ) -> Result<()> {
     let copy = match column.physical_type() {
@@ -160,49 +213,86 @@ fn copy_column(
         Physical::BYTE_ARRAY => copy_values::<types::ByteArrayType>,
         Physical::FIXED_LEN_BYTE_ARRAY => copy_values::<types::FixedLenByteArrayType>,
     };
-    copy(column, pages, kept, writer)
+    copy(column, chunks, order, writer)
 }
 
-/// A row has one or more entries in the levels, of which the first has the repetition level 0. Only the entries with
-/// the highest definition level have a value.
 fn copy_values<T: DataType>(
     column: ColumnDescPtr,
-    pages: Box<dyn PageReader>,
-    kept: &[bool],
+    chunks: Vec<Chunk<'_>>,
+    order: Option<&[usize]>,
     writer: &mut SerializedColumnWriter<'_>,
 ) -> Result<()> {
-    let (defined, is_repeated) = (column.max_def_level(), column.max_rep_level() > 0);
-    let mut reader = ColumnReaderImpl::<T>::new(column, pages);
-    for kept in kept.chunks(BATCH) {
-        let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        let (rows, _, entries) =
-            reader.read_records(kept.len(), Some(&mut definitions), Some(&mut repetitions), &mut values)?;
-        if rows != kept.len() {
-            return Err(ParquetError::General("a column has fewer rows than its footer announces".into()));
+    let (mut all, mut batch) = (Rows::<T>::default(), Rows::default());
+    for (pages, kept) in chunks {
+        let mut reader = ColumnReaderImpl::<T>::new(column.clone(), pages);
+        for kept in kept.chunks(BATCH) {
+            let read = Rows::read(&mut reader, kept.len(), column.max_def_level())?;
+            let target = if order.is_some() { &mut all } else { &mut batch };
+            (0..kept.len()).filter(|&row| kept[row]).for_each(|row| target.push(&read, row));
+            std::mem::take(&mut batch).write(writer)?;
         }
-        let (mut rows, mut is_kept, mut has_stayed) = (kept.iter(), false, Vec::with_capacity(entries));
-        for entry in 0..entries {
-            if repetitions.get(entry).is_none_or(|&level| level == 0) {
-                is_kept = rows.next() == Some(&true);
-            }
-            has_stayed.push(is_kept);
-        }
-        let has_value =
-            |&(entry, _): &(usize, &bool)| definitions.get(entry).is_none_or(|&level| level == defined);
-        retain(&mut values, has_stayed.iter().enumerate().filter(has_value).map(|(_, stays)| stays));
-        retain(&mut definitions, has_stayed.iter());
-        retain(&mut repetitions, has_stayed.iter());
-        writer.typed::<T>().write_batch(
-            &values,
-            (defined > 0).then_some(&definitions),
-            is_repeated.then_some(&repetitions),
-        )?;
+    }
+    for rows in order.unwrap_or_default().chunks(BATCH) {
+        rows.iter().for_each(|&row| batch.push(&all, row));
+        std::mem::take(&mut batch).write(writer)?;
     }
     Ok(())
 }
 
-fn retain<'a, T>(items: &mut Vec<T>, mut stays: impl Iterator<Item = &'a bool>) {
-    items.retain(|_| stays.next() == Some(&true));
+/// Rows of one column as they are stored. A row has one or more entries in the levels, of which the first has the
+/// repetition level 0. Only the entries with the highest definition level have a value. Levels that are always 0 are
+/// left out.
+struct Rows<T: DataType> {
+    definitions: Vec<i16>,
+    repetitions: Vec<i16>,
+    values: Vec<T::T>,
+    /// The entry and the value at which each row starts, and the end.
+    starts: Vec<(usize, usize)>,
+}
+
+impl<T: DataType> Default for Rows<T> {
+    fn default() -> Self {
+        Self { definitions: Vec::new(), repetitions: Vec::new(), values: Vec::new(), starts: vec![(0, 0)] }
+    }
+}
+
+impl<T: DataType> Rows<T> {
+    fn read(reader: &mut ColumnReaderImpl<T>, count: usize, defined: i16) -> Result<Self> {
+        let (mut rows, mut values) = (Self::default(), 0);
+        let (_, _, entries) = reader.read_records(
+            count,
+            Some(&mut rows.definitions),
+            Some(&mut rows.repetitions),
+            &mut rows.values,
+        )?;
+        for entry in 0..entries {
+            values += usize::from(rows.definitions.get(entry).is_none_or(|&level| level == defined));
+            if rows.repetitions.get(entry + 1).is_none_or(|&level| level == 0) {
+                rows.starts.push((entry + 1, values));
+            }
+        }
+        if rows.starts.len() != count + 1 {
+            return Err(ParquetError::General("a column has fewer rows than its footer announces".into()));
+        }
+        Ok(rows)
+    }
+
+    fn push(&mut self, other: &Self, row: usize) {
+        let (start, end) = (other.starts[row], other.starts[row + 1]);
+        self.definitions.extend(other.definitions.get(start.0..end.0).unwrap_or_default());
+        self.repetitions.extend(other.repetitions.get(start.0..end.0).unwrap_or_default());
+        self.values.extend_from_slice(&other.values[start.1..end.1]);
+        self.starts.push((self.starts[self.starts.len() - 1].0 + end.0 - start.0, self.values.len()));
+    }
+
+    fn write(self, writer: &mut SerializedColumnWriter<'_>) -> Result<()> {
+        let [definitions, repetitions] = [&self.definitions, &self.repetitions]
+            .map(|levels| Some(&levels[..]).filter(|levels| !levels.is_empty()));
+        if self.starts.len() > 1 {
+            writer.typed::<T>().write_batch(&self.values, definitions, repetitions)?;
+        }
+        Ok(())
+    }
 }
 
 fn repeat<T: DataType>(

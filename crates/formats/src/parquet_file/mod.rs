@@ -7,18 +7,13 @@ mod delta;
 mod thrift;
 
 use std::fmt::Display;
-use std::io::Write;
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
-use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
 use parquet::file::reader::ChunkReader;
 
 pub(crate) use cell::{cell_bytes, cell_text};
-pub(crate) use copy::{Copier, Partition};
+pub(crate) use copy::{Copier, Partition, gather};
 
 use crate::guard::contain_panic;
 use crate::{Error, Result};
@@ -49,8 +44,10 @@ pub(crate) fn open<T: ChunkReader + 'static>(
     Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer))
 }
 
-/// A writer with the compression that every Parquet reader has.
-pub(crate) fn writer<W: Write + Send>(out: W, schema: SchemaRef) -> parquet::errors::Result<ArrowWriter<W>> {
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-    ArrowWriter::try_new(out, schema, Some(properties))
+#[cfg(test)]
+pub(crate) fn writer<W: std::io::Write + Send>(
+    out: W,
+    schema: arrow_schema::SchemaRef,
+) -> parquet::errors::Result<parquet::arrow::ArrowWriter<W>> {
+    parquet::arrow::ArrowWriter::try_new(out, schema, None)
 }

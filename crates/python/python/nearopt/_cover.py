@@ -189,6 +189,7 @@ class Instance:
     ) -> None:
         self.rows: Keys | None = None
         self.columns: Keys | None = None
+        self._call = call
         self._is_file, is_hitting_set = is_path(sets), layout["hitting_set"]
         self._noun = "element" if is_hitting_set else "set"
         is_matrix = is_sparse(sets) or is_pandas(sets, "DataFrame") or getattr(sets, "ndim", 1) > 1
@@ -246,7 +247,7 @@ class Instance:
     def add(self, costs: Any, demands: Any, weights: Any) -> None:
         """Adds costs, demands and weights, from memory or from files."""
         files = [existing(values) if is_path(values) else None for values in (costs, demands, weights)]
-        self.native.read_beside(*files)
+        self.native.read_beside(self._call, *files)
         if costs is not None and not is_path(costs):
             self.native.set_costs(plain(self._costs(costs), np.float64))
         if demands is not None and not is_path(demands):

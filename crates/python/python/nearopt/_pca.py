@@ -24,8 +24,9 @@ from ._arguments import (
     known_options,
     listed,
 )
-from ._documents import Documents, Texts, documents
+from ._documents import Documents, Texts, documents, whole_table
 from ._errors import InputError
+from ._fields import locate
 from ._keys import Keys
 from ._result import Answer, Record, Result, brief, solved
 from ._tables import Matrix, Table, table
@@ -176,10 +177,13 @@ def topics(
 
 def _library(data: Any, layout: dict[str, Any]) -> tuple[Documents | None, Table | None]:
     """Documents or counts. A file may hold either, and is given as both."""
+    data = whole_table(data)
     columns = column_names(data)
     has_numbers = is_sparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf")
     has_numbers |= isinstance(data, list) and bool(data) and isinstance(data[0], list)
-    if has_numbers or (columns is not None and "text" not in columns and "text_field" not in layout):
+    if has_numbers or (
+        columns is not None and locate("text", columns) is None and "text_field" not in layout
+    ):
         return None, table(data, layout)
     if not is_path(data):
         texts = documents(data, layout)

@@ -96,13 +96,15 @@ impl Instance {
 
     fn read_beside(
         &mut self,
+        call: &Call,
         costs: Option<PathBuf>,
         demands: Option<PathBuf>,
         weights: Option<PathBuf>,
     ) -> PyResult<()> {
         let read =
             |path: Option<PathBuf>| path.map(|path| Source::new(path).read()).transpose().map_err(raise);
-        self.input()?.read_beside([read(costs)?, read(demands)?, read(weights)?]).map_err(raise)
+        let (input, files) = (self.input()?, [read(costs)?, read(demands)?, read(weights)?]);
+        call.encoding.scope(|| input.read_beside(files)).map_err(raise)
     }
 
     fn set_costs(&mut self, costs: Array<f64>) -> PyResult<()> {
