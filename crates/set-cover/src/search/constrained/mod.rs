@@ -1,8 +1,9 @@
 //! Problems with exact rows or a budget, for which neither the reductions nor the searches of plain covers hold.
 //!
 //! Both are one kind of `program`, with one LP (`lanes`) and one branch and bound (`tree`). A partition has a
-//! reduction too (`nesting`), and a budget a local search (`swaps`).
+//! reduction (`nesting`) and a heuristic (`backtrack`) too, and a budget a local search (`swaps`).
 
+mod backtrack;
 mod lanes;
 mod nesting;
 mod program;
@@ -14,6 +15,7 @@ mod tree;
 use std::time::Duration;
 
 use lp_core::{Control, OPTIMAL_GAP, Progress, Status, Stopped, random};
+use rand::RngExt;
 
 use super::effort::Effort;
 use super::indices::{ABSENT, indices_where, pick, places};
@@ -34,6 +36,8 @@ const PATIENCE: usize = 10;
 /// The work of the first round for each entry. Each further one is half as long again.
 const FIRST_ROUND: usize = 50;
 const LONGEST_ROUND: usize = 30_000_000_000;
+/// From this round on, a tree that has found no partition gets help.
+const BACKTRACKING_ROUND: u64 = 8;
 /// The most of the work, or of the time, that the root's LP may take.
 const ROOT_SHARE: f64 = 0.5;
 /// A larger program under a budget is left to the local search, unless the method is exact.
@@ -214,7 +218,7 @@ impl Search<'_> {
         (node, scales)
     }
 
-    /// Rounds of growing length, with the tree and the local search side by side.
+    /// Rounds of growing length, with the tree and a heuristic side by side.
     fn improve(&self, tree: &mut Tree<'_>, best: &mut Incumbent) {
         let (program, is_exact) = (&self.root.program, self.options.method == Method::Exact);
         let rows =
@@ -240,19 +244,29 @@ impl Search<'_> {
                 .control
                 .remaining()
                 .map_or(work, |left| work.min(left.as_nanos() as usize / 3 + 100_000));
-            let anneal = |worker: u64| {
+            let backtracks = best.columns.is_none() && round >= BACKTRACKING_ROUND;
+            let heuristic = |worker: u64| {
                 let mut rng = random::stream(self.options.seed, "swaps", 2 * round + worker);
-                rows.as_ref().map(|rows| {
-                    Swaps::new(program, rows, &start).run(&mut rng, &mut Effort::new(length, self.control))
-                })
+                let effort = &mut Effort::new(length, self.control);
+                match &rows {
+                    Some(rows) => Some(Swaps::new(program, rows, &start).run(&mut rng, effort)),
+                    None if backtracks => {
+                        let rank = |(rows, cost): (&[u32], &f64)| {
+                            cost / rows.len() as f64 * rng.random_range(1.0..2.0)
+                        };
+                        let ranks = Vec::from_iter(program.columns.iter().zip(&program.costs).map(rank));
+                        effort.part(length / 2, |effort| backtrack::find(program, &ranks, effort))
+                    }
+                    None => None,
+                }
             };
             let branch = || {
                 if uses_tree {
                     tree.run(best, &mut Effort::new(length, self.control));
                 }
-                (!uses_tree).then(|| anneal(1)).flatten()
+                (!uses_tree).then(|| heuristic(1)).flatten()
             };
-            let found = rayon::join(branch, || anneal(0));
+            let found = rayon::join(branch, || heuristic(0));
             [found.0, found.1].into_iter().flatten().for_each(|columns| self.offer(&columns, best));
             spent += work;
             work = (work + work / 2).min(LONGEST_ROUND);
