@@ -75,8 +75,9 @@ def dedup(
     the same rows each time. With `keep_by`, a column of numbers or "length", the highest copy stays.
     """
     start = time.perf_counter()
-    settings = {"threshold": threshold, "ngram": ngram, "characters": characters, "words_only": words_only}
-    settings |= {"miss_probability": miss_probability, "memory": memory, "seed": seed, "keep_by": keep_by}
+    settings: dict[str, Any] = {"threshold": threshold, "ngram": ngram, "characters": characters}
+    settings |= {"miss_probability": miss_probability, "memory": memory, "seed": seed}
+    settings |= {"words_only": words_only, "keep_by": keep_by}
     steps, keys = _native.DedupSteps(settings), column(df, key, "key")
     if memory < MIN_MEMORY:
         raise InputError(f"memory is a number of bytes, and must be at least {MIN_MEMORY} on a cluster")
