@@ -225,6 +225,12 @@ fn places_need_a_metric_and_can_have_weights_and_penalties() {
         assert_eq!((selected(&report), &report["status"]), (vec![pick], &json!("optimal")), "{options}");
         assert!((report["value"].as_f64().unwrap() / DEGREE - degrees).abs() < 1e-9, "{options}");
     }
+    scratch.write("german.csv", "ort;lat;lon;people\na;54,3;9,5;12.000\nb;53,9;8,5;950\n");
+    assert!(
+        scratch
+            .failure("select german.csv -k 1 --metric haversine --weight-column people", 2)
+            .contains("12.000")
+    );
     let served = scratch.read("served.csv");
     assert!(served.starts_with("row,pick,distance,row_name,pick_name\n0,3,333.585"), "{served}");
     assert!(served.contains(",'=a,e\n") && served.ends_with(",\"c, d\",e\n3,3,0.0,e,e\n"), "{served}");

@@ -79,7 +79,7 @@ fn pca() {
 
 #[test]
 fn select() {
-    forge(28, brute_force::select, &["multipliers", "marginal-gains", "tangent", "batches"]);
+    forge(28, brute_force::select, &["multipliers", "marginal-gains", "probes", "tangent", "batches"]);
 }
 
 #[test]

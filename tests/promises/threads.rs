@@ -109,6 +109,7 @@ fn select() {
             ("select rows -k 8 --objective {}", &["graph-cut", "log-det", "saturated-coverage"]),
             ("select rows {}", &["--reach 90000", "--metric cosine --budget 90 --cost-column 1"]),
             ("select counts -k 30 --objective {}", &["coverage", "features", "budget-additive --cap 4"]),
+            ("select long --method fast -k {}", &["20", "400"]),
             ("select long -k 5 --method stream --objective {}", &["facility-location", "features"]),
         ],
     );

@@ -1,6 +1,7 @@
 //! A column of costs or weights beside a table.
 
 use formats::delimited::{DecimalMark, parse_number};
+use formats::matrix::Format;
 use formats::{Content, excerpt, message};
 
 use crate::Result;
@@ -12,9 +13,12 @@ pub(crate) fn parse(
     cells: &[String],
     decimal: Option<DecimalMark>,
 ) -> Result<Vec<f64>> {
+    // Beside semicolons, 12.000 is as likely to be twelve thousand.
+    let head = &file.bytes()[..file.bytes().len().min(1024)];
+    let separator = if Format::of(head) == Format::Csv && head.contains(&b';') { b';' } else { b'\n' };
     let mark = match decimal {
         Some(mark) => Some(mark),
-        None => DecimalMark::of(cells.iter().map(String::as_bytes), b'\n')
+        None => DecimalMark::of(cells.iter().map(String::as_bytes), separator)
             .map_err(|cause| file.error(message!("{}; say which with <decimal>", cause)))?,
     };
     let amount = |(row, cell): (usize, &String)| {

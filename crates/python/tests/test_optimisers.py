@@ -257,3 +257,21 @@ def test_a_false_claim_is_refuted(rng):
             nearopt.verify(result, other)
         with pytest.raises(nearopt.VerificationError):
             nearopt.verify(result.to_dict() | {"value": result.value + 1}, data)
+
+
+def test_places_take_weights_and_penalties_from_a_frame(tmp_path):
+    towns = pd.DataFrame(
+        {"lat": [0.0] * 4, "lon": [0.0, 1, 2, 3], "people": [1, 1, 1, 9]}, index=list("abcd")
+    )
+    with pytest.raises(nearopt.InputError, match="haversine"):
+        nearopt.select(towns, 1)
+    served = tmp_path / "served.csv"
+    depot = nearopt.select(towns, 1, metric="haversine", weight_column="people", assignments=served)
+    assert (depot.labels, depot.value) == (["d"], pytest.approx(6 * np.radians(6371.0088)))
+    assert pd.read_csv(served)["pick"].tolist() == [3] * 4
+    assert nearopt.verify(depot, towns).value == pytest.approx(depot.value)
+    rents = {"a": 0, "b": 900, "c": 0, "d": 0}
+    assert nearopt.select(towns, 1, metric="haversine", penalties=rents).labels == ["c"]
+    homes = pd.DataFrame({"longitude": [0.9, 3], "latitude": [0.0, 0], "people": [5, 1]})
+    near = nearopt.select(towns, 1, metric="haversine", target=homes, weight_column="people")
+    assert nearopt.verify(near, towns, target=homes).value == pytest.approx(2.5 * np.radians(6371.0088))

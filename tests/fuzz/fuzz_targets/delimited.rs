@@ -1,11 +1,11 @@
-//! Matrices in delimited text, and then `select`'s side files of costs and groups.
+//! Matrices in delimited text, and then `select`'s side files and places.
 
 #![no_main]
 
 use formats::delimited::DecimalMark::{Comma, Point};
 use formats::matrix::{self, Format};
 use fuzz::{Choices, check_matrix, column_options, content, saved, split_files};
-use jobs::select::Files;
+use jobs::select::{Files, Metric};
 
 libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
@@ -19,11 +19,15 @@ fn run(input: &[u8]) {
 
     let Some((main, side)) = content(main).zip(side) else { return };
     let (mut files, side) = (Files { layout, ..Files::default() }, saved("side", side));
-    let roles = choices.of(&[[true, false, false], [false, true, false], [false, false, true]]);
-    let Ok(contents) = files.add(roles.map(|is_given| is_given.then_some(&*side))) else { return };
-    if let Ok(data) = files.data(&main, &contents) {
+    let (role, metric) = (choices.of(&[0, 1, 2, 3, 4]), choices.of(&[None, Some(Metric::Haversine)]));
+    let Ok(contents) = files.add(std::array::from_fn(|place| (place == role).then_some(&*side))) else {
+        return;
+    };
+    if let Ok(data) = files.data(&main, &contents, metric) {
         let rows = data.table.matrix.rows();
-        assert!(data.costs.iter().all(|costs| costs.len() == rows));
+        assert!(
+            [&data.costs, &data.weights, &data.penalties].into_iter().flatten().all(|all| all.len() == rows)
+        );
         assert!(data.groups.iter().all(|groups| groups.len() == rows));
     }
 }

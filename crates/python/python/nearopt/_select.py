@@ -152,8 +152,7 @@ def pool(
     if target is not None and not is_path(target):
         # The weights are out of it already. Places may spell their coordinates otherwise, and have other columns.
         weight_columns = [] if sides[-1][1] is None else [sides[-1][1]]
-        is_on_globe, names[-1] = metric == "haversine" and not layout.get("columns"), None
-        own = is_on_globe or column_names(data) is None
+        own = (metric == "haversine" and not layout.get("columns")) or column_names(data) is None
         native_target = table(target, _without({}, weight_columns)) if own else _like(rows, data, target)
     weighed = rows if native_target is None else native_target
     lists = {noun: _for_each_row(values[noun], weighed if noun == "weight" else rows, noun) for noun in SIDES}

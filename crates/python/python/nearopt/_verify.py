@@ -110,7 +110,8 @@ def _problem(call: _native.Call, saved: Result, data: Any, given: dict[str, Any]
         case "pca":
             return table(data, _layout(field("reading"), data))
         case "select":
-            sides = [_source(given.get(SIDES[noun]), field(f"{noun}_column"), data) for noun in SIDES]
+            tables = dict.fromkeys(SIDES, data) | {"weight": given.get("target", data)}
+            sides = [_source(given.get(SIDES[noun]), field(f"{noun}_column"), tables[noun]) for noun in SIDES]
             return pool(data, _layout(field("layout"), data), sides, given.get("target"), field("metric"))[0]
         case "cut":
             return network(data, directed=field("directed") is True)[0]

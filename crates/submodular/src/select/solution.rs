@@ -17,6 +17,13 @@ pub enum Certificate {
         /// The set.
         anchor: Vec<usize>,
     },
+    /// The gains of log-det beside some probes, each a weighted sum of the anchor's members in the kernel's own space.
+    Probes {
+        /// The set.
+        anchor: Vec<usize>,
+        /// For each probe, a weight for each member.
+        weights: Vec<Vec<f64>>,
+    },
     /// The tangent of graph cut at a set, which needs a positive semidefinite similarity.
     Tangent {
         /// The set.

@@ -231,6 +231,25 @@ fn too_little_memory_for_the_pairs_costs_little_quality() {
 }
 
 #[test]
+fn the_gains_fall_even_if_the_search_is_stopped() {
+    let given = random_rows(&mut rng(8), 300, 400, 0.9);
+    let objectives = [
+        Objective::FacilityLocation(
+            Distances::new(given.map(|entry| f64::from(entry == 0.0)).into(), Metric::Precomputed).unwrap(),
+        ),
+        Objective::Features(Features::coverage(given.into()).unwrap()),
+    ];
+    for objective in objectives {
+        let problem =
+            Problem::new(objective.clone(), Limits { count: Some(15), ..Limits::default() }).unwrap();
+        let control = stopping_after(40).with_time_limit(std::time::Duration::from_secs(3600));
+        let values = solve(&problem, &Options::default(), &control).unwrap().answer.trace.values;
+        let gains = values.windows(2).map(|pair| objective.signed(pair[1] - pair[0]));
+        assert!(gains.is_sorted_by(|a, b| a >= b), "{values:?}");
+    }
+}
+
+#[test]
 fn picks_beyond_the_targets_go_on_resembling_them() {
     let rows = Dense::from_fn(600, 1, |row, _| row as f64);
     let distances = Distances::between(
@@ -275,6 +294,10 @@ fn the_fast_method_is_close_to_the_default_and_its_likely_bound_is_under_it() {
         assert!(quick.value < 1.08 * best.value, "{count}: {} {}", quick.value, best.value);
         assert!((0.2 * best.value..best.value).contains(&likely), "{count}: {likely} {}", best.value);
         assert_eq!(verify(&problem, &solve(&problem, &fast, &stopping_after(count / 20)).unwrap()), Ok(()));
+    }
+    let copies = Dense::from_fn(6000, 2, |row, _| (row % 3) as f64);
+    for count in [5, 300] {
+        assert_eq!(solved(&facilities(&copies, Metric::Sqeuclidean, count), fast).value, 0.0);
     }
 }
 

@@ -84,6 +84,12 @@ fn no_certificate_proves_more_than_is_true() {
             let mut certificates = vec![
                 Certificate::Batches { rows: rng.random_range(0..12), batches: 5 },
                 Certificate::Tangent { anchor: anchor.clone() },
+                Certificate::Probes {
+                    weights: (0..3)
+                        .map(|_| anchor.iter().map(|_| scale * rng.random_range(-1.0..1.0)).collect())
+                        .collect(),
+                    anchor: anchor.clone(),
+                },
                 Certificate::MarginalGains { anchor },
             ];
             certificates.extend([4, 6, ROWS, 12].map(|count| Certificate::Multipliers {

@@ -33,7 +33,7 @@ pub(crate) fn linear(
     constraints: &Constraints,
     certificate: &Certificate,
 ) -> Result<Linear> {
-    use Certificate::{MarginalGains, Multipliers};
+    use Certificate::{MarginalGains, Multipliers, Probes};
     match (objective, certificate) {
         (Objective::FacilityLocation(distances), Multipliers { multipliers }) => {
             let tiles = Tiles::new(distances, constraints.most_picks());
@@ -46,6 +46,10 @@ pub(crate) fn linear(
         }
         (Objective::LogDet(similarity), MarginalGains { anchor }) => {
             Ok(Linear::of_marginal_gains(&mut LogDet::new(similarity.clone()), anchor))
+        }
+        (Objective::LogDet(similarity), Probes { anchor, weights }) => {
+            super::probes::linear(similarity, anchor, weights)
+                .ok_or_else(|| Error::Invalid("the probes have no value".into()))
         }
         _ => Err(Error::Invalid("the certificate was made for another objective".into())),
     }

@@ -6,7 +6,7 @@ use lp_core::Control;
 use lp_core::random::stream;
 use rayon::prelude::*;
 
-use super::{Found, Proof, Task, bounds};
+use super::{Found, Proof, Task, bounds, probes};
 use crate::Result;
 use crate::function::bound::Linear;
 use crate::function::builtin::{GraphCut, LogDet};
@@ -26,11 +26,9 @@ const MAX_LOG_DET_SWAPPED: usize = 300;
 const VALUINGS_PER_SWAP: u32 = 20;
 /// The picks on which valuing is timed, and the number at which its products take as long as the rest.
 const TRIAL_PICKS: usize = 256;
-const PICKS_AT_PAR: f64 = 4000.0;
+const PICKS_AT_PAR: f64 = 2500.0;
 /// An entry of an item's row of the Cholesky factor, with the slack of a growing vector.
 const BYTES_PER_ENTRY: usize = 16;
-/// At a prefix of the greedy picks, the mean of the k best gains is seldom under this share of the best gain.
-const LIKELY_GAIN: f64 = 0.7;
 /// The first temperature of annealing, as a share of a pick's average loss.
 const TEMPERATURE: f64 = 0.01;
 const SWEEPS: usize = 3;
@@ -83,30 +81,23 @@ fn before_degrees(similarity: &Similarity, Task { constraints, control, .. }: Ta
 
 pub(super) fn log_det(similarity: &Similarity, task: Task) -> Result<Found> {
     let (items, count) = (similarity.items(), task.constraints.most_picks());
-    let data = 2 * similarity.distances.footprint() + 24 * count * count + 100 * items;
+    let data = 3 * similarity.distances.footprint() + 24 * count * count + 100 * items;
     let Some(room) = task.room_for(BYTES_PER_ENTRY * count, data, "log-det")?.filter(|&room| room < items)
     else {
         return log_det_on_all(similarity, task);
     };
     let (pool, constraints) = task.pool(room)?;
     let found = log_det_on_all(&similarity.restricted(&pool), Task { constraints: &constraints, ..task })?;
-    let in_pool = |places: &[usize]| Vec::from_iter(places.iter().map(|&place| pool[place]));
-    let anchor = match &found.proof.certificate {
-        Certificate::MarginalGains { anchor } if !task.control.has_deadline() => in_pool(anchor),
-        _ => Vec::new(),
-    };
-    Ok(Found {
-        picks: in_pool(&found.picks),
-        proof: gains_at(&mut LogDet::new(similarity.clone()), &anchor),
-        ..found
-    })
+    let picks = Vec::from_iter(found.picks.iter().map(|&place| pool[place]));
+    Ok(Found { proof: bound_log_det(similarity, &picks, task, !task.control.has_deadline()), picks, ..found })
 }
 
-fn gains_at(oracle: &mut LogDet, anchor: &[usize]) -> Proof {
-    Proof {
-        certificate: Certificate::MarginalGains { anchor: anchor.to_vec() },
-        linear: Linear::of_marginal_gains(oracle, anchor),
-    }
+/// Hadamard's inequality or, if there is time and they do better, probes.
+fn bound_log_det(similarity: &Similarity, picks: &[usize], task: Task, has_time: bool) -> Proof {
+    let linear = Linear::of_marginal_gains(&mut LogDet::new(similarity.clone()), &[]);
+    let plain = Proof { certificate: Certificate::MarginalGains { anchor: Vec::new() }, linear };
+    let probed = (has_time && similarity.is_kernel()).then(|| probes::prove(similarity, picks)).flatten();
+    probed.into_iter().fold(plain, |plain, probed| plain.tighter(probed, task.constraints))
 }
 
 fn log_det_on_all(similarity: &Similarity, task: Task) -> Result<Found> {
@@ -115,7 +106,6 @@ fn log_det_on_all(similarity: &Similarity, task: Task) -> Result<Found> {
     let task = Task { control: &task.control.reserving(valuing), ..task };
     let Task { constraints, control, .. } = task;
     let mut oracle = LogDet::new(similarity.clone());
-    let mut proof = gains_at(&mut oracle, &[]);
     let clock = Instant::now();
     let (mut picks, _) = Greedy::best_ranking(constraints, |per_cost| {
         let mut tally = Tally::new(constraints);
@@ -130,13 +120,7 @@ fn log_det_on_all(similarity: &Similarity, task: Task) -> Result<Found> {
     let (cut_short, greedy) = (control.stop_reason(), clock.elapsed());
     let mut trace = verify::trace(&objective, &picks)?;
     let has_time = |needed: Duration| !control.reserving(needed).should_stop();
-    if similarity.is_kernel() && has_time(greedy) {
-        let (length, likely_bound) = best_anchor(&trace.values);
-        // The gains at an anchor take n similarities for each member, so they are computed only if they could help.
-        if length > 0 && likely_bound <= proof.linear.bound(constraints).value {
-            proof = proof.tighter(gains_at(&mut oracle, &picks[..length]), constraints);
-        }
-    }
+    let proof = bound_log_det(similarity, &picks, task, has_time(greedy));
     let reserve = greedy + VALUINGS_PER_SWAP * valuing;
     if (picks.len() <= MAX_LOG_DET_SWAPPED || task.until_deadline) && has_time(reserve) {
         let better = improve(&mut oracle, picks.clone(), &proof, LOG_DET_SHORTLIST, reserve, task);
@@ -161,16 +145,6 @@ fn time_to_value(objective: &Objective, task: Task) -> Duration {
     least.mul_f64((count as f64 / trial.len().max(1) as f64).powi(2) * (1.2 + count as f64 / PICKS_AT_PAR))
 }
 
-/// The length of the prefix of the greedy picks with these `values` whose gains promise the lowest bound, and about that bound. It pays
-/// for the prefix and then for as many items again as there are picks, none of which gains more than the next pick did.
-fn best_anchor(values: &[f64]) -> (usize, f64) {
-    let (picks, values, count) = (values, [&[0.0], values].concat(), values.len() as f64);
-    let bound =
-        |length: usize, share: f64| values[length] + share * count * (values[length + 1] - values[length]);
-    let best = (0..picks.len()).min_by(|&a, &b| bound(a, 1.0).total_cmp(&bound(b, 1.0)));
-    best.map_or((0, 0.0), |length| (length, bound(length, LIKELY_GAIN)))
-}
-
 /// Swaps with the items that would gain most, if the method allows, and anneals until `reserve` before any
 /// deadline, which leaves time to put the picks in order.
 fn improve(
@@ -181,8 +155,7 @@ fn improve(
     reserve: Duration,
     task: Task,
 ) -> Vec<usize> {
-    let ordering = task.control;
-    let task = Task { control: &ordering.reserving(reserve), ..task };
+    let task = Task { control: &task.control.reserving(reserve), ..task };
     let Task { constraints, control, .. } = task;
     let mut picks = start.clone();
     for (round, effort) in task.rounds().enumerate() {
@@ -207,5 +180,5 @@ fn improve(
         }
         picks = search.picks();
     }
-    if picks == start { start } else { greedy::ordered(oracle, constraints, &picks, ordering) }
+    if picks == start { start } else { greedy::ordered(oracle, constraints, &picks, &Control::new()) }
 }

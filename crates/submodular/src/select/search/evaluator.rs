@@ -74,10 +74,12 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
     ) -> Result<Self> {
         let (count, mut named) = (found.picks.len(), found.picks.clone());
         let mut local = found.proof.certificate.clone();
-        if let Certificate::MarginalGains { anchor } = &mut found.proof.certificate {
+        if let (Certificate::Probes { anchor, .. }, Certificate::Probes { anchor: places, .. }) =
+            (&mut found.proof.certificate, &mut local)
+        {
             named.extend(anchor.iter().filter(|member| !found.picks.contains(member)));
-            let places = anchor.iter().filter_map(|member| named.iter().position(|other| other == member));
-            local = Certificate::MarginalGains { anchor: places.collect() };
+            *places =
+                anchor.iter().filter_map(|member| named.iter().position(|other| other == member)).collect();
             anchor.iter_mut().for_each(|member| *member = numbers[*member]);
         }
         let named_rows = held.select_rows(&named);
@@ -167,12 +169,6 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
                 let wide = Constraints::count(objective.items(), objective.items().min(count + named))?;
                 let mut scores = bounds::linear(&objective, &wide, certificate)?.scores;
                 (part.scores, part.is_whole) = (scores.split_off(named), objective.is_whole());
-                // A named row of this batch is there twice, and has the score of the copy that the certificate names.
-                for (&row, score) in self.named.iter().zip(scores) {
-                    if (first..first + part.rows).contains(&row) {
-                        part.scores[row - first] = score;
-                    }
-                }
             }
             Measure::Cost { metric, bound, batches } => {
                 if let Some(likely) = &mut self.likely {

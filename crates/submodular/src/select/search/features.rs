@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use lp_core::Control;
 use lp_core::lists::WeightedLists;
 use lp_core::random::stream;
 
@@ -31,7 +32,7 @@ pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
     let clock = Instant::now();
     let mut picks = task.greedy().run(&mut oracle, constraints, control);
     // Putting the last picks in order takes no longer than finding the first did.
-    let (ordering, control) = (control, &control.reserving(clock.elapsed()));
+    let control = &control.reserving(clock.elapsed());
     let task = Task { control, ..task };
     let mut multipliers = first_multipliers(features, oracle.totals());
     let mut proof = Proof::of_multipliers(multipliers.clone(), bounds::of_features(features, &multipliers));
@@ -56,7 +57,7 @@ pub(super) fn solve(features: &Features, task: Task) -> Result<Found> {
             picks = improve(features, &mut oracle, &picks, &linear.scores, task, (round, effort));
             proof = proof.tighter(Proof::of_multipliers(multipliers.clone(), linear), constraints);
         }
-        picks = greedy::ordered(&mut features.oracle(), constraints, &picks, ordering);
+        picks = greedy::ordered(&mut features.oracle(), constraints, &picks, &Control::new());
     }
     Ok(Found { trace: verify::trace(&objective, &picks)?, picks, proof, cut_short: control.stop_reason() })
 }

@@ -8,6 +8,7 @@ mod facility;
 mod features;
 mod fewest;
 mod multipliers;
+mod probes;
 mod saturated;
 pub mod stream;
 mod tiles;

@@ -17,6 +17,10 @@ const MAX_MULTIPLIER: f64 = 1e250;
 /// The share of each sum of similarities, and of each gain of log-det, that is allowed for rounding.
 const ALLOWANCE: f64 = 5e-11;
 
+/// The most probes, and the most that the sizes of one's weights may add up to, so that little of them cancels.
+pub(crate) const MAX_PROBES: usize = 64;
+pub(crate) const MAX_PROBE: f64 = 64.0;
+
 /// The claim that no set is worth more than `constant` plus the scores of its `items`, rounding included. A cost
 /// counts as a negative worth.
 pub(super) struct Scores {
@@ -38,8 +42,8 @@ pub(super) fn scores(
     certificate: &Certificate,
     fixed: Option<(usize, &[f64])>,
 ) -> Result<Scores> {
-    use Certificate::{Batches, MarginalGains, Multipliers, Tangent};
-    if let MarginalGains { anchor } | Tangent { anchor } = certificate {
+    use Certificate::{Batches, MarginalGains, Multipliers, Probes, Tangent};
+    if let MarginalGains { anchor } | Probes { anchor, .. } | Tangent { anchor } = certificate {
         let mut is_free = vec![true; objective.items()];
         let is_set = anchor.iter().all(|&item| is_free.get_mut(item).is_some_and(std::mem::take));
         ensure!(
@@ -79,6 +83,18 @@ pub(super) fn scores(
             if similarity.is_kernel() || anchor.is_empty() =>
         {
             of_log_det(similarity, anchor)
+        }
+        (Objective::LogDet(similarity), Probes { anchor, weights }, _) if similarity.is_kernel() => {
+            let fits = |probe: &Vec<f64>| {
+                probe.len() == anchor.len()
+                    && probe.iter().map(|weight| weight.abs()).sum::<f64>() <= MAX_PROBE
+            };
+            ensure!(
+                weights.len() <= MAX_PROBES && weights.iter().all(fits),
+                Refuted,
+                "the certificate's probes are too many, too large or of the wrong length"
+            );
+            of_probes(&Kernel::new(similarity), anchor, weights)
         }
         (Objective::GraphCut { similarity, redundancy }, MarginalGains { anchor }, _)
             if anchor.is_empty() =>
@@ -185,6 +201,31 @@ fn of_log_det(similarity: &Similarity, anchor: &[usize]) -> Scores {
     }
     anchor.iter().for_each(|&member| scores[member] = 0.0);
     Scores::raised(constant, scores, ALLOWANCE)
+}
+
+/// The same for a set of further items, whose similarities are the weighted sums of the anchor's. Those keep the
+/// kernel semidefinite.
+fn of_probes(kernel: &Kernel, anchor: &[usize], weights: &[Vec<f64>]) -> Scores {
+    let (probes, items) = (weights.len(), kernel.items());
+    let mut to_probes = vec![0.0; items * probes];
+    kernel.for_each_pair(anchor, |member, item, similarity| {
+        to_probes[item * probes..]
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(sum, probe)| *sum += probe[member] * similarity);
+    });
+    // The probes come first, and then the items.
+    let entry = |a: usize, b: usize| match a.checked_sub(probes) {
+        None => anchor
+            .iter()
+            .zip(&weights[a])
+            .map(|(&member, weight)| weight * to_probes[member * probes + b])
+            .sum(),
+        Some(item) if a == b => kernel.get(item, item),
+        Some(item) => to_probes[item * probes + b],
+    };
+    let gains = log_det_gains(probes + items, probes, entry);
+    Scores::raised(gains[..probes].iter().sum(), gains[probes..].to_vec(), ALLOWANCE)
 }
 
 /// Similarities are not negative, so those among the picks sum to at least their diagonal. If they are

@@ -11,6 +11,7 @@ use std::ops::RangeInclusive;
 use lp_core::Sense;
 use lp_core::rounding::{add_up, gamma};
 
+pub(super) use bounds::{MAX_PROBE, MAX_PROBES};
 pub(super) use values::trace;
 
 use crate::error::{Error, Result, ensure};

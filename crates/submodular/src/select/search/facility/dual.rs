@@ -16,9 +16,9 @@ use crate::select::search::tiles::Nearest;
 
 /// The first multipliers give each pick this share of the lower quartile of the costs of removing a pick.
 const FIRST_SHARE: f64 = 0.8;
-/// The multipliers take as many steps in this range as read about [`STEP_WORK`] entries.
+/// The multipliers take as many steps in this range as read each pair eight times, or a number of entries in the second.
 const STEPS: (usize, usize) = (96, 1000);
-const STEP_WORK: usize = 10_000_000;
+const STEP_WORK: (usize, usize) = (1_000_000, 10_000_000);
 
 /// The proof that no cost is negative.
 pub(super) fn trivial(distances: &Distances) -> Proof {
@@ -67,7 +67,8 @@ impl Rounds<'_> {
             enough: multipliers::enough(-self.best.cost * self.tiles.unit, self.is_whole) / self.tiles.unit,
             caps: &caps,
             steps: (steps(STEPS.0), steps(STEPS.1)),
-            work: effort * STEP_WORK,
+            work: effort
+                * (8 * caps.len()).saturating_mul(pairs.candidates()).clamp(STEP_WORK.0, STEP_WORK.1),
         };
         multipliers::minimise(
             pairs,

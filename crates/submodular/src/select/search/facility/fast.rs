@@ -5,7 +5,7 @@
 //! and all rows are candidates. Swaps work on those pairs. Only the last pass, for the exact value, sees all picks.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lp_core::linalg::set_product;
 use lp_core::lists::WeightedLists;
@@ -19,7 +19,7 @@ use super::{Assignment, Likely, Sample, assign, search};
 use crate::error::ensure;
 use crate::function::builtin::{FacilityLocation, NearPairs};
 use crate::function::constraints::Tally;
-use crate::function::distances::Points;
+use crate::function::distances::{EARTH_RADIUS, Points};
 use crate::function::{Constraints, Distances, Metric, greedy};
 use crate::numeric::{sum_pairs, union};
 use crate::select::search::evaluator::proof_by_batches;
@@ -38,11 +38,15 @@ const CELL: usize = 192;
 /// The first centres are picks on so many rows for each, and so many more.
 const SEEDING: (usize, usize) = (4, 1000);
 /// The rows for each centre in the steps of k-means, and so many more, before the last step sees all.
-const STEPS: ([usize; 4], usize) = ([8, 16, 24, 48], 2000);
+const STEPS: ([usize; 3], usize) = ([8, 16, 32], 2000);
 /// The cells that each row looks in.
 const PROBES: usize = 4;
-/// The candidates that a row keeps of each, and of all of them.
-const KEPT: (usize, usize) = (6, 20);
+/// The candidates of a cell that is there for one pick.
+const CENTRAL: usize = 6;
+/// Otherwise a row keeps the nearest in each cell: so many for each row that a pick stands for, and so many more.
+const KEPT: (f64, usize) = (1.2, 4);
+/// The swaps are repeated, at most so often, while rows far outside their radii hide this share of the cost.
+const REPAIRS: (usize, f64) = (2, 0.05);
 /// With a deadline the sample for the likely bound grows to use the time, up to this many rows for each pick.
 const MAX_SAMPLE_PER_PICK: usize = 40;
 
@@ -81,16 +85,21 @@ pub(crate) fn solve(objective: &Objective, task: Task) -> Result<Solution> {
     }
     let valuing = clock.elapsed().mul_f64(1.2 * rows as f64 / FEW_ROWS as f64);
     let picking = Task { control: &control.reserving(valuing), ..task };
-    let (picks, cut_short) = (pick(distances, picking)?, picking.control.stop_reason());
-    let (clock, picked, mut assignment) =
-        (Instant::now(), matrix.select_rows(&picks), Assignment::empty(count));
-    for chunk in all.chunks(CHUNK) {
-        assignment = assignment.join(value(&picked, chunk)?);
-    }
+    let mut last_pass = Duration::ZERO;
+    let mut value_all = |picks: &[usize]| {
+        let (clock, picked) = (Instant::now(), matrix.select_rows(picks));
+        let joined = all
+            .chunks(CHUNK)
+            .try_fold(Assignment::empty(count), |before, chunk| Ok(before.join(value(&picked, chunk)?)));
+        last_pass = clock.elapsed();
+        joined
+    };
+    let (picks, assignment) = pick(distances, picking, &mut value_all)?;
+    let picked = matrix.select_rows(&picks);
     let mut sample = Sample::new(task.options.seed);
     if let Some(left) = control.remaining() {
         // A row of the sample takes about as long as a pick took just now, and the multipliers need time too.
-        let affordable = 0.4 * left.div_duration_f64(clock.elapsed()) * count as f64;
+        let affordable = 0.4 * left.div_duration_f64(last_pass) * count as f64;
         sample.size = (affordable as usize).clamp(SAMPLE, (MAX_SAMPLE_PER_PICK * count).max(8 * SAMPLE));
     }
     sample.offer(matrix, 0);
@@ -103,22 +112,30 @@ pub(crate) fn solve(objective: &Objective, task: Task) -> Result<Solution> {
         likely.offer(&matrix.select_rows(&numbers), &numbers, control)?;
     }
     let likely = likely.bound(rows, control);
-    let found =
-        Found { picks, trace: assignment.trace(), proof: proof_by_batches(1, 0, 0.0, count), cut_short };
+    let found = Found {
+        picks,
+        trace: assignment.trace(),
+        proof: proof_by_batches(1, 0, 0.0, count),
+        cut_short: picking.control.stop_reason(),
+    };
     let mut solution = found.into_solution(objective, false, &Constraints::count(count, count)?, control);
     solution.answer.likely_bound = Some(likely.min(solution.value));
     Ok(solution)
 }
 
-/// The picks, with the more useful first.
-fn pick(distances: &Distances, task: Task) -> Result<Vec<usize>> {
+/// The picks, with the more useful first, and their `value`.
+fn pick(
+    distances: &Distances,
+    task: Task,
+    value: &mut dyn FnMut(&[usize]) -> Result<Assignment>,
+) -> Result<(Vec<usize>, Assignment)> {
     let (rows, count, control) = (distances.targets(), task.constraints.most_picks(), task.control);
     let (shuffled, has_cell_each) = (task.shuffled(rows), rows >= MIN_ROWS_PER_PICK * count);
     let cells = if has_cell_each { count } else { rows / CELL };
-    let completed = |picks: Vec<usize>| {
+    let mut completed = |picks: Vec<usize>| {
         let mut tally = Tally::new(task.constraints);
         tally.fill(picks.into_iter().chain(shuffled.iter().copied().take(count)).chain(0..count));
-        tally.picks().to_vec()
+        Ok((tally.picks().to_vec(), value(tally.picks())?))
     };
     let seeding = union(&[&shuffled[..rows.min(SEEDING.0 * cells + SEEDING.1)]]);
     let (sample, constraints) =
@@ -130,28 +147,47 @@ fn pick(distances: &Distances, task: Task) -> Result<Vec<usize>> {
         (space.gather(&seeds), shuffled.iter().copied().cycle().skip(seeding.len()));
     for size in STEPS.0 {
         let sample = union(&[&Vec::from_iter(fresh.by_ref().take(rows.min(size * cells + STEPS.1)))]);
-        space.step::<1>(&mut centres, &sample, control)?;
+        space.step::<1>(&mut centres, &sample, control);
     }
-    let Some(probes) = space.step::<PROBES>(&mut centres, &Vec::from_iter(0..rows), control)? else {
-        return Ok(completed(seeds));
+    let Some(probes) = space.step::<PROBES>(&mut centres, &Vec::from_iter(0..rows), control) else {
+        return completed(seeds);
     };
-    let Some((pairs, central)) =
-        space.near_pairs(&centres, &probes, has_cell_each, distances.metric(), control)
-    else {
-        return Ok(completed(seeds));
+    let kept = (!has_cell_each).then(|| (KEPT.0 * rows as f64 / count as f64) as usize + KEPT.1);
+    let near = space.near_pairs(&centres, &probes, kept, distances.metric(), control);
+    let Some(((candidates, pairs), central)) = near.filter(|near| near.0.0.len() >= count) else {
+        return completed(seeds);
     };
     // The swaps see only the candidates, by their places.
-    let (candidates, pairs) = (pairs.0, Arc::new(pairs.1));
-    if candidates.len() < count {
-        return Ok(completed(seeds));
-    }
     let task = Task { constraints: &Constraints::count(candidates.len(), count)?, ..task };
-    let mut start = Tally::new(task.constraints);
+    let (mut start, mut pairs, mut found) = (Tally::new(task.constraints), Arc::new(pairs), Vec::new());
     start.fill(central.into_iter().chain(0..count));
-    let plan = search::Plan { round: 0, effort: 0, is_random: !has_cell_each, scores: None };
-    let (places, _) = search::improve(&pairs, start.picks(), plan, task);
-    let places = greedy::ordered(&mut FacilityLocation::on(pairs), task.constraints, &places, control);
-    Ok(places.into_iter().map(|place| candidates[place]).collect())
+    for _ in 0..=REPAIRS.0 {
+        let plan = search::Plan { round: 0, effort: 0, is_random: !has_cell_each, scores: None };
+        let (places, _) = search::improve(&pairs, start.picks(), plan, task);
+        let places =
+            greedy::ordered(&mut FacilityLocation::on(pairs.clone()), task.constraints, &places, control);
+        let picks = Vec::from_iter(places.into_iter().map(|place| candidates[place]));
+        let assignment = value(&picks)?;
+        let entries = Vec::from_iter(
+            assignment.nearest.iter().map(|nearest| space.entry(nearest.0, distances.metric())),
+        );
+        found.push((entries.iter().copied().map(f64::from).sum::<f64>(), picks, assignment));
+        // A crowd of near copies lists only itself, and so seems to need no pick. Every radius then grows to what such rows pay.
+        let mut far = Vec::from_iter(
+            entries.iter().zip(&pairs.radii).filter(|row| *row.0 > 2.0 * row.1).map(|row| *row.0),
+        );
+        if far.iter().copied().map(f64::from).sum::<f64>() <= REPAIRS.1 * found[found.len() - 1].0
+            || control.should_stop()
+        {
+            break;
+        }
+        far.sort_unstable_by(f32::total_cmp);
+        let radii = Arc::make_mut(&mut pairs).radii.iter_mut();
+        radii.zip(entries).for_each(|(radius, entry)| *radius = radius.max(entry).max(far[far.len() / 2]));
+    }
+    let (_, picks, assignment) =
+        found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a first round");
+    Ok((picks, assignment))
 }
 
 /// The rows as points in `f32`, moved and scaled so that they keep their digits.
@@ -174,6 +210,17 @@ impl<'a> Space<'a> {
             spread = spread.max(sum_pairs(&point, &origin, |x, origin| (x - origin).powi(2)).sqrt());
         }
         Self { points, origin, scale: if spread > 1e-100 { spread.recip() } else { 1.0 } }
+    }
+
+    /// A distance as the pairs have it. On the globe they have the chord, which is about the arc.
+    fn entry(&self, distance: f64, metric: Metric) -> f32 {
+        let factor = match metric {
+            Metric::Euclidean => 1.0,
+            Metric::Haversine => EARTH_RADIUS.recip(),
+            Metric::Cosine => 2.0 * self.scale,
+            Metric::Sqeuclidean | Metric::Precomputed => self.scale,
+        };
+        (distance * factor * self.scale).min(1e30) as f32
     }
 
     fn gather(&self, rows: &[usize]) -> Dense<'static, f32> {
@@ -203,18 +250,18 @@ impl<'a> Space<'a> {
         centres: &mut Dense<f32>,
         rows: &[usize],
         control: &Control,
-    ) -> Result<Option<Vec<[u32; N]>>> {
+    ) -> Option<Vec<[u32; N]>> {
         let (all, mut nearest) = (Vec::from_iter(0..centres.rows()), Vec::new());
         // A centre counts as one of its cell's rows, so that a small sample does not throw it far.
         let (mut sums, mut sizes) = (centres.map(f64::from), vec![1.0; all.len()]);
         for chunk in rows.chunks(CHUNK) {
             if control.should_stop() {
-                return Ok(None);
+                return None;
             }
             control.report(Progress::stage("cells").steps(nearest.len(), rows.len()));
             let points = self.gather(chunk);
             let distances =
-                Distances::between(centres.view().into(), points.view().into(), Metric::Sqeuclidean)?;
+                Distances::of(centres.view().into(), Some(points.view().into()), Metric::Sqeuclidean);
             let start = |_| ([[(f32::INFINITY, 0); N]; SIDE], [f32::INFINITY; SIDE]);
             let blocks =
                 Tiles::new(&distances, all.len()).fold_blocks(&all, start, |(best, limits), tile: &Tile| {
@@ -239,15 +286,16 @@ impl<'a> Space<'a> {
         *centres = Dense::from_fn(sums.rows(), sums.columns(), |cell, axis| {
             (sums.row(cell)[axis] / sizes[cell]) as f32
         });
-        Ok(Some(nearest))
+        Some(nearest)
     }
 
-    /// The pairs of each cell's candidates with the rows that probe it, and the place of its most central candidate.
+    /// The pairs of each cell's candidates with the rows that probe it, and the place of its most central candidate. If
+    /// all rows are candidates, `kept` says how many of a cell a row keeps.
     fn near_pairs(
         &self,
         centres: &Dense<f32>,
         probes: &[[u32; PROBES]],
-        is_central_only: bool,
+        kept: Option<usize>,
         metric: Metric,
         control: &Control,
     ) -> Option<(Pairs, Vec<usize>)> {
@@ -267,10 +315,11 @@ impl<'a> Space<'a> {
                 central.extend(self.around(centre, rows).1.into_iter().zip(rows.iter().copied()));
             }
             // A cell of equal rows can be of any size.
-            keep_first_sorted(&mut central, if is_central_only { KEPT.0 } else { 16 * CELL }, by_entry);
+            keep_first_sorted(&mut central, if kept.is_none() { CENTRAL } else { 16 * CELL }, by_entry);
             let candidates = Vec::from_iter(central.iter().map(|central| central.1));
             let ((ours, our_norms), mut found, mut line) =
                 (self.around(centre, &candidates), Vec::new(), Vec::new());
+            let mut cuts: Vec<(u32, f32)> = Vec::new();
             for rows in visitors.chunks(CELL).filter(|_| !candidates.is_empty()) {
                 if control.should_stop() {
                     return None;
@@ -287,33 +336,34 @@ impl<'a> Space<'a> {
                             .map(|(product, ours)| (norm + ours - 2.0 * product).max(0.0))
                             .zip(0..),
                     );
-                    keep_first(&mut line, if is_central_only { KEPT.0 } else { KEPT.1 / 2 }, by_entry);
-                    let is_root = matches!(metric, Metric::Euclidean | Metric::Haversine);
-                    found.extend(line.iter().map(|&(squared, place)| {
-                        (place, row, if is_root { squared.sqrt() } else { squared })
-                    }));
+                    keep_first(&mut line, kept.unwrap_or(CENTRAL), by_entry);
+                    if matches!(metric, Metric::Euclidean | Metric::Haversine) {
+                        line.iter_mut().for_each(|pair| pair.0 = pair.0.sqrt());
+                    }
+                    if line.len() < candidates.len() {
+                        cuts.push((row, line.iter().fold(0.0, |most, pair| pair.0.max(most))));
+                    }
+                    found.extend(line.iter().map(|&(entry, place)| (place, row, entry)));
                 }
             }
-            Some((candidates, found))
+            Some((candidates, found, cuts))
         };
         let cells = Vec::from_iter(members.iter().zip(visitors.iter()))
             .into_par_iter()
             .enumerate()
             .map(in_cell)
             .collect::<Option<Vec<_>>>()?;
-        // Each row's radius is the last of its nearest entries, so that it is never served for less than it could be.
-        let mut nearest = vec![[f32::INFINITY; KEPT.1]; probes.len()];
-        for &(_, row, mut entry) in cells.iter().flat_map(|cell| &cell.1) {
-            nearest[row as usize]
-                .iter_mut()
-                .for_each(|rank| (*rank, entry) = (rank.min(entry), rank.max(entry)));
+        // A row's radius is its farthest pair, or less where a cell's nearer candidates were left out.
+        let mut radii = vec![0.0; probes.len()];
+        for &(_, row, entry) in cells.iter().flat_map(|cell| &cell.1) {
+            radii[row as usize] = entry.max(radii[row as usize]);
         }
-        let radius =
-            |entries: [f32; KEPT.1]| entries.into_iter().rfind(|entry| entry.is_finite()).unwrap_or(0.0);
-        let radii: Vec<f32> = nearest.into_iter().map(radius).collect();
+        for &(row, cut) in cells.iter().flat_map(|cell| &cell.2) {
+            radii[row as usize] = cut.min(radii[row as usize]);
+        }
         let (mut all, mut central, mut lists) = (Vec::new(), Vec::new(), WeightedLists::default());
-        for (candidates, found) in cells.into_iter().filter(|cell| !cell.0.is_empty()) {
-            let within = found.iter().filter(|pair| pair.2 < radii[pair.1 as usize]);
+        for (candidates, found, _) in cells.into_iter().filter(|cell| !cell.0.is_empty()) {
+            let within = found.iter().filter(|pair| pair.2 <= radii[pair.1 as usize]);
             lists.push_grouped(
                 candidates.len(),
                 within.map(|&(place, row, entry)| (place as usize, row, entry)),

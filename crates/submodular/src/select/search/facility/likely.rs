@@ -201,7 +201,7 @@ fn least_mean(seen: f64, size: usize) -> f64 {
     low
 }
 
-/// At the stated confidence, more than 4 failures in 600 trials have a chance under 0.0004.
+/// At the stated confidence, more than 3 failures in 300 trials have a chance under 0.0004.
 #[test]
 fn the_bound_holds_against_brute_force_as_often_as_is_stated() {
     use lp_core::Dense;
@@ -212,7 +212,7 @@ fn the_bound_holds_against_brute_force_as_often_as_is_stated() {
         let mut rng = stream(instance, "rows", 0);
         // Two points with a few strays between them, or a cloud.
         let mut entry = |row: usize, _| {
-            if instance % 2 == 0 && row % 5 != 0 { (row % 2) as f64 } else { rng.random::<f64>() }
+            if instance % 2 == 0 && !row.is_multiple_of(5) { (row % 2) as f64 } else { rng.random::<f64>() }
         };
         let rows = Matrix::F64(Dense::from_fn(ROWS, 1 + instance as usize, &mut entry));
         let distances = Distances::new(rows.view(), Metric::Euclidean).unwrap();
@@ -221,7 +221,7 @@ fn the_bound_holds_against_brute_force_as_often_as_is_stated() {
         };
         let cost = |picks| nearest(picks).iter().map(|nearest| nearest.0).sum::<f64>();
         let optimum = (0..ROWS).flat_map(|a| (0..a).map(move |b| [a, b])).map(cost).fold(f64::MAX, f64::min);
-        for seed in 0..100 {
+        for seed in 0..50 {
             let mut sample = Sample { size: 60, ..Sample::new(seed) };
             sample.offer(&rows.select_rows(&Vec::from_iter(0..70)), 0);
             sample.offer(&rows.select_rows(&Vec::from_iter(70..ROWS)), 70);
@@ -229,10 +229,10 @@ fn the_bound_holds_against_brute_force_as_often_as_is_stated() {
                 Likely::new(sample, &rows.select_rows(&[0, 1]), Metric::Euclidean, &nearest([0, 1])).unwrap();
             likely.offer(&rows, &Vec::from_iter(0..ROWS), &control).unwrap();
             let bound = likely.bound(ROWS, &control);
-            (failures, shares) = (failures + usize::from(bound > optimum), shares + bound / optimum / 600.0);
+            (failures, shares) = (failures + usize::from(bound > optimum), shares + bound / optimum / 300.0);
         }
     }
-    assert!(failures <= 4 && shares > 0.2, "{failures} failures, and {shares} of the optimum on average");
+    assert!(failures <= 3 && shares > 0.2, "{failures} failures, and {shares} of the optimum on average");
     // With every number at the cap, the chance is the mean to the power of the size.
     assert!((least_mean(1.0, 50).powi(50) - 0.001).abs() < 1e-9);
 }

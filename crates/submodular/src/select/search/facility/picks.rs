@@ -104,7 +104,7 @@ pub(super) fn assign_by(tiles: &Tiles, picks: &[usize], weighted: &Distances) ->
             });
         }
     };
-    let close = |(block, (mut part, best, _)): (usize, (Assignment, Vec<(f64, usize)>, _))| {
+    let close = |(block, (mut part, best, _)): (usize, (Assignment, Vec<_>, _))| {
         best.into_iter()
             .zip(block * SIDE..)
             .for_each(|(best, target)| part.close(best, weighted.weight(target)));

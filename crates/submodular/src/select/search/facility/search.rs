@@ -27,10 +27,10 @@ const MIN_SAMPLED_PAIRS: f64 = 2e5;
 const SHORTLIST: (usize, usize) = (8, 100);
 /// The first temperature, as a share of a pick's average loss.
 const TEMPERATURE: f64 = 0.05;
-/// The least and the most sweeps of annealing. Between them it reads this many times all listed pairs, and this
-/// many more.
+/// The least and the most sweeps of annealing. Between them it reads all listed pairs, and as many more entries as
+/// there are pairs in all, within the second range.
 const SWEEPS: (usize, usize) = (12, 200);
-const ANNEALING_WORK: (usize, usize) = (1, 2_000_000);
+const ANNEALING_WORK: (usize, usize) = (300_000, 2_000_000);
 /// Sweeps over all listed candidates, before and after annealing.
 const FULL_SWEEPS: usize = 2;
 
@@ -131,7 +131,9 @@ pub(super) fn improve(
         };
         let entries =
             |items: &[usize]| items.iter().map(|&item| pairs.of(item).numbers.len() + 20).sum::<usize>();
-        let sweeps = (ANNEALING_WORK.0 * entries(&pairs.listed) + ANNEALING_WORK.1) / entries(&shortlist);
+        let more =
+            pairs.candidates().saturating_mul(pairs.radii.len()).clamp(ANNEALING_WORK.0, ANNEALING_WORK.1);
+        let sweeps = (entries(&pairs.listed) + more) / entries(&shortlist);
         let mut rng = stream(task.options.seed, "annealing", plan.round as u64);
         search.anneal(&shortlist, plan.effort * sweeps.clamp(SWEEPS.0, SWEEPS.1), temperature, &mut rng);
         search.descend(&pairs.listed, FULL_SWEEPS);
