@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use lp_core::rounding::sub_up;
+
 use crate::{Error, Lists, Result, Sense};
 
 /// No cost may be higher, so that sums and products of costs stay finite.
@@ -30,13 +32,6 @@ impl Budget {
     /// The most that an answer may cost. It is a relative 1e-12 above the amount, so that 0.1 + 0.2 fits in 0.3.
     pub fn limit(&self) -> f64 {
         self.amount * (1.0 + 1e-12)
-    }
-
-    /// The allowance for rounding in a bound, which is the difference of two sums of weights.
-    pub fn margin(&self) -> f64 {
-        let total: f64 = self.weights.iter().sum();
-        let is_exact = total < 1e15 && self.weights.iter().all(|weight| weight.fract() == 0.0);
-        if is_exact { 0.0 } else { 4.0 * f64::EPSILON * self.weights.len() as f64 * total }
     }
 }
 
@@ -216,6 +211,22 @@ impl Problem {
     /// Whether the objective is a cost to minimise or, under a budget, a weight to maximise.
     pub fn sense(&self) -> Sense {
         if self.budget.is_some() { Sense::Max } else { Sense::Min }
+    }
+
+    /// The same problem, with no weight on the rows that the budget cannot reach. Each answer keeps its value. A
+    /// bound is the total weight less what is lost, and a huge weight in both would swallow all the others.
+    pub(crate) fn within_reach(&self) -> Self {
+        let Some(budget) = &self.budget else { return self.clone() };
+        let required = self.required.iter().map(|&column| self.costs()[column as usize]);
+        let left = required.fold(budget.limit(), sub_up);
+        let is_usable = |&column: &usize| {
+            let is_in = |list: &[u32]| list.binary_search(&(column as u32)).is_ok();
+            is_in(&self.required) || (self.costs()[column] <= left && !is_in(&self.forbidden))
+        };
+        let usable: Vec<usize> = (0..self.costs().len()).filter(is_usable).collect();
+        let mut budget = budget.clone();
+        self.uncovered_rows(&usable).into_iter().for_each(|row| budget.weights[row] = 0.0);
+        Self { budget: Some(budget), ..self.clone() }
     }
 
     /// How many columns each row has.

@@ -206,9 +206,8 @@ pub(crate) fn verify(report: &Content, input: Given<'_, Input>) -> Result<Findin
         return Err(Error::refuted("the cost is not that of the answer"));
     }
     let bound = set_cover::certified_bound(&named.problem, &saved.certificate).map_err(Error::refuted)?;
-    // The checker rounds towards the safe side at every step, so a bound on the cost needs no margin.
-    let margin = named.problem.budget().map_or(0.0, set_cover::Budget::margin);
-    let evidence = Evidence { sense: named.problem.sense(), value, certified_bound: bound, margin };
+    // The checker rounds towards the safe side at every step, so its bound needs no margin.
+    let evidence = Evidence { sense: named.problem.sense(), value, certified_bound: bound, margin: 0.0 };
     let mut findings = Findings::new(named.statement(&constraints), evidence);
     let guarantee = saved.guarantee.map(|_| "the method's guarantee and its cost before pruning".into());
     findings.open.not_checked.extend(guarantee);

@@ -70,6 +70,7 @@ pub fn cost_of_cover(problem: &Problem, selected: &[usize]) -> Result<f64> {
 /// A value that no answer beats: the tighter of what the certificate's multipliers and its proof show. It is
 /// infinite if they show that there is no answer.
 pub fn certified_bound(problem: &Problem, certificate: &Certificate) -> Result<f64> {
+    let problem = &problem.within_reach();
     let by_dual = dual_bound(problem, certificate)?;
     if certificate.proof.is_empty() {
         return Ok(by_dual);

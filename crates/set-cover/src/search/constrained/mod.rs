@@ -22,7 +22,7 @@ use super::indices::{ABSENT, indices_where, pick, places};
 use super::instance::Grain;
 use super::order::by_rate;
 use super::start;
-use crate::{Answer, Budget, Certificate, Error, Method, Options, Problem, Result, Solution, Step, verify};
+use crate::{Answer, Certificate, Error, Method, Options, Problem, Result, Solution, Step, verify};
 use lanes::{Point, Scales};
 use program::{Program, Rest, Whole};
 use swaps::Swaps;
@@ -83,6 +83,7 @@ impl Incumbent {
 
 pub(crate) fn solve(problem: &Problem, options: &Options, control: &Control) -> Result<Solution> {
     refuse_misfits(problem, options)?;
+    let problem = &problem.within_reach();
     let whole = Whole::of(problem);
     let finishing = Duration::from_nanos((FINISHING_NANOSECONDS * problem.whole.size()) as u64);
     let working = &control.reserving(finishing).portion(1.0 - FINISHING_SHARE);
@@ -302,11 +303,8 @@ fn finish(
     if sense.advantage(certified_bound, by_proof) > 1e-9 * value {
         (certified_bound, certificate.proof) = (by_proof, proof);
     }
-    let (answer, margin) = (
-        Answer { selected, guarantee: None, fractional: None },
-        problem.budget().map_or(0.0, Budget::margin),
-    );
-    let (bound, stopped) = (certified_bound, Stopped::Proved);
+    let answer = Answer { selected, guarantee: None, fractional: None };
+    let (bound, margin, stopped) = (certified_bound, 0.0, Stopped::Proved);
     let solution = Solution { answer, sense, value, bound, certified_bound, margin, certificate, stopped };
     Ok(match solution.status() {
         Status::Optimal => solution,

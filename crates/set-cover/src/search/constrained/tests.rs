@@ -99,6 +99,15 @@ fn a_budget_covers_the_most_weight() {
 }
 
 #[test]
+fn a_huge_weight_out_of_reach_hides_no_other() {
+    let problem = Problem::from_sets(vec![100.0, 2.0, 1.0], [vec![0], vec![1, 2, 3], vec![1, 4]]).unwrap();
+    let problem = problem.with_budget(2.0, vec![1e18, 1.0, 1.0, 1.0, 1.0]).unwrap();
+    let solution = solve(&problem, &Options::default(), &Control::new()).unwrap();
+    assert_eq!((solution.value, solution.certified_bound), (3.0, 3.0));
+    assert_eq!(certified_bound(&problem, &solution.certificate), Ok(3.0));
+}
+
+#[test]
 fn the_duals_of_an_odd_cycle_are_halves_and_those_of_a_partition_may_be_negative() {
     let cycle = Problem::from_sets(vec![1.0; 5], (0..5).map(|set| [set, (set + 1) % 5])).unwrap();
     assert!(duals(&cycle, &Control::new()).unwrap().unwrap().iter().all(|y| (y - 0.5).abs() < 1e-9));
