@@ -306,7 +306,8 @@ fn is_submodular(values: &[f64], items: usize) -> bool {
     let slack = (1e-9 * largest(values)).min(1e-6);
     let diminishes = |set: usize, a: usize, b: usize| {
         let corners @ [neither, one, other, both] = [0, a, b, a | b].map(|added| values[set | added]);
-        (both - other) - (one - neither) <= slack + 8.0 * f64::EPSILON * largest(&corners)
+        let size = largest(&corners);
+        (both - other) - (one - neither) <= slack.min(1e-6 * size) + 8.0 * f64::EPSILON * size
     };
     let mut pairs = (0..items).flat_map(|a| (0..a).map(move |b| (1 << a, 1 << b)));
     pairs.all(|(a, b)| (0..values.len()).all(|set| set & (a | b) != 0 || diminishes(set, a, b)))
@@ -338,4 +339,11 @@ fn key(term: &Term<'_>) -> &'static str {
         Term::Intersection { .. } => "intersection",
         Term::Complement(_) => "complement",
     }
+}
+
+#[test]
+fn a_large_value_in_a_table_excuses_no_rise_among_small_ones() {
+    let table = |both: f64| [0.0, -1e4].map(|third| [0.0, -1e-7, -1e-7, both].map(|value| value + third));
+    assert!(is_submodular(table(-2e-7).as_flattened(), 3));
+    assert!(!is_submodular(table(5e-7).as_flattened(), 3));
 }
