@@ -117,7 +117,14 @@ impl FurtherInput {
         let nearby =
             folders.flat_map(|folder| [folder.join(path), folder.join(path.file_name().unwrap_or_default())]);
         let is_same = |content: &Content| content.hash() == self.hash;
-        let named = Source::new(path).read();
+        let source = Source::new(path);
+        // A pipe or a device might never end.
+        let is_stream = source.path().is_none() || (path.exists() && !path.is_file() && !path.is_dir());
+        let named = if is_stream {
+            Err(source.error("it is no file, so it cannot be read again"))
+        } else {
+            source.read()
+        };
         if named.as_ref().is_ok_and(is_same) {
             return Ok(named?);
         }
