@@ -27,7 +27,7 @@ fn the_problem_comes_first_with_each_option_that_changes_it() {
     let scratch = Scratch::new();
     scratch.write("sets.txt", SETS).write("rows.csv", "x,y,z\n0,1,5\n2,5,3\n9,4,1\n7,7,8\n");
     for (command, words) in [
-        ("cover sets.txt --share 50% --forbid b", &["50% of 4 elements", "1 set forbidden"][..]),
+        ("cover sets.txt --share 50% --forbid b", &["50% of 4 elements", "1 set forbidden (b)"][..]),
         ("cover sets.txt --times 0", &["times 0"]),
         (
             "select rows.csv -k 2 --keep 3 --metric cosine --exclude z",

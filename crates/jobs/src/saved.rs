@@ -43,7 +43,7 @@ pub(crate) fn settings<T: Serialize + Default>(options: &T) -> String {
             Value::Number(figure) if figure.is_f64() => number(figure.as_f64().unwrap_or_default()),
             Value::Array(entries) => format!("({})", list(entries.iter().map(words), SHOWN)),
             // A further input.
-            Value::Object(fields) if fields.contains_key("hash") => format!("from {}", words(&value["path"])),
+            Value::Object(_) if value["hash"].is_string() => format!("from {}", words(&value["path"])),
             Value::Object(fields) => {
                 format!(
                     "({})",

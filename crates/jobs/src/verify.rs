@@ -82,7 +82,13 @@ pub fn run(report: &Content, input: &Content) -> Result<Verdict> {
 /// As [`run`], for an input that may be in memory.
 pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
     let command = command_of(report)?;
-    encoding_of(report)?.scope(|| check(command, report, input))
+    let encoding = encoding_of(report)?;
+    let mut verdict = encoding.scope(|| check(command, report, input))?;
+    if !encoding.is_utf8() {
+        let name = serde_json::to_value(encoding).unwrap_or_default();
+        verdict.problem += &format!(", encoding {}", name.as_str().unwrap_or_default());
+    }
+    Ok(verdict)
 }
 
 fn check(command: String, report: &Content, input: Input<'_>) -> Result<Verdict> {
@@ -121,7 +127,8 @@ impl Body for Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Problem: {}.", self.problem)?;
+        // Names and paths come from the report, and must not add lines of their own.
+        writeln!(f, "Problem: {}.", self.problem.replace(['\n', '\r'], " "))?;
         match &self.shown {
             Shown::Answer { value, certified_bound } => {
                 let verdict = if self.verified { "Verified" } else { "Shown only in part" };

@@ -78,7 +78,8 @@ impl Named {
         } + &format!(", from {columns}");
         for (names, verb) in [(require, "required"), (forbid, "forbidden")] {
             if !names.is_empty() {
-                statement += &format!(", {} {verb}", column.count(names.len()));
+                statement +=
+                    &format!(", {} {verb} ({})", column.count(names.len()), list(names, NAMES_SHOWN));
             }
         }
         let others = Constraints { times: constraints.times, ..Constraints::default() };
