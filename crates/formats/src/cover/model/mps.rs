@@ -55,8 +55,12 @@ pub fn read(file: &str, text: &[u8]) -> Result<Instance> {
             }
             _ if count > MAX_FIELDS => Err(wrong_fields()),
             (b"OBJSENSE", [sense]) => {
-                reader.model.is_maximised = is_any(sense, &["MAX", "MAXIMIZE"]);
-                Ok(())
+                reader.model.is_maximised = is_any(sense, &["MAX", "MAXIMIZE", "MAXIMISE"]);
+                if reader.model.is_maximised || is_any(sense, &["MIN", "MINIMIZE", "MINIMISE"]) {
+                    Ok(())
+                } else {
+                    Err(format!("expected MIN or MAX, and found {}", excerpt(*sense)))
+                }
             }
             (b"ROWS", [kind, name]) => reader.row(kind, name, place),
             (b"COLUMNS", [_, b"'MARKER'", marker]) => {
