@@ -214,7 +214,7 @@ impl Gzip {
 #[test]
 fn each_kind_gives_back_what_was_written_and_the_same_bytes_on_any_threads() {
     use Compression::*;
-    let long: Vec<u8> = (0..5 * PIECE as u64 / 2).map(|place| (place * place >> 9) as u8 % 7).collect();
+    let long: Vec<u8> = (0..5 * PIECE as u64 / 2).map(|place| ((place * place) >> 9) as u8 % 7).collect();
     for (kind, size) in
         [(Gzip, long.len()), (Gzip, 2 * PIECE), (Zstd, long.len()), (Xz, 99), (Bzip2, 99), (Brotli, 99)]
             .into_iter()

@@ -13,7 +13,7 @@ const SAMPLE_LINES: usize = 20;
 pub(super) enum Found {
     Format(Format),
     /// Telling the format took reading the file.
-    Instance(Instance),
+    Instance(Box<Instance>),
 }
 
 pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
@@ -48,12 +48,14 @@ pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
     } else if has_extension(file, &[".csv", ".tsv"]) || is_table(file, &lines)? {
         if cells::are_baskets(&first_rows(cells::dialect_of(text))) { Format::Baskets } else { Format::Csv }
     } else if is_all_numbers && words.len() == 2 {
-        return read_or_library(&scanner, &lines).map(Found::Instance).map_err(with_other_formats);
+        return read_or_library(&scanner, &lines)
+            .map(|instance| Found::Instance(instance.into()))
+            .map_err(with_other_formats);
     } else if let Some(Ok(mut instance)) = is_all_numbers.then(|| read_or_library(&scanner, &lines)) {
         instance
             .notices
             .push(message!("the numbers fit OR-Library's layout; for one set a line, give <format=sets>"));
-        return Ok(Found::Instance(instance));
+        return Ok(Found::Instance(instance.into()));
     } else {
         Format::Sets
     };

@@ -208,7 +208,7 @@ pub fn read(content: &Content, options: &Options) -> Result<Instance> {
         Some(format) => read_as(format)?,
         None => match detect::detect(file, text)? {
             detect::Found::Format(format) => detect::confirmed(file, text, read_as(format)?, options)?,
-            detect::Found::Instance(instance) => instance,
+            detect::Found::Instance(instance) => *instance,
         },
     };
     if options.hitting_set && instance.kind == Kind::SetCover {

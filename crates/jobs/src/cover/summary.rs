@@ -84,7 +84,7 @@ impl Named {
         }
         let others = Constraints { times: constraints.times, ..Constraints::default() };
         // The kind of problem has said this already.
-        let layout = Options { hitting_set: false, ..origin.layout.clone() };
+        let layout = Options { hitting_set: false, ..origin.layout };
         let files = Origin { layout, sites: Sites::default(), ..origin.clone() };
         statement + &settings(&others) + &settings(&origin.sites) + &settings(&files)
     }

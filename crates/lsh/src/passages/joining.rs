@@ -71,8 +71,7 @@ impl Kernel for FindCuts<'_> {
             let before_blank = simd.matching(&block, |byte| byte <= b' ') >> 1 | 1 << 63;
             let mut places = simd.matching(&block, |byte| byte == b'-') & before_blank;
             if simd.top_bits(block) != 0 {
-                has_other_alphabets |=
-                    simd.matching(&block, |byte| (byte >= FIRST_BYTES.start) & (byte < FIRST_BYTES.end)) != 0;
+                has_other_alphabets |= simd.matching(&block, |byte| FIRST_BYTES.contains(&byte)) != 0;
                 // The first bytes of all the invisible characters and other hyphens.
                 places |= simd.matching(&block, |byte| {
                     (byte == 0xc2)

@@ -41,8 +41,7 @@ pub fn read(file: &str, text: &[u8]) -> Result<Instance> {
         let mut fields = &fields[..count.min(MAX_FIELDS)];
         let starts_line = place == 0 || matches!(text[place - 1], b'\n' | b'\r');
         // Free MPS need not indent its data.
-        let is_heading = (count == 1 && section != b"OBJSENSE")
-            || is_any(fields[0], &["ROWS"]) && count == 1
+        let is_heading = count == 1 && (section != b"OBJSENSE" || is_any(fields[0], &["ROWS"]))
             || matches!(&section[..], b"" | b"NAME" | b"OBJSENSE")
                 && is_any(fields[0], &["NAME", "OBJSENSE"]);
         if starts_line && is_heading {

@@ -74,10 +74,9 @@ fn test_ids(contexts: &[(i64, String)]) -> (Vec<(i64, &str)>, bool) {
 }
 
 /// Each (test, element), and the elements' names.
-fn reached(
-    database: &Connection,
-    test_of: &HashMap<i64, u32>,
-) -> rusqlite::Result<(Vec<(u32, u32)>, Vec<String>)> {
+type Reached = (Vec<(u32, u32)>, Vec<String>);
+
+fn reached(database: &Connection, test_of: &HashMap<i64, u32>) -> rusqlite::Result<Reached> {
     let paths: HashMap<_, _> = names_by_id(database, "SELECT id, path FROM file")?.into_iter().collect();
     let (mut numbers, mut names, mut pairs) = (HashMap::default(), Vec::new(), Vec::new());
     let mut add = |test: u32, file: i64, line: i64, next: Option<i64>| {

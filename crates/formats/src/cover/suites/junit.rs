@@ -94,7 +94,7 @@ fn case(tag: &BytesStart) -> std::result::Result<Case, String> {
     // A skipped test may have no time, and Maven groups the thousands.
     let time = match time.trim() {
         "" => Ok(0.0),
-        text if text.contains('.') => text.replace(',', "").parse(),
+        text if text.contains('.') && text.rfind(',') < text.find('.') => text.replace(',', "").parse(),
         text => text.parse(),
     }
     .map_err(|_| format!("the time of {} is {}, not a number", excerpt(&name), excerpt(&time)))?;

@@ -180,7 +180,7 @@ mod tests {
     fn results_hold_those_of_integer_arithmetic() {
         let rng = &mut crate::tests::rng(0);
         let ball = |n: i128| {
-            (0..3).map(move |at| Ball::from(((n.abs() >> (43 * at)) % (1 << 43) << (43 * at)) as f64))
+            (0..3).map(move |at| Ball::from((((n.abs() >> (43 * at)) % (1 << 43)) << (43 * at)) as f64))
         };
         let ball = |n: i128| ball(n).sum::<Ball>() * (n.signum() as f64).into();
         let holds = |found: Ball, exact: i128| {
