@@ -38,6 +38,16 @@ impl Corpus {
     /// Lists files, folders and `-`. A folder is read in the order of its names, without its hidden files and
     /// [bookkeeping](parts).
     pub fn open(paths: &[PathBuf], options: &Options) -> Result<Self> {
+        Self::list(paths, options, usize::MAX)
+    }
+
+    /// As [`open`](Self::open), but a README in a subfolder is a student's work, whatever lies beside it.
+    pub(crate) fn of_submissions(paths: &[PathBuf], options: &Options) -> Result<Self> {
+        Self::list(paths, options, 1)
+    }
+
+    /// Only a file at most `description_depth` below its folder may describe a data set.
+    fn list(paths: &[PathBuf], options: &Options, description_depth: usize) -> Result<Self> {
         let (options, temporary_folder) = (options.clone(), std::env::temp_dir());
         let has_one_root = paths.len() == 1;
         let mut corpus =
@@ -46,7 +56,7 @@ impl Corpus {
             let metadata =
                 source.path().map(fs::metadata).transpose().map_err(|error| source.error(error))?;
             match source.path().filter(|_| metadata.as_ref().is_some_and(Metadata::is_dir)) {
-                Some(folder) => corpus.add_folder(folder)?,
+                Some(folder) => corpus.add_folder(folder, description_depth)?,
                 None => corpus.inputs.push(Input::new(source, 0, metadata)),
             }
         }
@@ -80,7 +90,7 @@ impl Corpus {
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+    fn add_folder(&mut self, folder: &Path, description_depth: usize) -> Result<()> {
         let (mut hidden, mut bookkeeping, start) = (Vec::new(), Vec::new(), self.inputs.len());
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
         for entry in walk.filter_entry(|entry| {
@@ -106,7 +116,9 @@ impl Corpus {
                 },
             }
         }
-        let is_description = |input: &Input| input.source.path().is_some_and(parts::is_description);
+        let is_description = |input: &Input| {
+            input.depth <= description_depth && input.source.path().is_some_and(parts::is_description)
+        };
         let mut others = self.inputs[start..].iter().filter(|input| !is_description(input)).peekable();
         if others.peek().is_some()
             && (self.options.format.is_some_and(|format| format != Format::Text)

@@ -71,7 +71,7 @@ pub fn read(paths: &[PathBuf], options: &Options, per_folder: bool) -> Result<Su
     let mut all = Submissions::default();
     let mut entries = Vec::new();
     for path in paths {
-        let corpus = Corpus::open(std::slice::from_ref(path), options)?;
+        let corpus = Corpus::of_submissions(std::slice::from_ref(path), options)?;
         all.notices.extend_from_slice(corpus.notices());
         let read: Vec<_> = match path.is_dir() {
             true => {

@@ -55,3 +55,13 @@ fn archives_past_the_limits_are_refused() {
     assert!(cause(&bomb).contains("expands more than 200 times"));
     assert!(cause(&class()[..200]).contains("damaged"));
 }
+
+#[test]
+fn a_students_readme_is_read_beside_tables() {
+    let class = tempfile::tempdir().unwrap();
+    std::fs::create_dir(class.path().join("al")).unwrap();
+    std::fs::write(class.path().join("al/README.md"), "my report").unwrap();
+    std::fs::write(class.path().join("al/results.csv"), "x,y\n1,2\n").unwrap();
+    let found = read(&[class.path().to_owned()], &Options::default(), true).unwrap();
+    assert!(found.documents[0].text.starts_with("my report"));
+}
