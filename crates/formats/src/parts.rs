@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use walkdir::WalkDir;
 
 use crate::compression::extension;
@@ -40,21 +41,24 @@ pub fn is_description(path: &Path) -> bool {
     is_prose_called(path, DESCRIPTIONS)
 }
 
-/// Whether the file is not data, if it lies beside the parts of a table.
-pub fn is_bookkeeping(path: &Path) -> bool {
-    is_marker(path) || is_description(path)
-}
-
 /// The parts in a folder and its subfolders, in the order of their names: all but hidden files and bookkeeping.
 pub fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
     let mut parts = Vec::new();
     for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_marker(entry.path())) {
         let entry = entry.map_err(|error| Error::new(folder.display(), error))?;
-        if !entry.file_type().is_dir() && !is_description(entry.path()) {
+        if !entry.file_type().is_dir() {
             parts.push(entry.into_path());
         }
     }
+    // Beside `login.txt`, `license.txt` is one more part. `LICENSE.txt` and any README are not.
+    let endings: HashSet<String> =
+        parts.iter().filter(|path| !is_description(path)).map(|path| extension(path).0).collect();
+    parts.retain(|path| {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_plain_word = stem.contains(char::is_lowercase) && !stem.eq_ignore_ascii_case("readme");
+        !is_description(path) || (is_plain_word && endings.contains(&extension(path).0))
+    });
     Ok(parts)
 }
 
@@ -70,9 +74,16 @@ fn is_prose_called(path: &Path, stems: &[&str]) -> bool {
 #[test]
 fn only_the_parts_of_a_data_set_are_listed() {
     let folder = tempfile::tempdir().unwrap();
-    let parts = ["_first.csv", "notice.csv", "year=1/part-0.parquet"];
-    let others =
-        ["_SUCCESS", "README.md", "year=1/.part-0.parquet.crc", "a.csv.md5", "_temporary/0/part-1.csv"];
+    let parts = ["_first.csv", "license.txt", "login.txt", "notice.csv", "year=1/part-0.parquet"];
+    let others = [
+        "_SUCCESS",
+        "README.md",
+        "NOTICE.txt",
+        "readme.txt",
+        "year=1/.part-0.parquet.crc",
+        "a.csv.md5",
+        "_temporary/0/part-1.csv",
+    ];
     for name in parts.iter().chain(&others) {
         let path = folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
