@@ -43,6 +43,7 @@ pub fn is_description(path: &Path) -> bool {
 
 /// The parts in a folder and its subfolders, in the order of their names: all but hidden files and bookkeeping.
 pub fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    refuse_stale_parts(folder)?;
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
     let mut parts = Vec::new();
     for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_marker(entry.path())) {
@@ -60,6 +61,22 @@ pub fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
         !is_description(path) || (is_plain_word && endings.contains(&extension(path).0))
     });
     Ok(parts)
+}
+
+/// Fails for a Delta Lake table that was not only appended to. Its folder keeps the files of replaced and deleted rows.
+pub(crate) fn refuse_stale_parts(folder: &Path) -> Result<()> {
+    const FIRST_COMMIT: &str = "00000000000000000000.json";
+    let log = folder.join("_delta_log");
+    let Ok(entries) = std::fs::read_dir(&log) else { return Ok(()) };
+    let mut commits = entries.flatten().map(|entry| entry.path()).filter(|path| extension(path).0 == "json");
+    let only_adds =
+        |path: PathBuf| std::fs::read_to_string(path).is_ok_and(|text| !text.contains("\"remove\":"));
+    if log.join(FIRST_COMMIT).exists() && commits.all(only_adds) {
+        return Ok(());
+    }
+    let cause =
+        "this Delta Lake table may keep the files of deleted rows; save its current version as Parquet";
+    Err(Error::new(folder.display(), cause))
 }
 
 pub(crate) fn is_hidden(path: &Path) -> bool {
@@ -90,4 +107,15 @@ fn only_the_parts_of_a_data_set_are_listed() {
         std::fs::write(path, "").unwrap();
     }
     assert_eq!(of_folder(folder.path()).unwrap(), parts.map(|name| folder.path().join(name)));
+}
+
+#[test]
+fn a_delta_table_is_refused_once_it_has_removed_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("_delta_log");
+    std::fs::create_dir(&log).unwrap();
+    std::fs::write(log.join(format!("{:020}.json", 0)), r#"{"add":{"path":"a.parquet"}}"#).unwrap();
+    assert!(of_folder(folder.path()).is_ok());
+    std::fs::write(log.join(format!("{:020}.json", 1)), r#"{"remove":{"path":"a.parquet"}}"#).unwrap();
+    assert!(of_folder(folder.path()).is_err());
 }

@@ -91,6 +91,7 @@ impl Corpus {
     }
 
     fn add_folder(&mut self, folder: &Path, description_depth: usize) -> Result<()> {
+        parts::refuse_stale_parts(folder)?;
         let (mut hidden, mut bookkeeping, start) = (Vec::new(), Vec::new(), self.inputs.len());
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
         for entry in walk.filter_entry(|entry| {
