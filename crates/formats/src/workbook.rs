@@ -224,9 +224,20 @@ impl<'a> Workbook<'a> {
 
 /// Whether a number format has a code for days, years or hours, outside its literal text and its brackets.
 fn shows_date(format: &str) -> bool {
-    let codes = format.split('"').step_by(2).flat_map(|part| part.split(['[', ']']).step_by(2));
-    let mut unescaped = codes.flat_map(|part| {
-        part.split('\\').enumerate().map(|(place, run)| run.get(place.min(1)..).unwrap_or(""))
-    });
-    unescaped.any(|run| run.contains(['d', 'y', 'h', 'D', 'Y', 'H']))
+    let parts = format.split('"').step_by(2).flat_map(|part| part.split(['[', ']']).step_by(2));
+    let mut codes = parts.flat_map(str::chars);
+    while let Some(code) = codes.next() {
+        match code {
+            // The next character is shown as it is, gives a blank its width, or fills the cell.
+            '\\' | '_' | '*' => _ = codes.next(),
+            'd' | 'y' | 'h' | 'D' | 'Y' | 'H' => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+#[test]
+fn the_padding_for_a_currency_is_no_code_of_a_date() {
+    assert!(!shows_date(r"_-* #,##0.00\ _D_M_-") && !shows_date(r"0\h") && shows_date(r"[$-409]d\-mmm;@"));
 }
