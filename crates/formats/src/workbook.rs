@@ -149,6 +149,7 @@ impl<'a> Workbook<'a> {
                 }
                 Event::End(tag) => visit(Node::Close(tag.local_name().as_ref(), &text)),
                 Event::Text(piece) => text.push_str(&piece),
+                Event::CData(piece) => text.push_str(&piece),
                 Event::GeneralRef(entity) => match entity.resolve_char_ref().map_err(io::Error::other)? {
                     Some(character) => text.push(character),
                     None => text.push_str(quick_xml::escape::resolve_xml_entity(&entity).unwrap_or_default()),
