@@ -43,7 +43,8 @@ pub(super) fn read(zip: Zip, content: &Content, root: Option<usize>) -> Result<V
     let wrapper = files.first().and_then(File::folder).filter(|_| root.is_none());
     if let Some(wrapper) = wrapper.filter(|&first| files.iter().all(|file| file.folder() == Some(first))) {
         let root = wrapper.len() + 1;
-        if files.iter().any(|file| file.id[root..].contains('/')) {
+        // Moodle's folder is one student's, even if nobody else has handed in.
+        if !wrapper[content.name().len()..].contains("_assignsubmission_") {
             files.iter_mut().for_each(|file| file.root = root);
         }
     }

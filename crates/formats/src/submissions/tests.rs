@@ -45,6 +45,12 @@ fn each_students_folders_are_one_document() {
 }
 
 #[test]
+fn the_folder_around_a_class_of_single_files_is_no_student() {
+    let class = zip(&[("class/al.txt", b"one"), ("class/bo.txt", b"two")]);
+    assert_eq!(read_one("a.zip", &class, true).0, ["/class/al.txt: one", "/class/bo.txt: two"]);
+}
+
+#[test]
 fn archives_past_the_limits_are_refused() {
     let cause = |bytes: &[u8]| read_one("a.zip", bytes, false).2.unreadable[0].error.cause.with_flags();
     let nested = (0..4).fold(b"text".to_vec(), |inner, _| zip(&[("a", &inner)]));
