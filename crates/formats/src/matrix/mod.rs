@@ -29,6 +29,7 @@ mod tests;
 mod vecs;
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 
 use arrow_array::RecordBatch;
 use lp_core::Matrix;
@@ -40,7 +41,7 @@ pub use self::csv::write_csv;
 pub use self::side::read_side_column;
 use crate::delimited::DecimalMark;
 use crate::options::{HeaderSwitches, choice};
-use crate::{Content, Message, Result, Source, message, parquet_file, workbook};
+use crate::{Content, Error, Message, Result, Source, message, parquet_file, workbook};
 
 /// The layout of a matrix file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -198,8 +199,23 @@ pub fn require_copyable(source: &Source, options: &Options) -> Result<()> {
     let Some(first) = first.filter(|first| first.path().is_some_and(|path| path.is_file())) else {
         return Ok(());
     };
+    refuse_partitions(&source.to_string(), &first.to_string())?;
     first.stream()?.take(1 << 17).read_to_end(&mut head).map_err(|error| source.error(error))?;
     copyable_format(&head, options).map(drop).map_err(|cause| source.error(cause))
+}
+
+/// Fails if a part lies in a folder such as `year=2020`, since a copy of its rows would lack that column.
+fn refuse_partitions(folder: &str, part: &str) -> Result<()> {
+    let between = Path::new(part).strip_prefix(folder).ok().and_then(Path::parent);
+    let Some((name, _)) = between.into_iter().flatten().find_map(|name| name.to_str()?.split_once('='))
+    else {
+        return Ok(());
+    };
+    let cause = message!(
+        "a copy of its rows would lose {}, which is in the names of folders; save it as one file",
+        name
+    );
+    Err(Error::new(folder, cause))
 }
 
 fn copyable_format(head: &[u8], options: &Options) -> std::result::Result<Format, Message> {
@@ -222,6 +238,7 @@ pub fn write_rows(
     out: &mut (dyn Write + Send),
 ) -> io::Result<()> {
     let files = parts::files_of(content)?;
+    files.iter().try_for_each(|file| refuse_partitions(content.name(), file.name()))?;
     let format = copyable_format(files[0].bytes(), options).map_err(|cause| content.error(cause))?;
     let dropped =
         if options.missing == Some(Missing::Drop) { read(content, options)?.dropped } else { Vec::new() };

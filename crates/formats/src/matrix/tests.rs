@@ -304,3 +304,11 @@ fn the_cells_of_a_10x_folder_are_the_records() {
     assert_eq!(rows_of(&cells.matrix), [[0.0, 7.0], [5.0, 0.0]]);
     assert_eq!([cells.row_names.unwrap(), cells.column_names.unwrap()], [["AC-1", "GT-1"], ["CD4", "CD4-1"]]);
 }
+
+#[test]
+fn rows_are_not_copied_without_their_partitions() {
+    assert!(
+        super::refuse_partitions("a=1", "a=1/b=2.csv").is_ok() && super::refuse_partitions("x", "x").is_ok()
+    );
+    assert!(super::refuse_partitions("x/", "x/year=2/a.csv").unwrap_err().cause.contains("lose year"));
+}
