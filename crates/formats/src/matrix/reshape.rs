@@ -47,10 +47,13 @@ impl Table<'_> {
     }
 
     fn drop_incomplete(&mut self, file: &str) -> Result<()> {
+        fn are_finite<T: lp_core::Element>(values: &[T]) -> bool {
+            values.iter().all(|&value| f64::is_finite(value.into()))
+        }
         let is_complete = |&row: &usize| {
             match_matrix!(&self.matrix,
-                dense => dense.row(row).iter().all(|&value| f64::is_finite(value.into())),
-                sparse => sparse.row(row).1.iter().all(|value| value.is_finite()),
+                dense => are_finite(dense.row(row)),
+                sparse => are_finite(sparse.row(row).1),
             )
         };
         let rows = self.matrix.rows();
