@@ -41,6 +41,8 @@ fn forbidden_paths(module: &[&str], code: &str) -> Vec<String> {
         .lines()
         .take_while(|line| !matches!(*line, "#[cfg(test)]" | "#[test]") || code.contains("mod tests;"));
     let code = Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//"))).join("\n");
+    // A visibility names a module and uses nothing of it.
+    let code = code.replace("pub(in crate::", "pub(in ");
     let (mut paths, mut rest) = (Vec::new(), code.as_str());
     while let Some(start) = rest.find(is_in_name) {
         rest = read_tree(&rest[start..], Vec::new(), &mut paths);

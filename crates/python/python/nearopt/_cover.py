@@ -225,9 +225,8 @@ class Instance:
             choices["exclude"].append(name)
         points = table(data, {key: names for key, names in choices.items() if names})
         self.rows = self.columns = points.rows
-        self.native = _native.Instance.of_points(
-            call, points, _spelt(sites), points.rows and points.rows.native()
-        )
+        names = points.rows.native() if points.rows else None
+        self.native = _native.Instance.of_points(call, points, _spelt(sites), names)
         if name is not None:
             self.native.set_weights(plain(real(values_of(column(data, name))), np.float64))
 
