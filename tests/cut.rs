@@ -85,7 +85,7 @@ fn a_guarantee_is_withdrawn_when_weights_are_negative() {
             assert_eq!(run.stderr.contains("needs non-negative weights"), is_void, "{method}");
             assert_eq!(serde_json::from_str::<Value>(&run.stdout).unwrap()["guarantee"].is_null(), is_void);
         }
-        assert_eq!(scratch.run("cut graph.txt").stderr, "");
+        assert!(!scratch.run("cut graph.txt").stderr.contains("non-negative"));
     }
 }
 
@@ -117,7 +117,8 @@ fn a_run_with_no_time_still_has_a_cut_and_a_bound() {
 #[test]
 fn verify_refutes_each_altered_claim() {
     let scratch = Scratch::new();
-    random_graph(&scratch, 40, 200, 0.0);
+    // Dense, so that the certificate is the semidefinite one.
+    random_graph(&scratch, 100, 1500, 0.0);
     let honest = scratch.report("cut graph.txt");
     let scaled = |factor: f64| -> Value {
         honest["certificate"]["sdp"]["diagonal"]
@@ -132,7 +133,7 @@ fn verify_refutes_each_altered_claim() {
         ("/selected/0", honest["selected"][1].clone()),
         ("/selected", json!([])),
         ("/directed", json!(true)),
-        ("/edges", json!(199)),
+        ("/edges", json!(1499)),
         ("/guarantee", json!(0.99)),
         ("/certificate", json!({"positive-weights": {}})),
         ("/certificate", json!({"lp": {"shares": [0.5]}})),

@@ -53,7 +53,8 @@ def test_messages_name_real_options(binary, root):
     templates = "".join(re.findall(r'message!\(\s*"(.*)', source))
     named = set(re.findall(r"<(\w+)(?:=[\w-]+)?>", templates))
     assert {"header", "k"} <= named <= {flag for command in CALLS for flag in flags(binary, command)}
-    assert named - {keyword for call in CALLS.values() for keyword in keywords(call)} == {"json"}
+    # Python has no keyword for these two, but a result's `to_json` and the function `hitting_set`.
+    assert named - {word for call in CALLS.values() for word in keywords(call)} == {"json", "hitting_set"}
 
 
 def test_a_message_has_keywords_and_leaves_the_users_text(tmp_path):
