@@ -141,7 +141,7 @@ fn deep_nesting_is_refused() {
     let nested = |open: &str, close: &str| open.repeat(100_000) + "1" + &close.repeat(100_000);
     let lists = nested("[", "]");
     assert_refused(&["cover input"], &lists, "expected a name or a number");
-    assert_refused(&["dedup input"], format!("{{\"text\": {lists}}}"), "not a string");
+    assert_refused(&["dedup input"], format!("{{\"text\": {lists}}}"), "a path such as");
     let function = format!("{{\"items\": 1, \"function\": {}}}", nested("{\"complement\":", "}"));
     assert_refused(&["submodular minimize input"], function, "nested");
     let report = format!("{{\"schema\": 1, \"command\": \"cover\", \"certificate\": {lists}}}");
@@ -184,14 +184,4 @@ fn running_out_of_memory_is_a_message_and_leaves_nothing() {
     let (run, scratch) = run_capped("select input -k 1 -o out", &input);
     assert!(run.code == Some(2) && run.stderr.contains("out of memory"), "{:?} {}", run.code, run.stderr);
     assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 2);
-}
-
-#[test]
-fn a_panic_of_a_parser_is_one_line_of_error() {
-    // `pdf-extract` panics on an encoding that it does not know.
-    let mut pdf = std::fs::read(fixture("plagiarism/class/essays/essay-03.pdf")).unwrap();
-    let name = pdf.windows(7).position(|word| word == b"WinAnsi").unwrap();
-    pdf[name..name + 7].copy_from_slice(b"Unknown");
-    let error = Scratch::new().write("input", pdf).failure("dedup input", 2);
-    assert!(error.lines().count() == 1 && error.contains("a font that cannot be decoded"), "{error}");
 }

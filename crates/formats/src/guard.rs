@@ -29,3 +29,18 @@ pub(crate) fn contain_panic<T>(call: impl FnOnce() -> T) -> Result<T, String> {
         Err(payload) => payload.downcast_ref::<&str>().map_or_else(String::new, |&message| message.into()),
     })
 }
+
+#[test]
+fn only_a_parsers_panic_is_kept_from_the_hook() {
+    thread_local! {
+        static SEEN: Cell<u32> = const { Cell::new(0) };
+    }
+    let earlier = panic::take_hook();
+    panic::set_hook(quiet_panic_hook(Box::new(move |info| {
+        SEEN.set(SEEN.get() + 1);
+        earlier(info);
+    })));
+    assert_eq!((contain_panic::<()>(|| panic!("damaged")), SEEN.get()), (Err("damaged".into()), 0));
+    assert!(panic::catch_unwind(|| panic!("a fault of our own")).is_err());
+    assert_eq!(SEEN.get(), 1);
+}
