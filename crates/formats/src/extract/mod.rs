@@ -73,7 +73,7 @@ pub fn text(content: &Content) -> Result<String> {
     }
 }
 
-/// Like [`text`], but HTML loses its markup, and a PDF of which most pages can be read gives those.
+/// Like [`text()`], but HTML loses its markup, and a PDF of which most pages can be read gives those.
 pub fn prose(content: &Content) -> Result<Extracted> {
     let is_html = ["html", "htm", "xhtml"].iter().any(|kind| is_named(content, kind));
     if is_html || html::starts_a_page(content.bytes()) { html::read(content) } else { extract(content) }
