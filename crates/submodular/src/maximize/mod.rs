@@ -5,13 +5,13 @@
 //!
 //! ```
 //! use submodular::maximize::{self, Options};
-//! use submodular::{Control, FromFn};
+//! use submodular::{Control, FromFn, Status};
 //!
 //! // A concave benefit, less a price for each item.
 //! let profit = |set: &[usize]| 4.0 * (set.len() as f64).sqrt() - set.len() as f64;
 //! let mut oracles = [FromFn::new(9, profit), FromFn::new(9, profit)];
 //! let solution = maximize::solve(&mut oracles, &Options::default(), &Control::new())?;
-//! assert_eq!((solution.selected.len(), solution.value, solution.bound), (4, 4.0, 4.0));
+//! assert_eq!((solution.selected.len(), solution.value, solution.status()), (4, 4.0, Status::Optimal));
 //! let checked = maximize::certified_bound(&mut oracles, None, &solution.certificate)?;
 //! assert_eq!(checked.value, solution.certified_bound);
 //! # Ok::<(), submodular::Error>(())
