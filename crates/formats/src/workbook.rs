@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::io::{self, Cursor};
 
 use foldhash::HashMap;
-use quick_xml::events::{BytesStart, Event};
+use quick_xml::events::BytesStart;
 use zip::ZipArchive;
 
+use crate::extract::package;
 use crate::input::expand;
 use crate::{Content, Result, excerpt, kinds, message};
 
@@ -80,10 +81,7 @@ enum Node<'a> {
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> String {
-    let found = tag.attributes().flatten().find(|found| found.key.local_name().as_ref() == name);
-    found
-        .and_then(|found| Some(quick_xml::escape::unescape(&found.value).ok()?.into_owned()))
-        .unwrap_or_default()
+    quick_xml::escape::unescape(&package::attribute(tag, name)).map(Cow::into_owned).unwrap_or_default()
 }
 
 impl<'a> Workbook<'a> {
@@ -138,26 +136,19 @@ impl<'a> Workbook<'a> {
     fn walk(&mut self, part: &str, mut visit: impl FnMut(Node<'_>)) -> io::Result<()> {
         let Some(index) = self.zip.index_for_name(part) else { return Ok(()) };
         let xml = expand(self.zip.by_index(index)?, self.size)?;
-        let xml = encoding_rs::UTF_8.decode(&xml).0;
-        let (mut reader, mut text) = (quick_xml::Reader::from_str(&xml), String::new());
-        reader.config_mut().expand_empty_elements = true;
-        loop {
-            match reader.read_event().map_err(io::Error::other)? {
-                Event::Start(tag) => {
+        let mut text = String::new();
+        let pass_on = |node: package::Node<'_>| {
+            match node {
+                package::Node::Open(name, tag) => {
                     text.clear();
-                    visit(Node::Open(tag.local_name().as_ref(), &tag));
+                    visit(Node::Open(name, tag));
                 }
-                Event::End(tag) => visit(Node::Close(tag.local_name().as_ref(), &text)),
-                Event::Text(piece) => text.push_str(&piece),
-                Event::CData(piece) => text.push_str(&piece),
-                Event::GeneralRef(entity) => match entity.resolve_char_ref().map_err(io::Error::other)? {
-                    Some(character) => text.push(character),
-                    None => text.push_str(quick_xml::escape::resolve_xml_entity(&entity).unwrap_or_default()),
-                },
-                Event::Eof => return Ok(()),
-                _ => {}
+                package::Node::Close(name) => visit(Node::Close(name, &text)),
+                package::Node::Text(piece) => text.push_str(piece),
             }
-        }
+            Ok(())
+        };
+        package::walk(&xml, |_, _| false, pass_on).map_err(io::Error::other)
     }
 
     fn text_of(&mut self, path: &str) -> io::Result<String> {

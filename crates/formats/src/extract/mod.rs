@@ -5,7 +5,7 @@ mod docx;
 mod flow;
 mod html;
 mod odt;
-mod package;
+pub(crate) mod package;
 mod pdf;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -45,14 +45,14 @@ pub(super) fn damaged(error: impl Display) -> String {
 }
 
 /// A step through an XML part. Names are without their namespace.
-pub(super) enum Node<'a> {
+pub(crate) enum Node<'a> {
     Open(&'a str, &'a BytesStart<'a>),
     Close(&'a str),
     Text(&'a str),
 }
 
 /// Shows `visit` each node but those in elements of which `is_skipped` holds, given their name and their parent's.
-pub(super) fn walk(
+pub(crate) fn walk(
     xml: &[u8],
     is_skipped: impl Fn(&str, &str) -> bool,
     mut visit: impl FnMut(Node) -> Fallible<()>,
@@ -100,7 +100,7 @@ pub(super) fn walk(
 }
 
 /// The value of an attribute in any namespace; empty if there is none.
-pub(super) fn attribute<'a>(tag: &'a BytesStart, name: &str) -> Cow<'a, str> {
+pub(crate) fn attribute<'a>(tag: &'a BytesStart, name: &str) -> Cow<'a, str> {
     let mut attributes = tag.attributes();
     let found = attributes.with_checks(false).flatten().find(|found| found.key.local_name().as_ref() == name);
     found.map(|found| found.value).unwrap_or_default()
