@@ -35,6 +35,10 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
             return Err(scanner
                 .error(message!("it is not clear where the name ends; {}, or give <format=sets>", advice)));
         }
+        if name.starts_with(b"\"") && !name[1..].contains(&b'"') && !is_declared {
+            return Err(scanner
+                .error("a quotation mark runs past the name; save the lines without the marks around them"));
+        }
         if name.is_empty() {
             first_unnamed.get_or_insert_with(|| (scanner.clone(), whole));
         } else {

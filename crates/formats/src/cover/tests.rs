@@ -164,6 +164,7 @@ fn a_fault_is_named_with_its_line() {
         ("set,element,cost\nA,x,1\nA,y,nan\n", Some(3), "expected a finite cost"),
         ("set,element,cost\nA,x,1\nA,y,2\n", Some(3), "2 here, and 1 on an earlier row"),
         ("set,element,cost\nA,x,1\nB,y,\n", None, "\"B\" has no cost"),
+        ("\"login: a b\"\n\"full: a b c\"\n", Some(1), "runs past the name"),
         ("who,what\nA,x\nB,x\n", Some(1), "--header or --no-header"),
         ("a\tb\nb\tc\nc\ta\n", None, "--format csv, sets or vertex-cover"),
         ("{\"A\": [1],\n\"A\": [2]}", Some(2), "two sets are called \"A\""),
