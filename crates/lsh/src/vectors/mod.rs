@@ -25,6 +25,7 @@ mod points;
 mod ranking;
 mod rows;
 mod sample;
+mod subset;
 #[cfg(test)]
 mod tests;
 
@@ -42,6 +43,7 @@ pub use options::{Method, Metric, Options};
 use points::Points;
 use rows::Rows;
 pub use rows::{Kind, Shape};
+pub use subset::Subset;
 
 /// The most vectors in an index.
 pub const MAX_ITEMS: usize = 1 << 31;
@@ -191,7 +193,9 @@ impl<'a> Index<'a> {
         let (points, queries) = (&self.items.points, &self.items.points.like(queries)?);
         let found = match &self.finder {
             Finder::Exact => vec![None; queries.count()],
-            Finder::Codes(codes) => codes.search(points, queries, wanted, control)?,
+            Finder::Codes(codes) => {
+                codes.search(points, queries, wanted, self.options.recall, None, control)?
+            }
             Finder::Tables(hashed) => hashed.search(&self.items, queries, wanted, control)?,
         };
         let left: Vec<usize> = (0..found.len()).filter(|&query| found[query].is_none()).collect();

@@ -26,7 +26,7 @@ use super::error::stop_if_asked;
 use super::exact::Items;
 use super::points::Points;
 use super::ranking::rank;
-use super::{Change, Kind, Options, Result};
+use super::{Change, Kind, Options, Result, Subset};
 use crate::store::{self, Builder, Store, ensure};
 use crate::{Neighbour, Wanted};
 pub use calibration::Level;
@@ -174,9 +174,14 @@ impl Codes {
         items: &Points<'_>,
         queries: &Points<'_>,
         wanted: &Wanted,
+        recall: f64,
+        among: Option<&Subset>,
         control: &Control,
     ) -> Result<Vec<Option<Vec<Neighbour>>>> {
         let mut answers = vec![None; queries.count()];
+        if among.is_some() || self.calibration.levels.iter().any(|level| level.recall < recall) {
+            return Ok(answers);
+        }
         let (mut open, mut count) = ((0..queries.count()).collect::<Vec<_>>(), first_count(wanted));
         while let Some(effort) = self.calibration.effort(count, items.count()).filter(|_| !open.is_empty()) {
             let found = self.with_candidates(queries, &open, &effort, control, |query, candidates| {
