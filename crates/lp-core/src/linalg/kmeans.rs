@@ -166,8 +166,12 @@ fn squared_errors(points: &Dense<'_, f32>, centres: &Dense<'_, f32>, assignments
     points.iter_rows().zip(assignments).map(error).collect()
 }
 
-/// The mean of each cluster. An empty one moves to a point that is served worst.
-fn moved_centres(points: &Dense<'_, f32>, old: &Dense<'_, f32>, assignments: &[u32]) -> Dense<'static, f32> {
+/// One move of Lloyd's iteration: the mean of each cluster. An empty one moves to a point that is served worst.
+pub fn moved_centres(
+    points: &Dense<'_, f32>,
+    old: &Dense<'_, f32>,
+    assignments: &[u32],
+) -> Dense<'static, f32> {
     let mut sums = Dense::<f64>::zeros(old.rows(), old.columns());
     let mut sizes = vec![0_usize; old.rows()];
     for (point, &centre) in points.iter_rows().zip(assignments) {

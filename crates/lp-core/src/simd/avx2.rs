@@ -111,6 +111,26 @@ impl Instructions for Avx2 {
     }
 
     #[inline(always)]
+    fn upper_nibbles(self, [low, high]: Vector) -> Vector {
+        let shifted = [self.0.avx2._mm256_srli_epi16::<4>(low), self.0.avx2._mm256_srli_epi16::<4>(high)];
+        self.and(shifted, self.splat(0x0f0f_0f0f))
+    }
+
+    #[inline(always)]
+    fn shuffle(self, table: Vector, places: Vector) -> Vector {
+        halves!(self._mm256_shuffle_epi8(table, places))
+    }
+
+    #[inline(always)]
+    fn sum_quarters(self, vector: Vector) -> Vector {
+        let (simd, [a, b, c, d]) = (self.0.avx2, cast(vector));
+        let first = simd._mm256_add_epi16(simd._mm256_cvtepu8_epi16(a), simd._mm256_cvtepu8_epi16(b));
+        let second = simd._mm256_add_epi16(simd._mm256_cvtepu8_epi16(c), simd._mm256_cvtepu8_epi16(d));
+        let [low, high] = cast(simd._mm256_add_epi16(first, second));
+        [simd._mm256_cvtepu16_epi32(low), simd._mm256_cvtepu16_epi32(high)]
+    }
+
+    #[inline(always)]
     fn byte_distances(self, a: Vector, b: Vector) -> Vector {
         halves!(self._mm256_sad_epu8(a, b))
     }
@@ -127,6 +147,11 @@ impl Instructions for Avx2 {
             halves!(self._mm256_maddubs_epi16(unsigned, signed)),
             self.splat(0x0001_0001),
         )
+    }
+
+    #[inline(always)]
+    fn short_dots(self, unsigned: Vector, signed: Vector) -> Vector {
+        halves!(self._mm256_maddubs_epi16(unsigned, signed))
     }
 
     #[inline(always)]

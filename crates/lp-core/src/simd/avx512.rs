@@ -126,6 +126,21 @@ impl<const VNNI: bool, const VBMI2: bool> Instructions for Avx512<VNNI, VBMI2> {
     }
 
     #[inline(always)]
+    fn upper_nibbles(self, vector: __m512i) -> __m512i {
+        self.and(self.0.avx512bw._mm512_srli_epi16::<4>(vector), self.splat(0x0f0f_0f0f))
+    }
+
+    #[inline(always)]
+    fn shuffle(self, table: __m512i, places: __m512i) -> __m512i {
+        self.0.avx512bw._mm512_shuffle_epi8(table, places)
+    }
+
+    #[inline(always)]
+    fn sum_quarters(self, vector: __m512i) -> __m512i {
+        cast(Avx2(*self.0).sum_quarters(cast(vector)))
+    }
+
+    #[inline(always)]
     fn byte_distances(self, a: __m512i, b: __m512i) -> __m512i {
         self.0.avx512bw._mm512_sad_epu8(a, b)
     }
@@ -147,6 +162,11 @@ impl<const VNNI: bool, const VBMI2: bool> Instructions for Avx512<VNNI, VBMI2> {
         }
         // SAFETY: `self` vouches for VNNI.
         unsafe { _mm512_dpbusd_epi32(sums, unsigned, signed) }
+    }
+
+    #[inline(always)]
+    fn short_dots(self, unsigned: __m512i, signed: __m512i) -> __m512i {
+        self.0.avx512bw._mm512_maddubs_epi16(unsigned, signed)
     }
 
     #[inline(always)]

@@ -155,6 +155,27 @@ pub trait Instructions: Copy {
         zip(vector, vector, |lane: u16, _| lane >> 8)
     }
 
+    /// The upper four bits of each byte.
+    #[inline(always)]
+    fn upper_nibbles(self, vector: Self::Vector) -> Self::Vector {
+        zip(vector, vector, |byte: u8, _| byte >> 4)
+    }
+
+    /// Within each quarter, the bytes of `table` at `places`, which are under 16. A negative place gives zero.
+    #[inline(always)]
+    fn shuffle(self, table: Self::Vector, places: Self::Vector) -> Self::Vector {
+        zip(table, places, |table: [u8; 16], places| {
+            places.map(|place| if place < 0x80 { table[usize::from(place & 0xf)] } else { 0 })
+        })
+    }
+
+    /// For each place in a quarter, the sum of the four quarters' unsigned bytes.
+    #[inline(always)]
+    fn sum_quarters(self, vector: Self::Vector) -> Self::Vector {
+        let quarters: [[u8; LANES]; 4] = cast(vector);
+        cast::<Line, _>(from_fn(|lane| quarters.iter().map(|quarter| i32::from(quarter[lane])).sum()))
+    }
+
     /// In each 64-bit lane, the sum of the absolute differences of its unsigned bytes.
     #[inline(always)]
     fn byte_distances(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
@@ -180,6 +201,12 @@ pub trait Instructions: Copy {
         cast::<Line, _>(from_fn(|lane| {
             sums[lane].wrapping_add((pairs[lane] << 16 >> 16) + (pairs[lane] >> 16))
         }))
+    }
+
+    /// In each 16-bit lane, the two products of its bytes. [`MAX_SIGNED`] limits the signed ones.
+    #[inline(always)]
+    fn short_dots(self, unsigned: Self::Vector, signed: Self::Vector) -> Self::Vector {
+        zip(unsigned, signed, |a: i16, b| (a & 0xff) * (b << 8 >> 8) + (a >> 8 & 0xff) * (b >> 8))
     }
 
     /// `(a − b) · scale`, clamped to ±[`MAX_SIGNED`] and rounded to even. No product may be NaN.

@@ -52,6 +52,12 @@ fn check_bytes<S: Instructions>(simd: S, a: [u8; BLOCK], b: [u8; BLOCK]) {
     assert_eq!(bytes(simd.min_bytes(x, y)), from_fn(|i| a[i].min(b[i])));
     assert_eq!(bytes(simd.max_bytes(x, y)), from_fn(|i| a[i].max(b[i])));
     assert_eq!(bytes(simd.upper_bytes(x)), from_fn(|i| if i % 2 == 0 { a[i + 1] } else { 0 }));
+    assert_eq!(bytes(simd.upper_nibbles(x)), a.map(|byte| byte / 16));
+    let places = b.map(|byte| byte & 0x8f);
+    let shuffled = from_fn(|i| if places[i] < 16 { a[i / 16 * 16 + usize::from(places[i])] } else { 0 });
+    assert_eq!(bytes(simd.shuffle(x, cast(places))), shuffled);
+    let across = |lane: usize| a[lane..].iter().step_by(16).map(|&byte| i32::from(byte)).sum();
+    assert_eq!(cast::<_, Line>(simd.sum_quarters(x)), from_fn(across));
     let distance = |lane: usize| (8 * lane..8 * lane + 8).map(|i| u64::from(a[i].abs_diff(b[i]))).sum();
     assert_eq!(cast::<_, [u64; 8]>(simd.byte_distances(x, y)), from_fn(distance));
     assert_eq!(simd.sum(x), cast::<_, Line>(a).into_iter().fold(0, i32::wrapping_add));
@@ -64,6 +70,8 @@ fn check_bytes<S: Instructions>(simd: S, a: [u8; BLOCK], b: [u8; BLOCK]) {
     let dot =
         |lane: usize| (4 * lane..4 * lane + 4).map(|i| i32::from(a[i]) * i32::from(signed[i])).sum::<i32>();
     assert_eq!(cast::<_, Line>(simd.add_dots(simd.splat(7), x, cast(signed))), from_fn(|lane| 7 + dot(lane)));
+    let dot = |lane: usize| (2 * lane..2 * lane + 2).map(|i| i16::from(a[i]) * i16::from(signed[i])).sum();
+    assert_eq!(cast::<_, [i16; 32]>(simd.short_dots(x, cast(signed))), from_fn(dot));
     let [p, q] = [a, b].map(|bytes| cast::<_, [i16; 32]>(bytes).map(i64::from));
     let dot = |lane: usize| (7 + p[2 * lane] * q[2 * lane] + p[2 * lane + 1] * q[2 * lane + 1]) as i32;
     assert_eq!(cast::<_, Line>(simd.add_pair_dots(simd.splat(7), x, y)), from_fn(dot));
