@@ -133,6 +133,9 @@ fn bad_input_is_named_and_changes_nothing() {
         ("build towns.csv -o towns.idx --metric l1 --ngram 3", "need --metric jaccard"),
         ("query towns.idx origin.csv -k 0", "nearopt: -k must be at least 1"),
         ("query towns.idx origin.csv --radius -1", "nearopt: --radius must be"),
+        ("query towns.idx origin.csv --recall 0", "nearopt: --recall must be above 0"),
+        ("build towns.csv -o towns.idx --metric dot --method tables", "no tables serve the inner product"),
+        ("build towns.csv -o towns.idx --metric jaccard --values i8", "--values is for vectors"),
         ("info towns.csv", "towns.csv: this is not a nearopt index"),
     ] {
         let stderr = scratch.failure(&format!("index {command}"), 2);
@@ -154,7 +157,7 @@ fn truncated_corrupted_and_newer_files_are_refused_by_name() {
     for (bytes, cause) in [
         (whole[..whole.len() - 1].to_vec(), "bad.idx: the index is truncated"),
         (changed(whole.len() - 70, 1), "bad.idx: the index is corrupted"),
-        (changed(12, 3), "bad.idx: the index has format version 2"),
+        (changed(12, 1), "bad.idx: the index has format version 3"),
     ] {
         scratch.write("bad.idx", &bytes);
         for command in ["query bad.idx origin.csv", "info bad.idx", "remove bad.idx Ash"] {
@@ -172,7 +175,7 @@ fn one_query_reads_only_what_it_needs() {
     assert_eq!(scratch.report("index build rows.csv -o i.idx --metric l2")["structure"], "codes");
     let whole = fs::read(scratch.path("i.idx")).unwrap();
     let (mut answered, mut refused) = (0, 0);
-    for place in (0..whole.len()).step_by(whole.len() / 12) {
+    for place in (0..whole.len()).step_by(whole.len() / 12).take(12) {
         let mut bytes = whole.clone();
         bytes[place + 20] ^= 1;
         scratch.write("i.idx", bytes).failure("index info i.idx --check", 2);
@@ -221,6 +224,125 @@ fn a_kill_during_add_leaves_the_old_index_whole_and_unlocked() {
         scratch.report("index add i.idx more.csv");
     }
     assert_eq!(scratch.report("index info i.idx --check")["items"], 32_000);
+}
+
+#[test]
+fn the_inner_product_favours_long_vectors_and_may_give_negative_distances() {
+    let scratch = towns();
+    scratch.write("east.csv", "x,y\n1,0\n");
+    for values in ["", "--values f16"] {
+        scratch.report(&format!("index build towns.csv -o dot.idx --metric dot {values}"));
+        let found = scratch.report("index query dot.idx east.csv --radius -1");
+        let expected = json!([[{"id": "Cedar", "distance": -5.0}, {"id": "Birch", "distance": -2.0}]]);
+        assert_eq!(found["neighbours"], expected);
+    }
+}
+
+#[test]
+fn only_allowed_ids_are_found_however_their_list_was_saved() {
+    let scratch = towns();
+    for list in ["Cedar\nBirch", "\u{feff}\"Cedar\"\r\n\r\n Birch ,,\r\n,,\r\nCedar\r\n"] {
+        let found = scratch.write("list", list).report("index query towns.idx origin.csv --allow list");
+        assert_eq!((ids(&found), found.get("notices")), (json!([["Birch", "Cedar"]]), None));
+    }
+    let found = scratch.write("list", "name\nDale\n").report("index query towns.idx origin.csv --allow list");
+    assert_eq!(ids(&found), json!([["Dale"]]));
+    assert_eq!(found["notices"][0], "--allow has 1 id that the index does not, such as \"name\"");
+}
+
+#[test]
+fn each_item_has_neighbours_other_than_itself() {
+    let scratch = towns();
+    scratch.write("twin.csv", "name,x,y\nElm,6,8\n").report("index add towns.idx twin.csv");
+    scratch.report("index remove towns.idx Ash");
+    let found = scratch.report("index neighbours towns.idx -k 1");
+    assert_eq!(found["queries"], json!(["Birch", "Cedar", "Dale", "Elm"]));
+    assert_eq!(ids(&found), json!([["Cedar"], ["Elm"], ["Birch"], ["Cedar"]]));
+}
+
+#[test]
+fn an_index_starts_empty_and_its_items_are_replaced() {
+    let scratch = towns();
+    scratch.report("index build --empty -o i.idx --metric l2");
+    assert_eq!(ids(&scratch.report("index query i.idx origin.csv")), json!([[]]));
+    scratch.report("index add i.idx towns.csv");
+    let added = scratch
+        .write("moved.csv", "name,y,x\nAsh,9,7\nElm,0,2\n")
+        .report("index add i.idx moved.csv --replace");
+    assert_eq!([&added["added"], &added["replaced"], &added["items"]], [2, 1, 5]);
+    assert_eq!(
+        ids(&scratch.report("index query i.idx origin.csv")),
+        json!([["Dale", "Elm", "Birch", "Cedar", "Ash"]])
+    );
+}
+
+/// An index that is large enough to have a journal.
+fn journaled() -> Scratch {
+    let scratch = Scratch::new();
+    scratch
+        .write("base.csv", random_table("base", 5000, 30))
+        .report("index build base.csv -o i.idx --metric l2 --method exact");
+    scratch
+}
+
+#[test]
+fn small_changes_are_appended_until_the_file_is_written_again() {
+    let scratch = journaled();
+    let read = || fs::read(scratch.path("i.idx")).unwrap();
+    let first = read();
+    let is_appended = || read().starts_with(&first[..first.len() - 8]);
+    let nearest = |file: &str| ids(&scratch.report(&format!("index query i.idx {file} -k 1")));
+    scratch.write("a", random_table("a", 2, 30)).write("b", random_table("b", 2, 30).replace("b0", "base7"));
+    scratch.report("index add i.idx a");
+    scratch.report("index add i.idx b --replace");
+    let old = read();
+    assert_eq!(scratch.report("index remove i.idx a0 base3")["bytes"], read().len());
+    let new = read();
+    assert!(is_appended() && new.len() < first.len() + 5000);
+    assert!(scratch.failure("index remove i.idx a0", 2).contains("no item has the id"));
+    let answers = [nearest("a"), nearest("b")];
+    assert!(answers[0][0][0] != "a0" && answers[0][1][0] == "a1" && answers[1] == json!([["base7"], ["b1"]]));
+
+    // A writer that is killed leaves the old head and a part of its entry. A copy that is cut short has the new head.
+    for length in [old.len(), old.len() + 1, new.len() - 1, new.len()] {
+        scratch.write("j.idx", [&old[..], &new[old.len()..length]].concat());
+        assert_eq!(scratch.report("index info j.idx --check")["items"], 5003);
+        scratch.report("index remove j.idx a0 base3");
+        assert!(fs::read(scratch.path("j.idx")).unwrap() == new);
+    }
+    assert!(scratch.write("j.idx", &new[..old.len()]).failure("index info j.idx", 2).contains("truncated"));
+
+    for change in ["add i.idx many", "remove i.idx base9 --rewrite"] {
+        scratch
+            .write("i.idx", &new)
+            .write("many", random_table("many", 100, 30))
+            .report(&format!("index {change}"));
+        assert!(!is_appended() && nearest("b") == answers[1] && nearest("a")[1] == answers[0][1]);
+        assert!(!read().windows(10).any(|bytes| bytes == b"base2base3"), "a removed id is left");
+    }
+}
+
+#[test]
+fn readers_and_kills_during_small_changes_see_whole_states() {
+    let scratch = journaled();
+    let mut items = 5000;
+    for round in 0..12 {
+        scratch.write("more", random_table(&format!("r{round}-"), 2, 30));
+        let mut writer = scratch.command("index add i.idx more").stdout(Stdio::null()).spawn().unwrap();
+        let count = || scratch.report("index info i.idx")["items"].as_u64().unwrap();
+        let size = || fs::metadata(scratch.path("i.idx")).unwrap().len();
+        let before = size();
+        if round % 2 == 0 {
+            assert!([items, items + 2].contains(&count()));
+        }
+        // The file grows just before the entry counts.
+        while size() == before && writer.try_wait().unwrap().is_none() {}
+        writer.kill().unwrap();
+        let (is_done, now) = (writer.wait().unwrap().success(), count());
+        assert!(now == items + 2 || (now == items && !is_done));
+        items = now;
+    }
+    assert_eq!(scratch.report("index info i.idx --check")["items"], items);
 }
 
 /// The fixtures query these files. Here they are changed, which needs every part of them.

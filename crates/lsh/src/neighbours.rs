@@ -4,6 +4,8 @@ use std::collections::BinaryHeap;
 
 use lp_core::top_k;
 
+const SIGN: u64 = 1 << 63;
+
 /// An item that was found.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Neighbour {
@@ -43,16 +45,17 @@ impl Wanted {
 }
 
 impl Neighbour {
-    /// The distance above the item. Distances are not negative, so their bits order as they do; and one number is
-    /// compared without a branch.
+    /// The distance above the item, in bits that order as distances do: one number is compared without a branch.
     #[inline]
     pub(crate) fn key(item: usize, distance: f64) -> u128 {
-        u128::from(distance.to_bits()) << 64 | item as u128
+        let bits = distance.to_bits();
+        u128::from(bits ^ ((bits as i64 >> 63) as u64 | SIGN)) << 64 | item as u128
     }
 
     #[inline]
     pub(crate) fn from_key(key: u128) -> Self {
-        Self { item: key as u32, distance: f64::from_bits((key >> 64) as u64) }
+        let bits = (key >> 64) as u64;
+        Self { item: key as u32, distance: f64::from_bits(bits ^ ((!bits as i64 >> 63) as u64 | SIGN)) }
     }
 }
 

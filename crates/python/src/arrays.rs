@@ -35,6 +35,13 @@ impl<T: Element> FromPyObject<'_, '_> for Array<T> {
     }
 }
 
+impl<T> Array<T> {
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+}
+
 impl<T> Drop for Array<T> {
     fn drop(&mut self) {
         BORROWED.fetch_sub(1, Ordering::Release);

@@ -46,7 +46,7 @@ def test_keys_survive_changes_and_pickles(rng, tmp_path):
     for again in (index, pickle.loads(pickle.dumps(index)), copy.deepcopy(index)):
         assert again.query(rows[[0, 2, 3, 5]], 1).ids[:, 0].tolist() == [70, (1, 2), 5, 7]
     index.save(tmp_path / "rows.idx")
-    assert Index.load(tmp_path / "rows.idx").query(rows[0], 1).ids.tolist() == [["70"]]
+    assert Index.load(tmp_path / "rows.idx").query(rows[0], 1).ids.tolist() == [[70]]
 
 
 def test_arrow_vectors_take_ids():

@@ -14,6 +14,7 @@ use twox_hash::XxHash3_64;
 const BLOCK: usize = 4096;
 /// Where the file gives the size of everything before the checksums.
 const BODY_SIZE: std::ops::Range<usize> = 24..32;
+const VERSION: usize = 12;
 const LARGEST_DIMENSION: u64 = 4096;
 
 libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
@@ -40,7 +41,7 @@ fn run(input: &[u8]) {
     let data =
         if file.metric().takes_documents() { Data::Documents(&documents) } else { Data::Vectors(&table) };
 
-    let (control, query) = (Control::new(), Query { k: None, radius: choices.of(&[None, Some(0.9)]) });
+    let (control, query) = (Control::new(), Query { radius: choices.of(&[None, Some(0.9)]), ..Query::default() });
     let index = match choices.of(&["keep", "add", "remove"]) {
         "add" => index.add(data, &control),
         "remove" if file.items() > 0 => file.id(0).and_then(|id| index.remove(&[id.to_string()], &control)),
@@ -60,5 +61,7 @@ fn sealed(body: &[u8]) -> Option<Vec<u8>> {
     file.get_mut(BODY_SIZE)?.copy_from_slice(&(body.len() as u64).to_le_bytes());
     let checksum = |(block, number)| XxHash3_64::oneshot(block).wrapping_add(number).to_le_bytes();
     let checksums: Vec<u8> = file.chunks(BLOCK).zip(0..).flat_map(checksum).collect();
-    Some([file, checksums].concat())
+    // From version 2 on, the size of the journal and its complement follow.
+    let head = if file[VERSION] > 1 { vec![0, 0, 0, 0, !0, !0, !0, !0] } else { Vec::new() };
+    Some([file, checksums, head].concat())
 }

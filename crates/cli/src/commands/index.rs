@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use formats::documents::{self, Corpus};
-use formats::{Output, Source, matrix};
-use jobs::index::{Action, Data, Index, IndexFile, Lock, Metric, Options, Query};
+use formats::{Source, matrix};
+use jobs::index::{Action, Data, Edit, Id, Index, IndexFile, Items, Lock, Metric, Options, Query, Search};
 use jobs::{Error, Host, Report, Result};
 
 use crate::session::Session;
@@ -27,7 +27,9 @@ enum Command {
     /// Drop items from an index
     Remove(Remove),
     /// Find the nearest items to each query
-    Query(Search),
+    Query(Queries),
+    /// Find the nearest other items to each item
+    Neighbours(Neighbours),
     /// Describe an index
     Info(Info),
 }
@@ -36,10 +38,14 @@ enum Command {
 #[command(after_help = "Examples:
   nearopt index build embeddings.npy -o embeddings.idx --metric cosine --recall 0.95
   nearopt index build crawl/ -o crawl.idx --metric jaccard")]
+#[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("empty")))]
 struct Build {
     /// Where to save the index
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Start with no items
+    #[arg(long, conflicts_with = "paths")]
+    empty: bool,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -49,8 +55,11 @@ struct Build {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nearopt index add embeddings.idx today.npy")]
 struct Add {
-    /// The index, which is replaced once the new one is whole
-    index: PathBuf,
+    #[command(flatten)]
+    changed: Changed,
+    /// Let an item take the place of one with the same id
+    #[arg(long)]
+    replace: bool,
     #[command(flatten)]
     input: Input,
 }
@@ -60,8 +69,8 @@ struct Add {
   nearopt index remove embeddings.idx 17 230
   nearopt index remove crawl.idx --ids withdrawn.txt")]
 struct Remove {
-    /// The index, which is replaced once the new one is whole
-    index: PathBuf,
+    #[command(flatten)]
+    changed: Changed,
     /// The ids to drop
     #[arg(value_name = "ID", required_unless_present = "list")]
     ids: Vec<String>,
@@ -71,19 +80,44 @@ struct Remove {
 }
 
 #[derive(clap::Args)]
+struct Changed {
+    /// The index
+    index: PathBuf,
+    /// Write the whole file again however small the change, which erases removed items
+    #[arg(long)]
+    rewrite: bool,
+}
+
+#[derive(clap::Args)]
 #[command(after_help = "Examples:
   nearopt index query embeddings.idx questions.npy -k 5 -o nearest.tsv
   echo 0.2,0.9,0.1 | nearopt index query colours.idx - --radius 0.05")]
-struct Search {
+struct Queries {
+    #[command(flatten)]
+    asked: Asked,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nearopt index neighbours embeddings.idx -k 5 -o graph.tsv")]
+struct Neighbours {
+    #[command(flatten)]
+    asked: Asked,
+}
+
+#[derive(clap::Args)]
+struct Asked {
     /// The index
     index: PathBuf,
     #[command(flatten)]
     query: Query,
+    /// Find only the ids in this file, one on each line
+    #[arg(long, value_name = "FILE")]
+    allow: Option<PathBuf>,
     /// Write every query's neighbours here, as TSV
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    #[command(flatten)]
-    input: Input,
 }
 
 #[derive(clap::Args)]
@@ -156,14 +190,15 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
         Command::Build(args) => build(args, session),
         Command::Add(args) => add(args, session),
         Command::Remove(args) => remove(&args, session),
-        Command::Query(args) => query(args, session),
+        Command::Query(args) => query(&args.asked, Some(args.input), session),
+        Command::Neighbours(args) => query(&args.asked, None, session),
         Command::Info(args) => info(&args, session),
     }
 }
 
-fn build(Build { output: path, options, input }: Build, session: &mut Session) -> Result<()> {
+fn build(Build { output: path, empty, options, input }: Build, session: &mut Session) -> Result<()> {
     options.check()?;
-    input.read(options.metric, Some(&path), session, |data, session| {
+    let build = |data: Data<'_>, session: &mut Session| {
         let (output, control) = (session.output(Some(&path))?.expect("there is a path"), session.control());
         session.without_partial_answer(|| {
             let index = Index::build(data, &options, &control)?;
@@ -172,50 +207,68 @@ fn build(Build { output: path, options, input }: Build, session: &mut Session) -
             let _lock = path.is_file().then(|| Lock::acquire(&path, &control)).transpose()?;
             Ok(Report::new(index.save(output, Action::Build)?, seconds))
         })
-    })
+    };
+    if !empty {
+        return input.read(options.metric, Some(&path), session, build);
+    }
+    let table = matrix::Table::from(lp_core::Matrix::U8(lp_core::Dense::zeros(0, 0)));
+    let report = build(
+        if options.metric.takes_documents() { Data::Documents(&[]) } else { Data::Vectors(&table) },
+        session,
+    )?;
+    session.print(&report)
 }
 
-fn add(args: Add, session: &mut Session) -> Result<()> {
-    let metric = session.read(|| IndexFile::open(&args.index))?.metric();
-    args.input.read(metric, Some(&args.index), session, |data, session| {
+fn add(
+    Add { changed: Changed { index, rewrite }, replace, input }: Add,
+    session: &mut Session,
+) -> Result<()> {
+    let metric = session.read(|| IndexFile::open(&index))?.metric();
+    input.read(metric, Some(&index), session, |data, session| {
         session.without_partial_answer(|| {
-            let (_lock, index) = Index::open_to_change(&args.index, &session.control())?;
-            let (before, output) = (index.items(), Output::create(&args.index)?);
-            let notice = index.notice(data);
-            let index = index.add(data, &session.control())?;
-            let (seconds, added) = (session.seconds(), index.items() - before);
-            Ok(Report::new(index.save(output, Action::Add { added })?, seconds).with_notices(notice))
+            Edit::Add(Items { replace, ..data.into() }).execute(&index, rewrite, session)
         })
     })
 }
 
-fn remove(args: &Remove, session: &mut Session) -> Result<()> {
-    let list = session.read(|| args.list.as_ref().map(|path| Source::new(path).read()).transpose())?;
-    let list = list.as_ref().map(|content| content.text()).transpose()?.unwrap_or_default();
-    let listed = list.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
-    let ids: Vec<&str> = args.ids.iter().map(String::as_str).chain(listed).collect();
-    let report = session.without_partial_answer(|| -> Result<_> {
-        let (_lock, index) = Index::open_to_change(&args.index, &session.control())?;
-        let (before, output) = (index.items(), Output::create(&args.index)?);
-        let index =
-            index.remove(&ids, &session.control()).map_err(|error| error.in_file(args.index.display()))?;
-        let (seconds, removed) = (session.seconds(), before - index.items());
-        Ok(Report::new(index.save(output, Action::Remove { removed })?, seconds))
-    })?;
+fn remove(
+    Remove { changed: Changed { index, rewrite }, ids, list }: &Remove,
+    session: &mut Session,
+) -> Result<()> {
+    let mut ids = Vec::from_iter(ids.iter().map(|id| Id::from(&**id)));
+    if let Some(list) = list {
+        ids.extend(session.read(|| jobs::index::read_ids(list, &Index::open(&IndexFile::open(index)?)?))?);
+    }
+    let report = session.without_partial_answer(|| Edit::Remove(&ids).execute(index, *rewrite, session))?;
     session.print(&report)
 }
 
-fn query(args: Search, session: &mut Session) -> Result<()> {
-    formats::refuse_overwrite([&*args.index], args.output.as_deref())?;
+fn query(args: &Asked, input: Option<Input>, session: &mut Session) -> Result<()> {
+    formats::refuse_overwrite(
+        [&*args.index].into_iter().chain(args.allow.as_deref()),
+        args.output.as_deref(),
+    )?;
     let file = session.read(|| IndexFile::open(&args.index))?;
     let index = session.read(|| Index::open(&file))?;
     index.check(&args.query)?;
-    args.input.read(file.metric(), args.output.as_deref(), session, |data, session| {
+    let allow =
+        session.read(|| args.allow.as_ref().map(|path| jobs::index::read_ids(path, &index)).transpose())?;
+    let search = |queries: Option<Data<'_>>, session: &mut Session| {
         let output = session.output(args.output.as_deref())?;
-        let report = index.execute(&file, data, &args.query, session)?;
+        let report = index.execute(
+            Some(&file),
+            &Search { queries, query: args.query, allow: allow.as_deref() },
+            session,
+        )?;
         output.map(|output| output.fill(|out| report.body.write_table(out))).transpose()?;
         Ok(report)
-    })
+    };
+    match input {
+        Some(input) => input.read(file.metric(), args.output.as_deref(), session, |data, session| {
+            search(Some(data), session)
+        }),
+        None => search(None, session).and_then(|report| session.print(&report)),
+    }
 }
 
 fn info(args: &Info, session: &mut Session) -> Result<()> {

@@ -1,13 +1,15 @@
 //! The kinds of index behind one type. Items have numbers here; ids are the caller's concern.
 
+use formats::message;
 use lp_core::{Control, Progress};
 use lsh::Wanted;
 use lsh::passages::Archive;
 use lsh::store::{Builder, Store};
-use lsh::vectors::Answers;
+use lsh::vectors::{Answers, Scope};
 use serde_json::{Map, Value};
 
 use super::{Data, Fault, Metric, Options, jaccard, passages, vectors};
+use crate::Error;
 
 pub enum Engine<'a> {
     Vectors(Box<vectors::Index<'a>>),
@@ -18,7 +20,7 @@ pub enum Engine<'a> {
 impl<'a> Engine<'a> {
     pub fn build(data: Data<'a>, options: &Options, control: &Control) -> Result<Self, Fault> {
         Ok(match options.metric {
-            Metric::Cosine | Metric::L1 | Metric::L2 => {
+            Metric::Cosine | Metric::L1 | Metric::L2 | Metric::Dot => {
                 Self::Vectors(vectors::Index::build(data.table()?, &options.for_vectors()?, control)?.into())
             }
             Metric::Jaccard => Self::Jaccard(
@@ -32,7 +34,9 @@ impl<'a> Engine<'a> {
 
     pub fn open(store: &Store, metric: Metric) -> Result<Self, Fault> {
         Ok(match metric {
-            Metric::Cosine | Metric::L1 | Metric::L2 => Self::Vectors(vectors::Index::open(store)?.into()),
+            Metric::Cosine | Metric::L1 | Metric::L2 | Metric::Dot => {
+                Self::Vectors(vectors::Index::open(store)?.into())
+            }
             Metric::Jaccard => Self::Jaccard(jaccard::Index::open(store)?.into()),
             Metric::Passages => Self::Passages(Archive::open(store)?.into()),
         })
@@ -46,49 +50,79 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// The number of items, with the removed ones that still have a place.
     pub fn count(&self) -> usize {
         match self {
-            Self::Vectors(index) => index.count(),
+            Self::Vectors(index) => index.vectors.shape().count,
             Self::Jaccard(index) => index.sets().len(),
             Self::Passages(archive) => archive.len(),
         }
     }
 
-    /// The number of items that `data` adds.
-    pub fn count_in(&self, data: Data<'_>) -> Result<usize, Fault> {
-        match self {
-            Self::Vectors(index) => Ok(index.aligned(data.table()?)?.rows()),
-            _ => Ok(data.texts()?.len()),
+    /// The number of removed items that still have a place.
+    #[inline]
+    pub fn removed(&self) -> usize {
+        if let Self::Vectors(index) = self { index.vectors.removed() } else { 0 }
+    }
+
+    #[inline]
+    pub fn contains(&self, item: u32) -> bool {
+        if let Self::Vectors(index) = self {
+            index.vectors.contains(item)
+        } else {
+            (item as usize) < self.count()
         }
     }
 
-    pub fn add(self, data: Data<'a>, control: &Control) -> Result<Self, Fault> {
+    /// Does nothing for vectors.
+    pub fn add_documents(&mut self, data: Data<'a>, control: &Control) -> Result<(), Fault> {
         match self {
-            Self::Vectors(index) => Ok(Self::Vectors(index.add(data.table()?, control)?.into())),
-            Self::Jaccard(mut index) => index.add(&data.texts()?, control).map(|()| Self::Jaccard(index)),
-            Self::Passages(mut archive) => {
+            Self::Vectors(_) => Ok(()),
+            Self::Jaccard(index) => index.add(&data.texts()?, control),
+            Self::Passages(archive) => {
                 control.report(Progress::stage("fingerprinting"));
-                archive.add(&data.texts()?)?;
-                Ok(Self::Passages(archive))
+                Ok(archive.add(&data.texts()?)?)
             }
         }
     }
 
-    pub fn retain(self, keep: &[bool], control: &Control) -> Result<Self, Fault> {
-        match self {
-            Self::Vectors(index) => Ok(Self::Vectors(index.retain(keep, control)?.into())),
-            Self::Jaccard(mut index) => index.retain(keep).map(|()| Self::Jaccard(index)),
-            Self::Passages(mut archive) => Ok(archive.retain(keep).map(|()| Self::Passages(archive))?),
+    /// If that renumbers the others, returns for each former item whether it is kept.
+    pub fn remove(&mut self, items: &[u32]) -> Result<Option<Vec<bool>>, Fault> {
+        let keep = |count| {
+            let mut keep = vec![true; count];
+            items.iter().for_each(|&item| keep[item as usize] = false);
+            keep
+        };
+        let keep = (!items.is_empty() && !matches!(self, Self::Vectors(_))).then(|| keep(self.count()));
+        match (self, &keep) {
+            (Self::Vectors(index), _) => items.iter().for_each(|&item| index.vectors.remove(item)),
+            (Self::Jaccard(index), Some(keep)) => index.retain(keep)?,
+            (Self::Passages(archive), Some(keep)) => archive.retain(keep)?,
+            (_, None) => {}
         }
+        Ok(keep)
     }
 
-    pub fn query(&self, data: Data<'_>, wanted: &Wanted, control: &Control) -> Result<Answers, Fault> {
-        match self {
-            Self::Vectors(index) => index.query(data.table()?, wanted, control),
-            Self::Jaccard(index) => {
-                Ok(Answers { neighbours: index.query(&data.texts()?, wanted, control)?, exact: 0 })
+    pub fn search(
+        &self,
+        queries: Option<Data<'_>>,
+        wanted: &Wanted,
+        scope: &Scope<'_>,
+        control: &Control,
+    ) -> Result<Answers, Fault> {
+        match (self, queries) {
+            (Self::Vectors(index), Some(queries)) => index.search(queries.table()?, wanted, scope, control),
+            (Self::Vectors(index), None) => Ok(index.vectors.search_items(wanted, scope, control)?),
+            (Self::Jaccard(_), _) if scope.recall.is_some() => {
+                Err(Error::invalid(message!("an index of documents takes <recall> only when it is built")))?
             }
-            Self::Passages(_) => Err(crate::Error::invalid(
+            (Self::Jaccard(index), Some(queries)) => {
+                Ok(Answers { neighbours: index.query(&queries.texts()?, wanted, control)?, exact: 0 })
+            }
+            (Self::Jaccard(_), None) => Err(Error::invalid(
+                "only vectors give each item's neighbours; dedup finds the similar pairs of documents",
+            ))?,
+            (Self::Passages(_), _) => Err(Error::invalid(
                 "an index of passages is searched with `nearopt plagiarism DOCUMENT --sources INDEX`",
             ))?,
         }

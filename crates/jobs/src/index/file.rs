@@ -40,9 +40,26 @@ impl IndexFile {
             && start == MAGIC
     }
 
-    /// Opens the index at `path`. Writers replace the file and never change it, so a reader needs no lock.
+    /// Maps the index at `path`. Writers replace the file or append to it, so a reader needs no lock.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::from_content(Source::new(path).read()?)
+        let source = Source::new(path);
+        let content = source.read()?;
+        // An entry that is appended between mapping the file and reading its journal's size makes it look truncated.
+        let size = content.bytes().len() as u64;
+        let has_grown = || Self::is_index(path) && path.metadata().is_ok_and(|now| now.len() > size);
+        Self::from_content(content).or_else(|error| if has_grown() { Self::open(path) } else { Err(error) })
+    }
+
+    /// Reads the index at `path` into memory and checks it, so that nothing that happens to the file matters.
+    pub fn read(path: &Path) -> Result<Self> {
+        let file = if Self::is_index(path) {
+            let bytes = std::fs::read(path).map_err(|error| Source::new(path).error(error))?;
+            Self::from_content(Content::from_bytes(path.display().to_string(), bytes)?)?
+        } else {
+            // What is compressed is unpacked into memory.
+            Self::open(path)?
+        };
+        file.check().map(|()| file)
     }
 
     /// Opens an index that is already mapped or in memory.
@@ -100,17 +117,12 @@ impl IndexFile {
         self.store.check_all().map_err(|error| self.error(error))
     }
 
-    /// The number of items.
+    /// The number of items, without the changes in a journal. An index of documents has none.
     pub fn items(&self) -> usize {
         self.ids.count()
     }
 
-    /// The id that the next item would get, unless items have names.
-    pub fn next_number(&self) -> Option<u64> {
-        if let Ids::Numbers { next, .. } = self.ids { Some(next) } else { None }
-    }
-
-    /// The id of an item.
+    /// The id of one of those items.
     pub fn id(&self, item: u32) -> Result<Id> {
         self.ids.get(item).map_err(|error| self.error(error))
     }

@@ -1,24 +1,52 @@
 //! What users call the items of an index.
 
-use std::borrow::Cow;
 use std::fmt;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use formats::excerpt;
 use lsh::store::{self, Builder, Ragged, Section, Store, ensure};
 use serde::Serialize;
 
-use super::Fault;
-use crate::Error;
+use crate::{Error, Result};
 
-/// The id of one item.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// Stands before the bytes of an integer among names. UTF-8 never has it.
+const INTEGER_MARK: u8 = 0xff;
+
+/// The id of one item. A name that spells an integer in the usual way is the same id as that integer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
 pub enum Id {
-    /// Its row number among all the rows that the index was ever given, from 0.
-    Number(u64),
+    /// The integer that it came with, or its row number among all the rows that the index was ever given, from 0.
+    Number(i64),
     /// The name that it came with.
     Name(String),
+}
+
+impl Id {
+    /// The integer that it is or spells.
+    #[inline]
+    fn integer(&self) -> Option<i64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Name(name) => name.parse().ok().filter(|number: &i64| number.to_string() == *name),
+        }
+    }
+
+    /// The form that equal ids share.
+    fn normal(self) -> Self {
+        self.integer().map_or(self, Self::Number)
+    }
+
+    pub(super) fn excerpt(&self) -> String {
+        excerpt(self.to_string())
+    }
+}
+
+impl From<&str> for Id {
+    fn from(name: &str) -> Self {
+        Self::Name(name.into())
+    }
 }
 
 impl fmt::Display for Id {
@@ -30,128 +58,218 @@ impl fmt::Display for Id {
     }
 }
 
-/// The ids of all items: either all names or all numbers.
+/// The ids of all items, also of removed ones that still have a place.
+#[derive(Debug, Default)]
+pub struct Ids {
+    /// If rows are numbered as they come, the next one's number. It never falls, so that none is given twice.
+    next: Option<u64>,
+    first: First,
+    /// Those that were appended, which leaves the first ones in their store.
+    later: Vec<Id>,
+    has_names: bool,
+    /// The last item with each normal id, but for [`First::Places`]. It is made when it is first needed.
+    items: OnceLock<store::Result<HashMap<Id, u32>>>,
+}
+
 #[derive(Debug)]
-pub enum Ids {
-    /// Row numbers. A number is never given twice, so it keeps its meaning after removals.
-    Numbers {
-        /// The number of rows ever given.
-        next: u64,
-        /// Each item's number, or nothing while none was removed.
-        kept: Option<Section<u64>>,
-    },
-    /// Distinct names, in UTF-8.
+enum First {
+    /// So many items have their own number as id.
+    Places(usize),
+    Numbers(Section<i64>),
     Names(Ragged<u8>),
 }
 
-impl Ids {
-    /// No ids yet, for items with or without names.
-    pub fn new(are_named: bool) -> Self {
-        if are_named { Self::Names(Ragged::default()) } else { Self::Numbers { next: 0, kept: None } }
+impl Default for First {
+    fn default() -> Self {
+        Self::Places(0)
     }
+}
 
-    pub(super) fn open(store: &Store) -> store::Result<Self> {
-        if !store.has("ids.next") {
-            return Ragged::open(store, "ids.names").map(Self::Names);
+impl First {
+    #[inline]
+    fn count(&self) -> usize {
+        match self {
+            Self::Places(count) => *count,
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Names(names) => names.len(),
         }
-        let next = store.record("ids.next")?;
-        ensure(next < 1 << 53, "ids")?;
-        Ok(Self::Numbers {
-            next,
-            kept: store.has("ids.kept").then(|| store.section("ids.kept")).transpose()?,
-        })
+    }
+}
+
+impl Ids {
+    pub(super) fn open(store: &Store) -> store::Result<Self> {
+        let next: Option<u64> = store.has("ids.next").then(|| store.record("ids.next")).transpose()?;
+        let first = match next {
+            _ if store.has("ids.kept") => First::Numbers(store.section("ids.kept")?),
+            Some(next) => First::Places(next as usize),
+            None => First::Names(Ragged::open(store, "ids.names")?),
+        };
+        ensure(u32::try_from(first.count()).is_ok(), "ids")?;
+        Ok(Self { next, has_names: matches!(first, First::Names(_)), first, ..Self::default() })
     }
 
     /// Adds the ids to a store.
-    pub fn store<'a>(&'a self, builder: &mut Builder<'a>) -> store::Result<()> {
-        match self {
-            Self::Names(names) => names.store(builder, "ids.names")?,
-            Self::Numbers { next, kept } => {
-                builder.record("ids.next", next);
-                if let Some(kept) = kept {
-                    builder.section("ids.kept", kept.all()?);
-                }
-            }
+    pub fn store(&self, builder: &mut Builder<'_>) -> store::Result<()> {
+        self.next.inspect(|next| builder.record("ids.next", next));
+        match self.first {
+            First::Places(count) if self.later.is_empty() && self.next == Some(count as u64) => Ok(()),
+            _ => store_list(self.iter(), self.has_names, builder),
         }
-        Ok(())
     }
 
     /// The number of items.
+    #[inline]
     pub fn count(&self) -> usize {
-        match self {
-            Self::Names(names) => names.len(),
-            Self::Numbers { next, kept } => kept.as_ref().map_or(*next as usize, Section::len),
-        }
+        self.first.count() + self.later.len()
+    }
+
+    /// Whether any id is a name.
+    pub fn has_names(&self) -> bool {
+        self.has_names
     }
 
     /// The id of an item.
     #[inline]
     pub fn get(&self, item: u32) -> store::Result<Id> {
-        Ok(match self {
-            Self::Names(names) => Id::Name(String::from_utf8_lossy(names.get(item as usize)?).into_owned()),
-            Self::Numbers { kept: Some(kept), .. } => Id::Number(kept.at(item as usize)?),
-            Self::Numbers { kept: None, .. } => Id::Number(item.into()),
+        let item = item as usize;
+        if let Some(place) = item.checked_sub(self.first.count()) {
+            return self.later.get(place).cloned().ok_or_else(|| store::Error::damaged("an item has no id"));
+        }
+        Ok(match &self.first {
+            First::Places(_) => Id::Number(item as i64),
+            First::Numbers(numbers) => Id::Number(numbers.at(item)?),
+            First::Names(names) => match names.get(item)? {
+                &[INTEGER_MARK, a, b, c, d, e, f, g, h] => {
+                    Id::Number(i64::from_le_bytes([a, b, c, d, e, f, g, h]))
+                }
+                name => Id::Name(String::from_utf8_lossy(name).into_owned()),
+            },
         })
     }
 
-    /// Appends the ids of `count` items, which have `names` or not as the earlier ones do.
-    pub fn extend(&mut self, count: usize, names: Option<&[impl AsRef<str>]>) -> Result<(), Fault> {
-        match (self, names) {
-            (Self::Numbers { next, kept }, None) => {
-                if let Some(kept) = kept {
-                    kept.to_mut()?.extend(*next..*next + count as u64);
-                }
-                *next += count as u64;
-            }
-            (Self::Names(stored), Some(names)) => {
-                refuse_repeats(stored, names)?;
-                names.iter().try_for_each(|name| stored.push(name.as_ref().as_bytes()))?;
-            }
-            (Self::Names(_), None) => {
-                Err(Error::invalid("the rows have no names, and those in the index do"))?
-            }
-            (_, Some(_)) => Err(Error::invalid("the rows have names, and those in the index have numbers"))?,
-        }
-        Ok(())
+    pub fn iter(&self) -> impl Iterator<Item = store::Result<Id>> {
+        (0..self.count() as u32).map(|item| self.get(item))
     }
 
-    /// Drops these ids, which must all be there, and returns for each former item whether it is kept.
-    pub fn remove(&mut self, ids: &[impl AsRef<str>]) -> Result<Vec<bool>, Fault> {
-        let mut is_found: HashMap<&[u8], bool> =
-            ids.iter().map(|id| (id.as_ref().as_bytes(), false)).collect();
-        let (mut keep, mut numbers) = (Vec::new(), Vec::new());
-        for item in 0..self.count() as u32 {
-            let id = self.get(item)?;
-            let text: Cow<'_, str> =
-                if let Id::Name(name) = &id { name.into() } else { id.to_string().into() };
-            let is_kept = is_found.get_mut(text.as_bytes()).map(|is_found| *is_found = true).is_none();
-            keep.push(is_kept);
-            if let (true, Id::Number(number)) = (is_kept, &id) {
-                numbers.push(*number);
+    /// A function from an id to the last item that got it.
+    pub fn finder(&self) -> store::Result<impl Fn(&Id) -> Option<u32>> {
+        let places = if let First::Places(count) = self.first { count as u32 } else { 0 };
+        let items = self.items.get_or_init(|| {
+            let mut items = HashMap::default();
+            items.reserve(self.count() - places as usize);
+            (places..self.count() as u32)
+                .try_for_each(|item| self.get(item).map(|id| _ = items.insert(id.normal(), item)))?;
+            Ok(items)
+        });
+        let items = items.as_ref().map_err(Clone::clone)?;
+        Ok(move |id: &Id| match id.integer() {
+            Some(number) => items
+                .get(&Id::Number(number))
+                .copied()
+                .or(number.try_into().ok().filter(|&item| item < places)),
+            None => items.get(id).copied(),
+        })
+    }
+
+    /// The ids that a file's `names` stand for: integers, if those of the index all are.
+    pub fn of_names(&self, names: Vec<&str>) -> Vec<Id> {
+        let are_integers = !self.has_names && !self.is_new();
+        names.into_iter().map(Id::from).map(|id| if are_integers { id.normal() } else { id }).collect()
+    }
+
+    fn is_new(&self) -> bool {
+        self.count() == 0 && self.next.is_none_or(|next| next == 0)
+    }
+
+    /// Fails unless so many items can follow, with these ids or with the next numbers.
+    pub fn check(&self, count: usize, given: Option<&[Id]>) -> Result<()> {
+        let Some(given) = given else {
+            return match self.next {
+                None if !self.is_new() => {
+                    Err(Error::invalid("the rows have no names, and those in the index do"))
+                }
+                Some(next) if next.saturating_add(count as u64) > 1 << 63 => {
+                    Err(Error::invalid("no numbers are left for the rows"))
+                }
+                _ => Ok(()),
+            };
+        };
+        if given.len() != count {
+            return Err(Error::invalid(format!("there are {} ids for {count} items", given.len())));
+        }
+        if self.next.is_some() && !self.is_new() && has_names(given) {
+            return Err(Error::invalid("the rows have names, and those in the index have numbers"));
+        }
+        let mut seen = HashSet::default();
+        seen.reserve(count);
+        match given.iter().find(|&id| !seen.insert(id.integer().ok_or(id))) {
+            Some(id) => Err(Error::invalid(format!("the id {} is repeated", id.excerpt()))),
+            None => Ok(()),
+        }
+    }
+
+    /// Appends ids that passed the [`check`](Self::check).
+    pub fn extend(&mut self, count: usize, given: Option<Vec<Id>>) {
+        if self.is_new() {
+            *self = Self { next: given.is_none().then_some(0), ..Self::default() };
+        }
+        let next = self.next.unwrap_or(0);
+        match given {
+            Some(given) => given.into_iter().for_each(|id| self.push(id)),
+            None => {
+                (0..count as u64).for_each(|place| self.push(Id::Number(next.wrapping_add(place) as i64)))
             }
         }
-        if let Some(absent) = ids.iter().find(|id| !is_found[id.as_ref().as_bytes()]) {
-            let id = excerpt(absent.as_ref());
-            Err(Error::invalid(format!("no item has the id {id}; nothing was removed")))?;
+    }
+
+    fn push(&mut self, id: Id) {
+        let item = self.count() as u32;
+        if let (Some(next), &Id::Number(number @ 0..)) = (&mut self.next, &id) {
+            *next = (*next).max(number as u64 + 1);
         }
-        match self {
-            Self::Names(names) => names.retain(&keep)?,
-            Self::Numbers { kept, .. } => *kept = Some(numbers.into()),
+        match &mut self.first {
+            First::Places(count) if self.later.is_empty() && id == Id::Number(item.into()) => *count += 1,
+            _ => {
+                if let Some(Ok(items)) = self.items.get_mut() {
+                    items.insert(id.clone().normal(), item);
+                }
+                self.has_names |= matches!(id, Id::Name(_));
+                self.later.push(id);
+            }
         }
-        Ok(keep)
+    }
+
+    /// Keeps the ids whose entry in `keep` is true, of a list of all of them.
+    pub fn retain(&mut self, mut all: Vec<Id>, keep: &[bool]) {
+        let mut keep = keep.iter();
+        all.retain(|_| keep.next() == Some(&true));
+        *self = Self { next: self.next, has_names: self.has_names, later: all, ..Self::default() };
     }
 }
 
-fn refuse_repeats(stored: &Ragged<u8>, names: &[impl AsRef<str>]) -> Result<(), Fault> {
-    let mut new = HashSet::default();
-    if let Some(name) = names.iter().find(|&name| !new.insert(name.as_ref().as_bytes())) {
-        Err(Error::invalid(format!("the id {} is repeated", excerpt(name.as_ref()))))?;
-    }
-    for item in 0..stored.len() {
-        let name = stored.get(item)?;
-        if new.contains(name) {
-            Err(Error::invalid(format!("the id {} is already in the index", excerpt(name))))?;
+pub fn has_names(ids: &[Id]) -> bool {
+    ids.iter().any(|id| matches!(id, Id::Name(_)))
+}
+
+/// Adds ids to a store, as [`Ids::open`] reads them.
+pub fn store_list(
+    ids: impl Iterator<Item = store::Result<Id>>,
+    has_names: bool,
+    builder: &mut Builder<'_>,
+) -> store::Result<()> {
+    let (mut bytes, mut ends) = (Vec::new(), Vec::new());
+    for id in ids {
+        match id? {
+            Id::Name(name) => bytes.extend(name.as_bytes()),
+            Id::Number(number) => {
+                bytes.extend(has_names.then_some(INTEGER_MARK).into_iter().chain(number.to_le_bytes()))
+            }
         }
+        ends.push(bytes.len() as u64);
     }
+    if has_names {
+        builder.section("ids.names.ends", ends);
+    }
+    builder.section(if has_names { "ids.names.values" } else { "ids.kept" }, bytes);
     Ok(())
 }

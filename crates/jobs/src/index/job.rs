@@ -1,19 +1,17 @@
-//! Building, changing and querying an index whose items have ids.
+//! Building, opening and saving an index whose items have ids.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use formats::documents::{self, Document};
 use formats::matrix::Table;
 use formats::{Message, Output, message};
 use lp_core::Control;
-use lsh::Neighbour;
-use lsh::store::{Builder, VERSION, ensure};
+use lsh::store::{self, Builder, VERSION, ensure};
 
 use super::engine::Engine;
 use super::file::METRIC;
-use super::{Action, Description, Fault, Found, Hit, Ids, IndexFile, Lock, Metric, Options, Query};
-use crate::phrase::number;
-use crate::{Error, Host, Report, Result};
+use super::{Action, Change, Description, Fault, Id, Ids, IndexFile, Items, Metric, Options};
+use crate::{Error, Result};
 
 /// Items to index, or queries.
 #[derive(Clone, Copy)]
@@ -42,7 +40,7 @@ impl<'a> Data<'a> {
         }
     }
 
-    fn names(self) -> Option<Vec<&'a str>> {
+    pub(super) fn names(self) -> Option<Vec<&'a str>> {
         match self {
             Self::Vectors(table) => Some(table.row_names.as_ref()?.iter().map(String::as_str).collect()),
             Self::Documents(documents) => Some(documents.iter().map(|document| &*document.id).collect()),
@@ -50,7 +48,7 @@ impl<'a> Data<'a> {
         }
     }
 
-    fn count(self) -> usize {
+    pub(super) fn count(self) -> usize {
         match self {
             Self::Vectors(table) => table.matrix.rows(),
             Self::Documents(documents) => documents.len(),
@@ -85,140 +83,87 @@ pub fn read_documents(
 /// An index that is new or was opened. It may borrow the data that it was given.
 pub struct Index<'a> {
     /// What errors call it.
-    name: String,
-    metric: Metric,
-    ids: Ids,
-    engine: Engine<'a>,
+    pub(super) name: String,
+    pub(super) metric: Metric,
+    pub(super) ids: Ids,
+    pub(super) engine: Engine<'a>,
+    /// The entries in the journal that it was opened with.
+    pub(super) replayed: usize,
 }
 
 impl<'a> Index<'a> {
-    /// An index of `data`.
-    pub fn build(data: Data<'a>, options: &Options, control: &Control) -> Result<Self> {
+    /// An index of these items, of which there may be none.
+    pub fn build(items: impl Into<Items<'a>>, options: &Options, control: &Control) -> Result<Self> {
         const NAME: &str = "the new index";
-        let build = || {
-            let names = data.names();
-            let mut ids = Ids::new(names.is_some());
-            ids.extend(data.count(), names.as_deref())?;
-            Ok(Self {
-                name: NAME.into(),
-                metric: options.metric,
-                ids,
-                engine: Engine::build(data, options, control)?,
-            })
-        };
-        build().map_err(|fault: Fault| fault.in_index(NAME))
+        let (items, mut ids): (Items<'a>, _) = (items.into(), Ids::default());
+        ids.extend(items.data.count(), items.checked_ids(items.data.count(), &ids)?);
+        let engine = Engine::build(items.data, options, control).map_err(|fault| fault.in_index(NAME))?;
+        Ok(Self { name: NAME.into(), metric: options.metric, ids, engine, replayed: 0 })
     }
 
-    /// The index in a file, of which little is read yet.
+    /// The index in a file, of which little but the journal is read yet.
     pub fn open(file: &IndexFile) -> Result<Self> {
         let open = || {
             let (ids, engine) = (Ids::open(file.store())?, Engine::open(file.store(), file.metric())?);
             ensure(engine.count() == ids.count(), "ids")?;
-            Ok(Self { name: file.name().into(), metric: file.metric(), ids, engine })
+            let journal = file.store().journal()?;
+            let mut index = Self {
+                name: file.name().into(),
+                metric: file.metric(),
+                ids,
+                engine,
+                replayed: journal.len(),
+            };
+            for entry in &journal {
+                index.make(Change::open(entry, &index)?, None)?;
+            }
+            Ok(index)
         };
         open().map_err(|fault: Fault| file.error(fault))
     }
 
-    /// The index at `path`, once no other writer has it. Keep the lock until the changed index is saved.
-    pub fn open_to_change(path: &Path, control: &Control) -> Result<(Lock, Self)> {
-        let lock = Lock::acquire(path, control)?;
-        let file = IndexFile::open(path)?;
-        file.check()?;
-        Ok((lock, Self::open(&file)?))
+    /// The same index with its own copy of the vectors, or `None` for one of documents.
+    pub fn with_own_vectors(self) -> Option<Index<'static>> {
+        let Self { name, metric, ids, engine: Engine::Vectors(index), replayed } = self else { return None };
+        Some(Index { name, metric, ids, engine: Engine::Vectors(index.into_owned().into()), replayed })
+    }
+
+    /// What it compares.
+    pub fn metric(&self) -> Metric {
+        self.metric
     }
 
     /// The number of items.
+    #[inline]
     pub fn items(&self) -> usize {
-        self.ids.count()
+        self.ids.count() - self.engine.removed()
+    }
+
+    /// Whether any id may be a name, and not a number.
+    pub fn has_names(&self) -> bool {
+        self.ids.has_names()
+    }
+
+    /// An id in the form in which the index has it, if it does.
+    pub fn find(&self, id: &Id) -> Result<Option<Id>> {
+        let find = || self.finder()?(id).map(|item| self.ids.get(item)).transpose();
+        find().map_err(|error| self.error(error))
+    }
+
+    /// A function from an id to its item.
+    pub(super) fn finder(&self) -> store::Result<impl Fn(&Id) -> Option<u32>> {
+        let (find, has_removed) = (self.ids.finder()?, self.engine.removed() > 0);
+        Ok(move |id: &Id| find(id).filter(|&item| !has_removed || self.engine.contains(item)))
+    }
+
+    pub(super) fn error(&self, fault: impl Into<Fault>) -> Error {
+        fault.into().in_index(&self.name)
     }
 
     /// What is assumed in adding or querying `data`, for the user to see.
     pub fn notice(&self, data: Data<'_>) -> Option<Message> {
         let (Engine::Vectors(index), Data::Vectors(table)) = (&self.engine, data) else { return None };
         index.notice(table)
-    }
-
-    /// The index with `data` after its own items. An id that it already has is refused.
-    pub fn add(self, data: Data<'a>, control: &Control) -> Result<Self> {
-        self.change(|ids, engine| {
-            ids.extend(engine.count_in(data)?, data.names().as_deref())?;
-            engine.add(data, control)
-        })
-    }
-
-    /// The index without these ids, which it must all have.
-    pub fn remove(self, unwanted: &[impl AsRef<str>], control: &Control) -> Result<Self> {
-        self.change(|ids, engine| engine.retain(&ids.remove(unwanted)?, control))
-    }
-
-    fn change(
-        mut self,
-        change: impl FnOnce(&mut Ids, Engine<'a>) -> std::result::Result<Engine<'a>, Fault>,
-    ) -> Result<Self> {
-        self.engine = change(&mut self.ids, self.engine).map_err(|fault| fault.in_index(&self.name))?;
-        Ok(self)
-    }
-
-    /// Fails if it cannot answer such a query, whatever the queries are.
-    pub fn check(&self, query: &Query) -> Result<()> {
-        let wanted = query.wanted()?;
-        if self.metric.takes_documents() {
-            self.engine
-                .query(Data::Documents(&[]), &wanted, &Control::new())
-                .map_err(|fault| fault.in_index(&self.name))?;
-        }
-        Ok(())
-    }
-
-    /// Reads and checks the whole of the `file` that it came from, if these queries would read most of it anyway.
-    fn read_ahead(&self, file: &IndexFile, queries: Data<'_>, query: &Query) -> Result<()> {
-        // Queries that do not fit the index are refused by `query`.
-        let (Engine::Vectors(index), Ok(count)) = (&self.engine, self.engine.count_in(queries)) else {
-            return Ok(());
-        };
-        if index.reads_most(count, &query.wanted()?, file.store().size()) { file.check() } else { Ok(()) }
-    }
-
-    /// The whole of `index query`, on the index that came from `file`.
-    pub fn execute(
-        &self,
-        file: &IndexFile,
-        queries: Data<'_>,
-        query: &Query,
-        host: &mut impl Host,
-    ) -> Result<Report<Found>> {
-        host.read(|| self.read_ahead(file, queries, query))?;
-        let mut found = host.without_partial_answer(|| self.query(queries, query, &host.control()))?;
-        let notice = found.notice.take();
-        Ok(host.report(found, self.notice(queries)).with_notices(notice))
-    }
-
-    /// The neighbours of each of the `queries`.
-    pub fn query(&self, queries: Data<'_>, query: &Query, control: &Control) -> Result<Found> {
-        let in_index = |fault: Fault| fault.in_index(&self.name);
-        let answers = self.engine.query(queries, &query.wanted()?, control).map_err(in_index)?;
-        let named = |neighbours: Vec<Neighbour>| {
-            let mut hits = Vec::with_capacity(neighbours.len());
-            for Neighbour { item, distance } in neighbours {
-                hits.push(Hit { id: self.ids.get(item).map_err(|error| in_index(error.into()))?, distance });
-            }
-            Ok(hits)
-        };
-        let radius = if let Engine::Vectors(index) = &self.engine { index.radius() } else { None };
-        let notice = radius.filter(|_| 2 * answers.exact > answers.neighbours.len()).map(|radius| {
-            let radius = number(radius);
-            message!("most queries took a full scan, because that was faster or their answers reach beyond the tables' radius of {}", radius)
-        });
-        Ok(Found {
-            action: Action::Query,
-            metric: self.metric,
-            k: query.count(),
-            radius: query.radius,
-            items: self.items(),
-            queries: queries.names().map(|names| names.into_iter().map(String::from).collect()),
-            neighbours: answers.neighbours.into_iter().map(named).collect::<Result<_>>()?,
-            notice,
-        })
     }
 
     /// Writes the index, which takes the output's name only once it is whole. Returns the report of the action.
@@ -230,11 +175,7 @@ impl<'a> Index<'a> {
 
     /// What [`save`](Self::save) would write.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let builder = self.builder()?;
-        // With room for the header and the checksums. Growing would move the bytes off their huge pages.
-        let mut bytes = Vec::with_capacity(builder.sections_size() * 65 / 64 + (1 << 16));
-        builder.write_to(&mut bytes).map_err(Error::invalid)?;
-        Ok(bytes)
+        Ok(self.builder()?.into_bytes())
     }
 
     fn builder(&self) -> Result<Builder<'_>> {
@@ -246,8 +187,16 @@ impl<'a> Index<'a> {
         Ok(builder)
     }
 
-    /// The report of `info` on the `file` that it came from. With `check`, every block is read and checked.
-    pub fn info(&self, file: &IndexFile, check: bool) -> Result<Description> {
+    /// The report of `info` on the `file` that it came from, or else on the one that it would be saved as. With `check`,
+    /// every block is read and checked.
+    pub fn info<'f>(&self, file: impl Into<Option<&'f IndexFile>>, check: bool) -> Result<Description> {
+        let Some(file) = file.into() else {
+            return Ok(self.describe(
+                Action::Info { checked: check },
+                self.builder()?.size() as u64,
+                VERSION,
+            ));
+        };
         if check {
             file.check()?;
         }

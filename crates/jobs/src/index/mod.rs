@@ -7,33 +7,41 @@
 //!
 //! let table = Table::from(Matrix::from(Dense::new(3, 2, vec![0_u8, 0, 3, 4, 9, 9])?));
 //! let index = Index::build(Data::Vectors(&table), &Options::new(Metric::L2), &Control::new())?;
-//! let found = index.query(Data::Vectors(&table), &Query { k: Some(2), radius: None }, &Control::new())?;
+//! let found = index.query(Data::Vectors(&table), &Query { k: Some(2), ..Query::default() }, &Control::new())?;
 //! assert_eq!((&found.neighbours[0][1].id, found.neighbours[0][1].distance), (&Id::Number(1), 5.0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod change;
+mod edit;
 mod engine;
 mod fault;
 mod file;
 mod ids;
 pub(crate) mod jaccard;
 mod job;
+mod list;
 mod lock;
 mod options;
 mod passages;
+mod query;
 mod report;
 mod vectors;
 
 use serde::{Deserialize, Serialize};
 
+pub use change::{Change, Items};
+pub use edit::Edit;
 use fault::Fault;
 pub use file::IndexFile;
 pub use ids::Id;
 use ids::Ids;
 pub use job::{Data, Index, read_documents};
+pub use list::read_ids;
 pub use lock::Lock;
-pub use lsh::vectors::Method;
+pub use lsh::vectors::{Method, Values};
 pub use options::{Options, Query};
+pub use query::Search;
 pub use report::{Action, Description, Found, Hit};
 
 /// What an index compares. The order of the variants is stored, so new ones go last.
@@ -50,6 +58,8 @@ pub enum Metric {
     Jaccard,
     /// Passages that documents share.
     Passages,
+    /// 1 − the inner product of vectors.
+    Dot,
 }
 
 impl Metric {

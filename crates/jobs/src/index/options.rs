@@ -6,7 +6,7 @@ use lp_core::Control;
 use lsh::{Wanted, vectors};
 use serde::Deserialize;
 
-use super::{Data, Index, Method, Metric};
+use super::{Data, Index, Method, Metric, Values};
 use crate::{Error, Result};
 
 const DEFAULT_NEIGHBOURS: usize = 10;
@@ -15,7 +15,7 @@ const DEFAULT_NEIGHBOURS: usize = 10;
 #[derive(Clone, Debug, PartialEq, Deserialize, clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// What is compared: the first three take vectors, the others documents
+    /// What is compared: documents by jaccard and passages, and vectors by the others
     #[arg(long, value_parser = choice::<Metric>())]
     pub metric: Metric,
     /// The fastest way to the recall, classical hash tables, or a full scan
@@ -27,6 +27,9 @@ pub struct Options {
     /// The distance that tables of vectors serve [default: ten neighbours of most rows]
     #[arg(long, value_name = "R")]
     pub radius: Option<f64>,
+    /// Store the vectors rounded, in a half or a quarter of single precision's size
+    #[arg(long, value_parser = choice::<Values>())]
+    pub values: Option<Values>,
     /// The similarity that tables serve [default: 0.8]
     #[arg(long, value_name = "SIMILARITY", help_heading = "Metric jaccard")]
     pub threshold: Option<f64>,
@@ -54,6 +57,7 @@ impl Options {
             method,
             recall: None,
             radius: None,
+            values: None,
             threshold: None,
             ngram: None,
             characters: false,
@@ -75,6 +79,7 @@ impl Options {
         let metric = match self.metric {
             Metric::L1 => vectors::Metric::L1,
             Metric::L2 => vectors::Metric::L2,
+            Metric::Dot => vectors::Metric::Dot,
             _ => vectors::Metric::Cosine,
         };
         if self.threshold.is_some() || self.ngram.is_some() || self.characters || self.words_only {
@@ -82,8 +87,15 @@ impl Options {
                 "<threshold>, <ngram>, <words_only> and <characters> need <metric=jaccard>"
             )));
         }
-        let (usual, &Self { method, radius, seed, .. }) = (vectors::Options::new(metric), self);
-        Ok(vectors::Options { metric, method, recall: self.recall.unwrap_or(usual.recall), radius, seed })
+        let (usual, &Self { method, radius, seed, values, .. }) = (vectors::Options::new(metric), self);
+        Ok(vectors::Options {
+            metric,
+            method,
+            recall: self.recall.unwrap_or(usual.recall),
+            radius,
+            seed,
+            values,
+        })
     }
 
     pub(super) fn for_documents(&self) -> Result<&Self> {
@@ -92,12 +104,15 @@ impl Options {
                 "<radius> is for tables of vectors; those of documents take <threshold>"
             )));
         }
+        if self.values.is_some() {
+            return Err(Error::invalid(message!("<values> is for vectors")));
+        }
         Ok(self)
     }
 }
 
 /// Which neighbours to return.
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::Args)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::Args)]
 pub struct Query {
     /// The most neighbours for each query [default: 10, or all within --radius]
     #[arg(short, value_name = "N")]
@@ -105,6 +120,9 @@ pub struct Query {
     /// Only neighbours within this distance
     #[arg(long, value_name = "R")]
     pub radius: Option<f64>,
+    /// The least share of true neighbours to find among vectors [default: the index's own]
+    #[arg(long, value_name = "SHARE")]
+    pub recall: Option<f64>,
 }
 
 impl Query {
@@ -112,11 +130,15 @@ impl Query {
         self.k.or(self.radius.is_none().then_some(DEFAULT_NEIGHBOURS))
     }
 
-    pub(super) fn wanted(&self) -> Result<Wanted> {
+    pub(super) fn wanted(&self, metric: Metric) -> Result<Wanted> {
         if self.k == Some(0) {
             return Err(Error::invalid(message!("<k> must be at least 1")));
         }
-        if let Some(radius) = self.radius.filter(|radius| !(*radius >= 0.0 && radius.is_finite())) {
+        if let Some(recall) = self.recall.filter(|&recall| !(recall > 0.0 && recall <= 1.0)) {
+            return Err(Error::invalid(message!("<recall> must be above 0 and at most 1, not {}", recall)));
+        }
+        let least = if metric == Metric::Dot { f64::MIN } else { 0.0 };
+        if let Some(radius) = self.radius.filter(|radius| !(least..=f64::MAX).contains(radius)) {
             return Err(Error::invalid(message!(
                 "<radius> must be a number that is not negative, not {}",
                 radius

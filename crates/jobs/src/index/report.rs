@@ -24,6 +24,8 @@ pub enum Action {
     Add {
         /// How many.
         added: usize,
+        /// How many of them took the place of one with the same id.
+        replaced: usize,
     },
     /// Items were dropped.
     Remove {
@@ -66,7 +68,10 @@ impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let noun = if self.metric.takes_documents() { "document" } else { "vector" };
         match self.action {
-            Action::Add { added } => write!(f, "Added {}. ", count(added, noun))?,
+            Action::Add { added, replaced: 0 } => write!(f, "Added {}. ", count(added, noun))?,
+            Action::Add { added, replaced } => {
+                write!(f, "Added {}, and replaced {replaced}. ", count(added - replaced, noun))?
+            }
             Action::Remove { removed } => write!(f, "Removed {}. ", count(removed, noun))?,
             Action::Info { checked: true } => write!(f, "Every block passed its checksum. ")?,
             _ => {}
@@ -121,16 +126,19 @@ pub struct Found {
     pub k: Option<usize>,
     /// The greatest distance, if there is such a limit.
     pub radius: Option<f64>,
+    /// The recall that was asked for in place of the index's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recall: Option<f64>,
     /// The number of items in the index.
     pub items: usize,
-    /// The name of each query, if they have names.
+    /// The id of each query, if they have names or are the items.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub queries: Option<Vec<String>>,
+    pub queries: Option<Vec<Id>>,
     /// For each query, its neighbours, nearest first.
     pub neighbours: Vec<Vec<Hit>>,
-    /// Why the queries were slower than they could be.
+    /// What the user should know of the search.
     #[serde(skip)]
-    pub notice: Option<Message>,
+    pub notices: Vec<Message>,
 }
 
 impl Found {
@@ -148,7 +156,7 @@ impl Found {
     }
 
     fn query(&self, number: usize) -> Id {
-        self.queries.as_ref().map_or(Id::Number(number as u64), |names| Id::Name(names[number].clone()))
+        self.queries.as_ref().map_or(Id::Number(number as i64), |ids| ids[number].clone())
     }
 }
 

@@ -5,8 +5,8 @@ use formats::matrix::Table;
 use formats::{Message, excerpt};
 use lp_core::{Control, Dense, Matrix, match_matrix};
 use lsh::Wanted;
-use lsh::store::{Builder, Ragged, Store, ensure};
-use lsh::vectors::{self, Answers, Structure};
+use lsh::store::{self, Builder, Ragged, Store, ensure};
+use lsh::vectors::{self, Answers, Batch, Scope, Structure};
 use serde_json::{Map, Value, json};
 
 use super::Fault;
@@ -17,17 +17,28 @@ const COLUMNS: &str = "index.columns";
 const BYTES_PER_VISIT: usize = 16 << 10;
 
 pub struct Index<'a> {
-    vectors: vectors::Index<'a>,
+    pub vectors: vectors::Index<'a>,
     /// A name for each column, or none.
     columns: Ragged<u8>,
 }
 
 impl<'a> Index<'a> {
     pub fn build(table: &'a Table<'_>, options: &vectors::Options, control: &Control) -> Result<Self, Fault> {
-        let mut columns = Ragged::default();
-        table.column_names.iter().flatten().try_for_each(|name| columns.push(name.as_bytes()))?;
         let vectors = vectors::Index::build(table.matrix.view(), options, control);
-        Ok(Self { vectors: vectors.map_err(|error| in_table(error, table))?, columns })
+        let mut index =
+            Self { vectors: vectors.map_err(|error| in_table(error, table))?, columns: Ragged::default() };
+        table.column_names.iter().try_for_each(|names| index.name_columns(names))?;
+        Ok(index)
+    }
+
+    /// Gives the columns these names, unless they have some.
+    pub fn name_columns(&mut self, names: &[String]) -> store::Result<()> {
+        let are_wanted = self.columns.is_empty() && names.len() == self.vectors.shape().dimension;
+        names.iter().filter(|_| are_wanted).try_for_each(|name| self.columns.push(name.as_bytes()))
+    }
+
+    pub fn into_owned(self) -> Index<'static> {
+        Index { vectors: self.vectors.into_owned(), columns: self.columns }
     }
 
     pub fn open(store: &Store) -> Result<Self, Fault> {
@@ -39,10 +50,6 @@ impl<'a> Index<'a> {
     pub fn store<'b>(&'b self, builder: &mut Builder<'b>) -> Result<(), Fault> {
         self.columns.store(builder, COLUMNS)?;
         Ok(self.vectors.store(builder)?)
-    }
-
-    pub fn count(&self) -> usize {
-        self.vectors.shape().count
     }
 
     /// The rows of a table, with its columns in the order of the index's.
@@ -85,18 +92,20 @@ impl<'a> Index<'a> {
             .then(|| "no column has a name that the index has, so they are matched by position".into())
     }
 
-    pub fn add(self, table: &Table<'_>, control: &Control) -> Result<Self, Fault> {
-        let matrix = self.aligned(table)?;
-        let vectors = self.vectors.add(&matrix, control).map_err(|error| in_table(error, table))?;
-        Ok(Self { vectors, ..self })
+    pub fn batch(&self, table: &Table<'_>) -> Result<Batch, Fault> {
+        self.vectors.batch(&self.aligned(table)?).map_err(|error| in_table(error, table))
     }
 
-    pub fn retain(self, keep: &[bool], control: &Control) -> Result<Self, Fault> {
-        Ok(Self { vectors: self.vectors.retain(keep, control)?, ..self })
-    }
-
-    pub fn query(&self, table: &Table<'_>, wanted: &Wanted, control: &Control) -> Result<Answers, Fault> {
-        self.vectors.search(&self.aligned(table)?, wanted, control).map_err(|error| in_table(error, table))
+    pub fn search(
+        &self,
+        table: &Table<'_>,
+        wanted: &Wanted,
+        scope: &Scope<'_>,
+        control: &Control,
+    ) -> Result<Answers, Fault> {
+        self.vectors
+            .search_in(&self.aligned(table)?, wanted, scope, control)
+            .map_err(|error| in_table(error, table))
     }
 
     /// Whether so many queries take longer to read what they need than to read all of a store of this size.

@@ -2,6 +2,8 @@
 
 use lp_core::Matrix;
 
+use crate::vectors::rounded::{self, Entry};
+
 /// One borrowed vector.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Vector<'a> {
@@ -13,6 +15,10 @@ pub enum Vector<'a> {
     F64(&'a [f64]),
     /// Distinct columns, and the value in each.
     Sparse(&'a [u32], &'a [f64]),
+    /// The bits of dense finite halves, and a scale by which all are multiplied.
+    F16(&'a [u16], f32),
+    /// Dense signed bytes, and a scale by which all are multiplied.
+    I8(&'a [i8], f32),
 }
 
 impl<'a> Vector<'a> {
@@ -46,6 +52,12 @@ impl<'a> Vector<'a> {
             Self::Sparse(columns, values) => {
                 columns.iter().zip(values).for_each(|(&column, &value)| visit(column as usize, value));
             }
+            Self::F16(entries, scale) => {
+                entries.iter().enumerate().for_each(|(column, &entry)| visit(column, scaled(entry, scale)))
+            }
+            Self::I8(entries, scale) => {
+                entries.iter().enumerate().for_each(|(column, &entry)| visit(column, scaled(entry, scale)))
+            }
         }
     }
 
@@ -53,16 +65,23 @@ impl<'a> Vector<'a> {
     #[inline(always)]
     pub(crate) fn write<T>(self, out: &mut [T], convert: impl Fn(usize, f64) -> T) {
         #[inline(always)]
-        fn dense<E: Copy + Into<f64>, T>(values: &[E], out: &mut [T], convert: impl Fn(usize, f64) -> T) {
+        fn dense<E: Copy, T>(
+            values: &[E],
+            value: impl Fn(E) -> f64,
+            out: &mut [T],
+            convert: impl Fn(usize, f64) -> T,
+        ) {
             assert_eq!(values.len(), out.len(), "the vector has another dimension");
             for column in 0..out.len() {
-                out[column] = convert(column, values[column].into());
+                out[column] = convert(column, value(values[column]));
             }
         }
         match self {
-            Self::U8(values) => dense(values, out, convert),
-            Self::F32(values) => dense(values, out, convert),
-            Self::F64(values) => dense(values, out, convert),
+            Self::U8(values) => dense(values, f64::from, out, convert),
+            Self::F32(values) => dense(values, f64::from, out, convert),
+            Self::F64(values) => dense(values, f64::from, out, convert),
+            Self::F16(entries, scale) => dense(entries, |entry| scaled(entry, scale), out, convert),
+            Self::I8(entries, scale) => dense(entries, |entry| scaled(entry, scale), out, convert),
             Self::Sparse(..) => {
                 out.iter_mut().enumerate().for_each(|(column, place)| *place = convert(column, 0.0));
                 self.for_each(|column, value| out[column] = convert(column, value));
@@ -89,6 +108,8 @@ impl<'a> Vector<'a> {
             Self::U8(values) => dot(values, values),
             Self::F32(values) => dot(values, values),
             Self::F64(values) | Self::Sparse(_, values) => dot(values, values),
+            Self::F16(entries, scale) => rounded::square(entries) * f64::from(scale).powi(2),
+            Self::I8(entries, scale) => rounded::square(entries) * f64::from(scale).powi(2),
         }
     }
 
@@ -97,4 +118,9 @@ impl<'a> Vector<'a> {
     pub fn length(self) -> f64 {
         self.square().sqrt()
     }
+}
+
+#[inline(always)]
+fn scaled(entry: impl Entry, scale: f32) -> f64 {
+    f64::from(entry.value()) * f64::from(scale)
 }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use bytemuck::Pod;
 use serde::Serialize;
 
+use super::journal::Head;
 use super::{ALIGNMENT, BLOCK, Header, MAGIC, Preamble, VERSION, checksum, encode};
 
 /// Bytes gathered before they are checksummed and written. Linux caches a file in pieces as large as its writes,
@@ -48,16 +49,28 @@ impl<'a> Builder<'a> {
         self.sections_size += size.next_multiple_of(ALIGNMENT);
     }
 
-    /// The bytes of the sections so far, which are nearly all of a large store.
-    pub fn sections_size(&self) -> usize {
-        self.sections_size
+    /// The size of the store in bytes.
+    pub fn size(&self) -> usize {
+        let body_size = self.body_size(&encode(&self.header));
+        body_size + body_size.div_ceil(BLOCK) * size_of::<u64>() + size_of::<Head>()
+    }
+
+    fn body_size(&self, header: &[u8]) -> usize {
+        (size_of::<Preamble>() + header.len()).next_multiple_of(ALIGNMENT) + self.sections_size
+    }
+
+    /// The whole store.
+    pub fn into_bytes(self) -> Vec<u8> {
+        // Growing would move the bytes off their huge pages.
+        let mut bytes = Vec::with_capacity(self.size());
+        self.write_to(&mut bytes).expect("every section has its stated size");
+        bytes
     }
 
     /// Writes the whole store, and returns its size in bytes.
     pub fn write_to(self, out: &mut dyn Write) -> io::Result<u64> {
         let header = encode(&self.header);
-        let body_size =
-            (size_of::<Preamble>() + header.len()).next_multiple_of(ALIGNMENT) + self.sections_size;
+        let (body_size, size) = (self.body_size(&header), self.size());
         let preamble = Preamble {
             magic: MAGIC,
             version: VERSION,
@@ -78,7 +91,8 @@ impl<'a> Builder<'a> {
         }
         body.drain()?;
         body.out.write_all(bytemuck::cast_slice(&body.checksums))?;
-        Ok((body_size + size_of_val(&*body.checksums)) as u64)
+        body.out.write_all(bytemuck::bytes_of(&Head::new(0)))?;
+        Ok(size as u64)
     }
 }
 

@@ -20,6 +20,7 @@
 
 mod builder;
 mod encoding;
+mod journal;
 mod ragged;
 mod reader;
 mod section;
@@ -42,7 +43,7 @@ pub(crate) use tests::forgeries;
 /// The first bytes of every index. The line ends show a transfer in text mode.
 pub const MAGIC: [u8; 12] = *b"\x89NEAROPT\r\n\x1a\n";
 /// The format that this release writes. It reads this one and all earlier ones.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The bytes under one checksum: a page, so that checking reads nothing that the query would not.
 const BLOCK: usize = 4096;

@@ -9,6 +9,7 @@ use lp_core::simd::{prefetch_all, prefetch_slice};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
+use super::journal::Head;
 use super::{
     ALIGNMENT, BLOCK, Error, Header, MAGIC, Preamble, Result, Section, VERSION, checksum, decode, ensure,
 };
@@ -18,19 +19,23 @@ const BLOCKS_PER_TASK: usize = 512;
 
 /// An opened store. Opening reads only the header, so pass a mapped file and the rest is read on demand.
 pub struct Store {
-    blocks: Arc<Blocks>,
+    pub(super) blocks: Arc<Blocks>,
     header: Header,
     sections_start: usize,
+    size: usize,
+    /// Version 1 has none.
+    pub(super) journal: Option<Range<usize>>,
 }
 
 impl Store {
     /// Checks the magic number, the version, the size and the header.
     pub fn open(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
-        let preamble = read_preamble(bytes.as_ref())?;
+        let (preamble, size, journal) = read_frame(bytes.as_ref())?;
         let blocks = Blocks::new(Box::new(bytes), preamble.body_size as usize);
         let header_end = size_of::<Preamble>() + preamble.header_size as usize;
         let header = decode(&blocks.checked(0..header_end)?[size_of::<Preamble>()..])?;
-        Ok(Self { blocks: Arc::new(blocks), header, sections_start: header_end.next_multiple_of(ALIGNMENT) })
+        let sections_start = header_end.next_multiple_of(ALIGNMENT);
+        Ok(Self { blocks: Arc::new(blocks), header, sections_start, size, journal })
     }
 
     /// The format version that it was written in.
@@ -40,7 +45,7 @@ impl Store {
 
     /// Its size in bytes.
     pub fn size(&self) -> usize {
-        self.blocks.bytes().len()
+        self.size
     }
 
     /// Whether it has a record or section of this name.
@@ -63,9 +68,11 @@ impl Store {
         Ok(Section::stored(self.blocks.clone(), start as usize, size as usize / size_of::<T>()))
     }
 
-    /// Reads and checks every block.
+    /// Reads and checks every block. After this, reading any of them costs no check.
     pub fn check_all(&self) -> Result<()> {
-        self.blocks.checked(0..self.blocks.body_size).map(drop)
+        self.blocks.checked(0..self.blocks.body_size)?;
+        self.blocks.are_all_sound.store(true, Ordering::Relaxed);
+        Ok(())
     }
 }
 
@@ -73,8 +80,8 @@ fn missing(name: &str) -> Error {
     Error::damaged(format!("it has no part named {name}"))
 }
 
-/// The preamble, if it fits the size of the file.
-fn read_preamble(bytes: &[u8]) -> Result<Preamble> {
+/// The preamble, the store's size and the place of its journal, if they fit the size of the file.
+fn read_frame(bytes: &[u8]) -> Result<(Preamble, usize, Option<Range<usize>>)> {
     let found = bytes.len() as u64;
     if bytes.is_empty() || !MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) {
         return Err(Error::NotAnIndex);
@@ -85,12 +92,17 @@ fn read_preamble(bytes: &[u8]) -> Result<Preamble> {
     if version > VERSION {
         return Err(Error::Newer(version));
     }
-    let expected = body_size.saturating_add(body_size.div_ceil(BLOCK as u64) * size_of::<u64>() as u64);
-    if found < expected {
-        return Err(Error::Truncated { found, expected });
+    let within = |expected: u64| {
+        if found < expected { Err(Error::Truncated { found, expected }) } else { Ok(expected as usize) }
+    };
+    let end = within(body_size.saturating_add(body_size.div_ceil(BLOCK as u64) * size_of::<u64>() as u64))?;
+    ensure((version > 1 || end == bytes.len()) && header_size.saturating_add(start) <= body_size, "sizes")?;
+    if version <= 1 {
+        return Ok((preamble, end, None));
     }
-    ensure(found == expected && header_size.saturating_add(start) <= body_size, "sizes")?;
-    Ok(preamble)
+    let first = within((end + size_of::<Head>()) as u64)?;
+    let size = within((first + bytemuck::pod_read_unaligned::<Head>(&bytes[end..first]).size()?) as u64)?;
+    Ok((preamble, size, Some(first..size)))
 }
 
 type Bytes = Box<dyn AsRef<[u8]> + Send + Sync>;
@@ -100,6 +112,7 @@ pub(super) struct Blocks {
     bytes: Bytes,
     body_size: usize,
     is_sound: Vec<AtomicBool>,
+    are_all_sound: AtomicBool,
 }
 
 impl Blocks {
@@ -107,7 +120,8 @@ impl Blocks {
         let is_aligned = (*bytes).as_ref().as_ptr().cast::<u64>().is_aligned();
         let bytes =
             if is_aligned { bytes } else { Box::new(Words(bytemuck::pod_collect_to_vec((*bytes).as_ref()))) };
-        Self { bytes, body_size, is_sound: (0..body_size.div_ceil(BLOCK)).map(|_| false.into()).collect() }
+        let is_sound = (0..body_size.div_ceil(BLOCK)).map(|_| false.into()).collect();
+        Self { bytes, body_size, is_sound, are_all_sound: false.into() }
     }
 
     /// All the bytes, checked or not.
@@ -120,7 +134,8 @@ impl Blocks {
     #[inline]
     pub fn checked(&self, range: Range<usize>) -> Result<&[u8]> {
         let numbers = range.start / BLOCK..range.end.div_ceil(BLOCK);
-        if !self.is_sound[numbers.clone()].iter().all(|is_sound| is_sound.load(Ordering::Relaxed)) {
+        let is_set = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
+        if !is_set(&self.are_all_sound) && !self.is_sound[numbers.clone()].iter().all(is_set) {
             self.check(numbers)?;
         }
         Ok(&self.bytes()[range])

@@ -99,6 +99,36 @@ fn only_the_blocks_that_are_read_are_checked() {
 fn foreign_and_newer_files_are_named() {
     assert_eq!(Store::open(b"id,x\n1,2\n").err(), Some(Error::NotAnIndex));
     let mut file = example(1);
-    file[MAGIC.len()] = 2;
-    assert_eq!(Store::open(file).err(), Some(Error::Newer(2)));
+    file[MAGIC.len()] = 3;
+    assert_eq!(Store::open(file).err(), Some(Error::Newer(3)));
+}
+
+#[test]
+fn an_entry_counts_only_once_it_is_whole_and_is_then_guarded() {
+    use std::io::{Read, Seek, Write};
+    let appended = |old: &[u8], entry: &[u8]| {
+        let (mut file, mut new) = (tempfile::tempfile().unwrap(), Vec::new());
+        file.write_all(old).unwrap();
+        let size = Store::open(old.to_vec()).unwrap().append_to(&file, entry).unwrap();
+        file.rewind().and_then(|()| file.read_to_end(&mut new)).unwrap();
+        assert_eq!(size, new.len() as u64);
+        new
+    };
+    let lengths = |file: &[u8]| -> Result<Vec<usize>> {
+        let entries = Store::open(file.to_vec())?.journal()?;
+        entries.iter().map(|entry| Ok(entry.section::<u32>("numbers")?.len())).collect()
+    };
+    let (old, entry) = (appended(&example(100), &example(1)), example(2));
+    let new = appended(&old, &entry);
+    assert_eq!(lengths(&new), Ok(vec![1, 2]));
+    for written in 0..=entry.len() {
+        assert_eq!(lengths(&[&old, &entry[..written]].concat()), Ok(vec![1]));
+    }
+    assert_eq!(appended(&[&old[..], &example(500)].concat(), &entry), new);
+    for place in example(100).len() - 8..new.len() {
+        assert!(matches!(lengths(&new[..place]), Err(Error::Truncated { .. })), "{place} bytes");
+        let mut changed = new.clone();
+        changed[place] ^= 0x10;
+        assert!(lengths(&changed).is_err(), "byte {place}");
+    }
 }

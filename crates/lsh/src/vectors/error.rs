@@ -29,8 +29,8 @@ pub enum Error {
         /// That of the index.
         expected: usize,
     },
-    /// There is nothing to build from.
-    #[error("there are no vectors")]
+    /// The vectors have no entries.
+    #[error("the vectors have no dimensions")]
     Empty,
     /// A limit of size is exceeded.
     #[error(
@@ -65,6 +65,9 @@ pub enum Flaw {
     /// Products of lengths would overflow or vanish.
     #[error("has a length outside the range from 1e-75 to 1e75")]
     Extreme,
+    /// Its scale would not fit single precision.
+    #[error("is too long or too short to be rounded")]
+    Unroundable,
 }
 
 pub(super) fn stop_if_asked(control: &lp_core::Control) -> Result<()> {

@@ -13,7 +13,7 @@ use super::exact::Items;
 use super::points::{Point, Points};
 use super::ranking::rank;
 use super::sample::{Sample, quantile};
-use super::{Kind, Metric, Options, Result, cost};
+use super::{Kind, Metric, Options, Result, Subset, cost};
 use crate::store::{self, Builder, Store, ensure};
 use crate::{
     Bands, Cuts, Family, Goal, Hyperplanes, Lines, Neighbour, Normals, Projections, ShiftedGrid, Tables,
@@ -76,6 +76,7 @@ impl Hashed {
                 let origin = ranges(points)?.iter().map(|(low, high)| (low + high) / 2.0).collect();
                 plan(&Projections { width, origin }, &goal, options.seed, Functions::Lines)?
             }
+            Metric::Dot => unreachable!("the options were checked"),
         };
         let guarantee = Guarantee { radius, miss_probability };
         let mut hashed =
@@ -93,6 +94,7 @@ impl Hashed {
             Metric::Cosine => Functions::Normals(Normals::open(store, hyperplanes(points), count)?),
             Metric::L1 => Functions::Cuts(Cuts::open(store, points.dimension(), count)?),
             Metric::L2 => Functions::Lines(Lines::open(store, points.dimension(), count)?),
+            Metric::Dot => return Err(store::Error::damaged("it has tables for the inner product")),
         };
         Ok(Self { guarantee, planned_items, functions, tables })
     }
@@ -130,6 +132,7 @@ impl Hashed {
         items: &Items<'_>,
         queries: &Points<'_>,
         wanted: &Wanted,
+        among: Option<&Subset>,
         control: &Control,
     ) -> Result<Vec<Option<Vec<Neighbour>>>> {
         let reaches_beyond = wanted.radius > self.guarantee.radius && wanted.count > items.points.count();
@@ -138,7 +141,9 @@ impl Hashed {
         }
         let answer = |(query, keys): (usize, &[u32])| {
             stop_if_asked(control)?;
-            Ok(self.answer(&items.points, &queries.get(query)?, &self.tables.candidates(keys)?, wanted)?)
+            let mut candidates = self.tables.candidates(keys)?;
+            candidates.retain(|&item| among.is_none_or(|among| among.contains(item)));
+            Ok(self.answer(&items.points, &queries.get(query)?, &candidates, wanted)?)
         };
         self.keys(queries)?.par_chunks(self.bands().bands).enumerate().map(answer).collect()
     }

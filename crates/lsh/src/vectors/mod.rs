@@ -1,4 +1,4 @@
-//! A saved index of vectors, for the nearest neighbours by cosine, ℓ1 or Euclidean distance. Every distance
+//! A saved index of vectors, for the nearest neighbours by cosine, inner product, ℓ1 or Euclidean distance. Every distance
 //! that it reports is exact; the methods differ in which items they measure.
 //!
 //! ```
@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod change;
 mod codes;
 mod cost;
 pub mod duplicates;
@@ -23,26 +24,30 @@ mod hashed;
 mod options;
 mod points;
 mod ranking;
+pub(crate) mod rounded;
 mod rows;
 mod sample;
+mod search;
 mod subset;
 #[cfg(test)]
 mod tests;
 
 use lp_core::{Control, Matrix};
 
-use crate::store::{self, Builder, Store};
-use crate::{Bands, Neighbour, Wanted};
+use crate::Bands;
+use crate::store::{self, Builder, Store, ensure};
+pub use change::Batch;
+use change::Change;
 use codes::Codes;
 pub use codes::{Coding, Level};
 pub use error::{Error, Flaw, Result};
 use exact::Items;
 pub use hashed::Guarantee;
 use hashed::Hashed;
-pub use options::{Method, Metric, Options};
+pub use options::{Method, Metric, Options, Values};
 use points::Points;
-use rows::Rows;
 pub use rows::{Kind, Shape};
+pub use search::{Answers, Scope};
 pub use subset::Subset;
 
 /// The most vectors in an index.
@@ -53,8 +58,13 @@ pub const MAX_DIMENSIONS: usize = 1 << 20;
 /// Vectors, numbered from 0 in the order of their insertion, and a way to find the near ones.
 pub struct Index<'a> {
     options: Options,
+    /// The items that the finder knows.
     items: Items<'a>,
     finder: Finder,
+    /// The items after those, which every query scans. Their kind holds the values of all.
+    recent: Items<'static>,
+    /// The items that were not removed, if any was.
+    live: Option<Subset>,
 }
 
 enum Finder {
@@ -79,37 +89,32 @@ pub enum Structure {
     },
 }
 
-/// The answers to a batch of queries.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Answers {
-    /// For each query, its neighbours, nearest first.
-    pub neighbours: Vec<Vec<Neighbour>>,
-    /// How many of the queries were compared with every item.
-    pub exact: usize,
-}
-
 impl<'a> Index<'a> {
     /// Indexes the rows of a matrix, which stay borrowed if they are. Sparse rows are made dense, except for cosine.
+    /// There may be no rows, and then no columns either: the first vectors to be added decide.
     pub fn build(vectors: Matrix<'a>, options: &Options, control: &Control) -> Result<Self> {
         options.check()?;
-        if vectors.rows() == 0 || vectors.columns() == 0 {
-            return Err(Error::Empty);
-        }
-        let kind = match Kind::of(&vectors) {
-            Kind::Sparse if options.metric != Metric::Cosine => Kind::U8.holding(&vectors),
-            // Text formats give doubles, also for pixels and counts.
-            Kind::F64 if Kind::U8.holding(&vectors) == Kind::U8 => Kind::U8,
-            kind => kind,
-        };
-        let items = Items::new(Points::new(options.metric, Rows::new(vectors, kind)?)?)?;
-        Ok(Self { options: *options, finder: Finder::build(&items, options, control)?, items })
+        let kind = options.kind_for(&vectors);
+        let items = Items::new(Points::of_items(vectors, kind, options)?)?;
+        Self::of(*options, Finder::build(&items, options, control)?, items)
+    }
+
+    fn of(options: Options, finder: Finder, items: Items<'a>) -> Result<Self> {
+        Ok(Self { options, recent: Items::scanned(items.points.kept(0..0)?), items, finder, live: None })
+    }
+
+    /// The same index, with its own copy of what it borrows.
+    pub fn into_owned(self) -> Index<'static> {
+        let Self { options, items, finder, recent, live } = self;
+        Index { options, items: items.into_owned(), finder, recent, live }
     }
 
     /// The index in a store. Its vectors, codes and tables are read as queries need them.
     pub fn open(store: &Store) -> Result<Self> {
-        let options: Options = store.record("vectors.options")?;
+        let mut options: Options = store.record("vectors.options")?;
         options.check().map_err(store::Error::damaged)?;
         let items = Items::open(store, options.metric)?;
+        options.values = items.points.kind().rounding();
         let finder = if store.has("vectors.codes") {
             Finder::Codes(Box::new(Codes::open(store, &items.points)?))
         } else if store.has("vectors.tables") {
@@ -117,16 +122,36 @@ impl<'a> Index<'a> {
         } else {
             Finder::Exact
         };
-        Ok(Self { options, items, finder })
+        let mut index = Self::of(options, finder, items)?;
+        if store.has("vectors.recent") {
+            let recent = Store::open(store.section::<u8>("vectors.recent")?.all()?.to_vec())?;
+            index.append(&Batch::open(&recent, &index)?)?;
+        }
+        if store.has("vectors.removed") {
+            for &item in store.section::<u32>("vectors.removed")?.all()? {
+                ensure(index.contains(item), "items")?;
+                index.remove(item);
+            }
+        }
+        Ok(index)
     }
 
-    /// Adds the index to a store.
+    /// Adds the index to a store, with any removed vectors that [`compact`](Self::compact) has not dropped.
     pub fn store<'b>(&'b self, builder: &mut Builder<'b>) -> store::Result<()> {
         builder.record("vectors.options", &self.options);
         match &self.finder {
             Finder::Exact => {}
             Finder::Codes(codes) => codes.store(builder)?,
             Finder::Tables(hashed) => hashed.store(builder)?,
+        }
+        if self.recent.points.count() > 0 {
+            let mut recent = Builder::default();
+            self.recent.points.store(&mut recent)?;
+            builder.section("vectors.recent", recent.into_bytes());
+        }
+        if self.removed() > 0 {
+            let removed = (0..self.shape().count as u32).filter(|&item| !self.contains(item));
+            builder.section("vectors.removed", Vec::from_iter(removed));
         }
         self.items.store(builder)
     }
@@ -136,9 +161,11 @@ impl<'a> Index<'a> {
         &self.options
     }
 
-    /// The kind, number and dimension of its vectors.
+    /// The kind, number and dimension of its vectors, with the [removed](Self::removed) ones.
+    #[inline]
     pub fn shape(&self) -> Shape {
-        self.items.points.rows.shape()
+        let recent = self.recent.points.rows.shape();
+        Shape { count: self.items.points.count() + recent.count, ..recent }
     }
 
     /// What it uses to find candidates.
@@ -151,87 +178,12 @@ impl<'a> Index<'a> {
             }
         }
     }
-
-    /// The index with these vectors after its own. Nothing is rounded: if they need a wider kind, all get it.
-    /// Takes time and memory for all the vectors, so add many at once.
-    pub fn add(self, vectors: &Matrix<'_>, control: &Control) -> Result<Index<'static>> {
-        let added = self.items.points.like(vectors)?;
-        let items = Items::new(self.items.points.joined(&added)?)?;
-        self.changed(items, Change::Added(&added), control)
-    }
-
-    /// The index with only the vectors whose entry in `keep` is true, renumbered. Panics unless each has one.
-    pub fn retain(self, keep: &[bool], control: &Control) -> Result<Index<'static>> {
-        assert_eq!(keep.len(), self.shape().count, "each vector needs an entry");
-        let kept: Vec<usize> = (0..keep.len()).filter(|&item| keep[item]).collect();
-        let items = Items::new(self.items.points.select(&kept)?)?;
-        self.changed(items, Change::Kept(keep), control)
-    }
-
-    fn changed(self, items: Items<'static>, change: Change<'_>, control: &Control) -> Result<Index<'static>> {
-        let Self { options, mut finder, items: before } = self;
-        let count = items.points.count();
-        let changes = count.abs_diff(before.points.count());
-        match (&mut finder, change) {
-            (Finder::Codes(codes), change) if codes.suits(count, changes) => {
-                codes.update(&items, change, changes, &options, control)?;
-            }
-            (Finder::Tables(hashed), Change::Added(added)) if hashed.suits(count) => hashed.insert(added)?,
-            (Finder::Tables(hashed), Change::Kept(keep)) if hashed.suits(count) => hashed.retain(keep)?,
-            _ => finder = Finder::build(&items, &options, control)?,
-        }
-        Ok(Index { options, items, finder })
-    }
-
-    /// The wanted neighbours of each row of `queries`.
-    pub fn search(&self, queries: &Matrix<'_>, wanted: &Wanted, control: &Control) -> Result<Answers> {
-        if wanted.count == 0 || wanted.radius.is_nan() || wanted.radius < 0.0 {
-            return Err(Error::Option(
-                "a query asks for at least one neighbour, within a radius that is not negative",
-            ));
-        }
-        let (points, queries) = (&self.items.points, &self.items.points.like(queries)?);
-        let found = match &self.finder {
-            Finder::Exact => vec![None; queries.count()],
-            Finder::Codes(codes) => {
-                codes.search(points, queries, wanted, self.options.recall, None, control)?
-            }
-            Finder::Tables(hashed) => hashed.search(&self.items, queries, wanted, control)?,
-        };
-        let left: Vec<usize> = (0..found.len()).filter(|&query| found[query].is_none()).collect();
-        let mut exact = match left.len() {
-            0 => Vec::new(),
-            all if all == found.len() => self.items.search(queries, wanted, control)?,
-            _ => self.items.search(&queries.select(&left)?, wanted, control)?,
-        }
-        .into_iter();
-        let neighbours = found.into_iter().filter_map(|found| found.or_else(|| exact.next())).collect();
-        Ok(Answers { neighbours, exact: left.len() })
-    }
-
-    /// About how many of its vectors so many queries read, to tell whether it pays to read the whole store first.
-    pub fn vectors_read(&self, queries: usize, wanted: &Wanted) -> usize {
-        let each = match &self.finder {
-            Finder::Codes(codes) => codes.candidates(wanted).unwrap_or(self.shape().count),
-            // Tables and inverted lists read what the queries lead them to.
-            Finder::Tables(_) => 1,
-            Finder::Exact if self.shape().kind == Kind::Sparse => 1,
-            Finder::Exact => self.shape().count,
-        };
-        queries.saturating_mul(each)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Change<'a> {
-    Added(&'a Points<'a>),
-    Kept(&'a [bool]),
 }
 
 impl Finder {
     fn build(items: &Items<'_>, options: &Options, control: &Control) -> Result<Self> {
         Ok(match options.method {
-            Method::Auto if Codes::are_useful(&items.points, options) => {
+            Method::Auto if options.metric != Metric::Dot && Codes::are_useful(&items.points, options) => {
                 Self::Codes(Box::new(Codes::build(items, options, control)?))
             }
             Method::Tables if items.points.count() > 0 => {

@@ -1,8 +1,9 @@
 //! What an index compares, and how. These types are stored, so their fields and variants keep their order.
 
+use lp_core::Matrix;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result};
+use super::{Error, Kind, Result};
 
 /// The distance between two vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +14,27 @@ pub enum Metric {
     L1,
     /// Euclidean distance.
     L2,
+    /// 1 − their inner product, which can be negative.
+    Dot,
+}
+
+/// What an index rounds its vectors to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Values {
+    /// Half precision, with a scale for each vector.
+    F16,
+    /// Signed bytes, with a scale for each vector.
+    I8,
+}
+
+impl Values {
+    pub(super) fn kind(self) -> Kind {
+        match self {
+            Self::F16 => Kind::F16,
+            Self::I8 => Kind::I8,
+        }
+    }
 }
 
 /// How an index finds the candidates that it then ranks exactly.
@@ -43,19 +65,23 @@ pub struct Options {
     pub radius: Option<f64>,
     /// The seed of all random choices.
     pub seed: u64,
+    /// By default nothing is rounded. The kind of the stored vectors records this.
+    #[serde(skip)]
+    pub values: Option<Values>,
 }
 
 impl Options {
     /// `Auto` at recall 0.9.
     pub fn new(metric: Metric) -> Self {
-        Self { metric, method: Method::Auto, recall: 0.9, radius: None, seed: 0 }
+        Self { metric, method: Method::Auto, recall: 0.9, radius: None, seed: 0, values: None }
     }
 
     /// Fails if an option is out of range or does not go with the others.
     pub fn check(&self) -> Result<()> {
         let is_tables = self.method == Method::Tables;
-        let cause = if !(self.recall > 0.0 && self.recall <= 1.0) {
-            "the recall must be above 0 and at most 1"
+        checked_recall(self.recall)?;
+        let cause = if is_tables && self.metric == Metric::Dot {
+            "no tables serve the inner product; use the auto or the exact method"
         } else if is_tables && self.recall == 1.0 {
             "tables cannot promise a recall of 1; use the exact method"
         } else if self.radius.is_some() && !is_tables {
@@ -66,5 +92,25 @@ impl Options {
             return Ok(());
         };
         Err(Error::Option(cause))
+    }
+
+    /// The kind in which an index's first vectors are checked, before any rounding.
+    pub(super) fn kind_for(&self, vectors: &Matrix<'_>) -> Kind {
+        match Kind::of(vectors) {
+            Kind::Sparse if self.metric != Metric::Cosine || self.values.is_some() => {
+                Kind::U8.holding(vectors)
+            }
+            // Text formats give doubles, also for pixels and counts.
+            Kind::F64 if Kind::U8.holding(vectors) == Kind::U8 => Kind::U8,
+            kind => kind,
+        }
+    }
+}
+
+pub(super) fn checked_recall(recall: f64) -> Result<f64> {
+    if recall > 0.0 && recall <= 1.0 {
+        Ok(recall)
+    } else {
+        Err(Error::Option("the recall must be above 0 and at most 1"))
     }
 }

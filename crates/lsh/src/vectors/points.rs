@@ -8,7 +8,7 @@ use lp_core::{Element, Matrix};
 use rayon::prelude::*;
 
 use super::rows::{Kind, Rows, Shape};
-use super::{Error, Flaw, Metric, Result};
+use super::{Error, Flaw, Metric, Options, Result, rounded};
 use crate::Vector;
 use crate::store::{self, Builder, Section, Store, ensure};
 
@@ -16,12 +16,14 @@ use crate::store::{self, Builder, Section, Store, ensure};
 const LARGEST_SQUARE: f64 = 1e150;
 /// Single precision leaves an error of about 1e-7 in a cosine, so smaller distances than this are summed again.
 const SMALLEST_ROUGH: f64 = 1e-4;
+/// Vectors that one thread checks at a time.
+const ROWS_PER_TASK: usize = 256;
 
 /// Vectors that are known to have distances. The items of an index are such a set, and so are its queries.
 pub struct Points<'a> {
     pub metric: Metric,
     pub rows: Rows<'a>,
-    /// The squared length of each, for cosine only.
+    /// The squared length of each, for cosine only. Rounded vectors have unit length, and need none.
     squares: Section<f64>,
 }
 
@@ -35,46 +37,90 @@ pub struct Point<'a> {
 
 impl<'a> Points<'a> {
     pub fn new(metric: Metric, rows: Rows<'a>) -> Result<Self> {
-        let numbers = (0..rows.shape().count).into_par_iter().with_min_len(256);
-        let mut squares =
-            numbers.map(|row| Ok(rows.get(row)?.square())).collect::<store::Result<Vec<f64>>>()?;
+        let (numbers, square) = (0..rows.shape().count, |row| Ok(rows.get(row)?.square()));
+        let squares: store::Result<Vec<f64>> = match numbers.len() {
+            ..=ROWS_PER_TASK => numbers.map(square).collect(),
+            _ => numbers.into_par_iter().with_min_len(ROWS_PER_TASK).map(square).collect(),
+        };
+        let mut squares = squares?;
         let smallest = if metric == Metric::Cosine { 1.0 / LARGEST_SQUARE } else { 0.0 };
         if let Some(row) = squares.iter().position(|square| !(smallest..=LARGEST_SQUARE).contains(square)) {
             return Err(Error::Vector { row, flaw: flaw(rows.get(row)?) });
         }
-        if metric != Metric::Cosine {
+        if !has_squares(metric, &rows) {
             squares = Vec::new();
         }
         Ok(Self { metric, rows, squares: squares.into() })
     }
 
-    /// The rows of a matrix, in a kind that can be compared with these points and that rounds none of them.
-    pub fn like<'b>(&self, matrix: &'b Matrix<'_>) -> Result<Points<'b>> {
-        let (found, expected) = (matrix.columns(), self.dimension());
-        if found != expected {
-            return Err(Error::Dimension { found, expected });
+    /// The rows of a matrix as an index keeps them: in this kind, unless its options round them.
+    pub fn of_items(matrix: Matrix<'a>, kind: Kind, options: &Options) -> Result<Self> {
+        if matrix.columns() == 0 && matrix.rows() > 0 {
+            return Err(Error::Empty);
         }
-        Points::new(self.metric, Rows::new(matrix.view(), self.kind().holding(matrix))?)
+        let (metric, points) = (options.metric, Self::new(options.metric, Rows::new(matrix, kind)?)?);
+        let Some(values) = options.values else { return Ok(points) };
+        Ok(Self { metric, rows: points.rows.rounded(values, metric)?, squares: Section::default() })
     }
 
-    /// A copy of these points.
+    pub fn require_dimension(&self, matrix: &Matrix<'_>) -> Result<()> {
+        let (found, expected) = (matrix.columns(), self.dimension());
+        if found == expected { Ok(()) } else { Err(Error::Dimension { found, expected }) }
+    }
+
+    /// The rows of a matrix, in a kind that can be compared with these points. Unless these are rounded, none is.
+    pub fn like<'b>(&self, matrix: &'b Matrix<'_>) -> Result<Points<'b>> {
+        self.require_dimension(matrix)?;
+        let kind = if self.kind().rounding().is_some() { Kind::F32 } else { self.kind().holding(matrix) };
+        Points::new(self.metric, Rows::new(matrix.view(), kind)?)
+    }
+
+    /// A copy of these points, to query with.
     pub fn select(&self, numbers: &[usize]) -> Result<Points<'static>> {
-        let shape = Shape { count: numbers.len(), ..self.rows.shape() };
-        Points::new(self.metric, Rows::gather(shape, numbers.iter().map(|&number| self.rows.get(number)))?)
+        self.as_queries(numbers.iter().map(|&number| self.rows.get(number)))
     }
 
-    /// A copy of these points followed by others that are [`like`](Self::like) them.
+    /// A copy of vectors that these points' kind holds, to query them with.
+    pub fn as_queries<'v>(
+        &self,
+        vectors: impl ExactSizeIterator<Item = store::Result<Vector<'v>>>,
+    ) -> Result<Points<'static>> {
+        let kind = if self.kind().rounding().is_some() { Kind::F32 } else { self.kind() };
+        Points::new(
+            self.metric,
+            Rows::gather(Shape { kind, count: vectors.len(), ..self.rows.shape() }, vectors)?,
+        )
+    }
+
+    /// A copy of these points, in their own kind.
+    pub fn kept(&self, numbers: impl Iterator<Item = usize> + Clone) -> Result<Points<'static>> {
+        let shape = Shape { count: numbers.clone().count(), ..self.rows.shape() };
+        Points::new(self.metric, Rows::gather(shape, numbers.map(|number| self.rows.get(number)))?)
+    }
+
+    /// A copy of these points followed by others, whose kind holds them all.
     pub fn joined(&self, others: &Points<'_>) -> Result<Points<'static>> {
         let shape = Shape { count: self.count() + others.count(), ..others.rows.shape() };
         Points::new(self.metric, Rows::gather(shape, self.rows.iter().chain(others.rows.iter()))?)
     }
 
+    /// Appends points of the same kind. These stay where they are.
+    pub fn extend(&mut self, others: &Points<'_>) -> store::Result<()> {
+        let vectors = others.rows.iter().collect::<store::Result<Vec<_>>>()?;
+        self.squares.to_mut()?.extend_from_slice(others.squares.all()?);
+        vectors.into_iter().try_for_each(|vector| self.rows.push(vector))
+    }
+
+    /// The same points, borrowing nothing.
+    pub fn into_owned(self) -> Points<'static> {
+        Points { metric: self.metric, rows: self.rows.into_owned(), squares: self.squares }
+    }
+
     pub fn open(store: &Store, metric: Metric) -> store::Result<Self> {
         let points = Self { metric, rows: Rows::open(store)?, squares: store.section("vectors.squares")? };
-        let fits = match metric {
-            Metric::Cosine => points.squares.len() == points.count(),
-            _ => points.kind() != Kind::Sparse,
-        };
+        let squares = if has_squares(metric, &points.rows) { points.count() } else { 0 };
+        let fits =
+            points.squares.len() == squares && (metric == Metric::Cosine || points.kind() != Kind::Sparse);
         ensure(fits, "vectors").map(|()| points)
     }
 
@@ -93,15 +139,20 @@ impl<'a> Points<'a> {
         self.rows.shape().dimension
     }
 
+    #[inline]
     pub fn kind(&self) -> Kind {
         self.rows.shape().kind
     }
 
     #[inline(always)]
     pub fn get(&self, number: usize) -> store::Result<Point<'_>> {
-        let square = if self.metric == Metric::Cosine { self.squares.at(number)? } else { 1.0 };
+        let square = if self.squares.is_empty() { 1.0 } else { self.squares.at(number)? };
         Ok(Point { vector: self.rows.get(number)?, square })
     }
+}
+
+fn has_squares(metric: Metric, rows: &Rows<'_>) -> bool {
+    metric == Metric::Cosine && rows.shape().kind.rounding().is_none()
 }
 
 fn flaw(vector: Vector<'_>) -> Flaw {
@@ -130,6 +181,8 @@ impl Point<'_> {
             Vector::U8(values) => prefetch_slice(values),
             Vector::F32(values) => prefetch_slice(values),
             Vector::F64(values) | Vector::Sparse(_, values) => prefetch_slice(values),
+            Vector::F16(entries, _) => prefetch_slice(entries),
+            Vector::I8(entries, _) => prefetch_slice(entries),
         }
     }
 }
@@ -139,31 +192,53 @@ impl Metric {
     #[inline]
     pub(super) fn distance(self, item: &Point<'_>, query: &Point<'_>) -> f64 {
         let sum = match (item.vector, query.vector) {
-            (Vector::U8(a), Vector::U8(b)) => self.sum(a, b),
-            (Vector::F32(a), Vector::F32(b)) => self.sum(a, b),
-            (Vector::F64(a), Vector::F64(b)) => self.sum(a, b),
-            (Vector::U8(a), Vector::F32(b)) => self.widened_sum(a, b),
-            (Vector::U8(a), Vector::F64(b)) => self.widened_sum(a, b),
-            (Vector::F32(a), Vector::F64(b)) => self.widened_sum(a, b),
-            (Vector::Sparse(i, a), Vector::Sparse(j, b)) => sparse_dot((i, a), (j, b)),
-            _ => unreachable!("queries are converted to the items' kind or a wider one"),
+            (Vector::U8(a), Vector::U8(b)) => Some(self.sum(a, b)),
+            (Vector::F32(a), Vector::F32(b)) => Some(self.sum(a, b)),
+            (Vector::F64(a), Vector::F64(b)) => Some(self.sum(a, b)),
+            (Vector::U8(a), Vector::F32(b)) => Some(self.widened_sum(a, b)),
+            (Vector::U8(a), Vector::F64(b)) => Some(self.widened_sum(a, b)),
+            (Vector::F32(a), Vector::F64(b)) => Some(self.widened_sum(a, b)),
+            (Vector::Sparse(i, a), Vector::Sparse(j, b)) => Some(sparse_dot((i, a), (j, b))),
+            (Vector::F16(a, scale), Vector::F32(b)) => rounded::sum(self, a, scale, b),
+            (Vector::I8(a, scale), Vector::F32(b)) => rounded::sum(self, a, scale, b),
+            _ => None,
         };
+        let Some(sum) = sum else { return self.in_double_precision(item.vector, query.vector) };
         match self {
             Self::Cosine => match cosine_distance(sum, item.square, query.square) {
-                rough if rough < SMALLEST_ROUGH => {
-                    in_double_precision(item.vector, query.vector).unwrap_or(rough)
+                rough
+                    if rough < SMALLEST_ROUGH
+                        && matches!(
+                            (item.vector, query.vector),
+                            (Vector::F32(_), _) | (_, Vector::F32(_))
+                        ) =>
+                {
+                    self.in_double_precision(item.vector, query.vector)
                 }
                 distance => distance,
             },
             Self::L1 => sum,
             Self::L2 => sum.sqrt(),
+            Self::Dot => 1.0 - sum,
         }
+    }
+
+    /// The distance between dense vectors of any kinds.
+    #[cold]
+    fn in_double_precision(self, item: Vector<'_>, query: Vector<'_>) -> f64 {
+        let [item, query] = [item, query].map(|vector| {
+            let mut doubles = Vec::new();
+            vector.for_each(|_, value| doubles.push(value));
+            doubles
+        });
+        let point = |values| Point { vector: Vector::F64(values), square: dot(values, values) };
+        self.distance(&point(&item), &point(&query))
     }
 
     #[inline]
     fn sum<T: Coordinate>(self, a: &[T], b: &[T]) -> f64 {
         match self {
-            Self::Cosine => dot(a, b),
+            Self::Cosine | Self::Dot => dot(a, b),
             Self::L1 => l1(a, b),
             Self::L2 => squared_euclidean(a, b),
         }
@@ -184,18 +259,6 @@ impl Metric {
 #[inline]
 fn cosine_distance(dot: f64, first_square: f64, second_square: f64) -> f64 {
     (1.0 - dot / (first_square * second_square).sqrt()).clamp(0.0, 2.0)
-}
-
-/// The cosine distance in double precision, if either vector has single.
-#[cold]
-fn in_double_precision(item: Vector<'_>, query: Vector<'_>) -> Option<f64> {
-    let ((Vector::F32(single), _) | (_, Vector::F32(single))) = (item, query) else { return None };
-    let [item, query] = [item, query].map(|vector| {
-        let mut doubles = vec![0.0; single.len()];
-        vector.write(&mut doubles, |_, value| value);
-        doubles
-    });
-    Some(cosine_distance(dot(&item, &query), dot(&item, &item), dot(&query, &query)))
 }
 
 fn sparse_dot(a: (&[u32], &[f64]), b: (&[u32], &[f64])) -> f64 {

@@ -6,6 +6,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::*;
+use crate::{Neighbour, Wanted};
+
+mod applications;
 
 const METRICS: [Metric; 3] = [Metric::Cosine, Metric::L1, Metric::L2];
 
@@ -30,6 +33,7 @@ fn plain_distance(metric: Metric, a: &[f64], b: &[f64]) -> f64 {
     let sum = |term: fn(f64, f64) -> f64| a.iter().zip(b).map(|(&a, &b)| term(a, b)).sum::<f64>();
     match metric {
         Metric::Cosine => 1.0 - sum(|a, b| a * b) / sum(|a, _| a * a).sqrt() / sum(|_, b| b * b).sqrt(),
+        Metric::Dot => 1.0 - sum(|a, b| a * b),
         Metric::L1 => sum(|a, b| (a - b).abs()),
         Metric::L2 => sum(|a, b| (a - b) * (a - b)).sqrt(),
     }
@@ -289,18 +293,21 @@ fn the_recall_holds_while_unlike_vectors_are_added_and_the_first_removed() {
         // Few enough to be only encoded, then to be calibrated again, then to be learnt again.
         for (draw, count) in (0..).zip([5, 700, 4000]) {
             let added = clustered(count, 40, 1, draw);
-            index = reopened(&index.add(&added.view().into(), &control).unwrap());
+            index.add(&added.view().into(), &control).unwrap();
+            index = reopened(&index);
             rows.extend(added.iter_rows().map(<[f32]>::to_vec));
             check(&index, &rows, [300, (rows.len() - 3000) / 10]);
         }
         for count in [500, 2500] {
-            index = reopened(
-                &index.retain(&Vec::from_iter((0..rows.len()).map(|row| row >= count)), &control).unwrap(),
-            );
+            (0..count as u32).for_each(|item| index.remove(item));
+            index.compact(&control).unwrap();
+            index = reopened(&index);
             rows.drain(..count);
             check(&index, &rows, [(rows.len() - 4705) / 10, 470]);
         }
-        let empty = reopened(&index.retain(&vec![false; rows.len()], &control).unwrap());
+        (0..rows.len() as u32).for_each(|item| index.remove(item));
+        index.compact(&control).unwrap();
+        let empty = reopened(&index);
         assert_eq!(search(&empty, &first.slice_rows(0..1).into(), &wanted).neighbours, [[]]);
     }
 }
@@ -315,7 +322,7 @@ fn tables_find_neighbours_at_their_radius_as_often_as_they_promise() {
         let query = Dense::new(1, 6, query.collect::<Vec<_>>()).unwrap();
         let radius = plain_distance(metric, &rows[0], query.row(0)) * 1.001;
         let misses = (0..SEEDS).filter(|&seed| {
-            let options = Options { metric, method: Method::Tables, recall: 0.7, radius: Some(radius), seed };
+            let options = Options { metric, method: Method::Tables, recall: 0.7, radius: Some(radius), seed, values: None };
             let index = Index::build(items.view(), &options, &Control::new()).unwrap();
             assert!(matches!(index.structure(), Structure::Tables { guarantee, .. } if guarantee.miss_probability <= 0.3));
             search(&index, &query.view().into(), &Wanted::within(radius)).neighbours[0].iter().all(|found| found.item != 0)
@@ -345,11 +352,12 @@ fn the_file_and_the_answers_do_not_depend_on_the_threads() {
 #[test]
 fn adding_wider_values_rounds_nothing() {
     let bytes = Dense::new(1, 2, vec![3_u8, 4]).unwrap().into();
-    let index = build(&bytes, Metric::L1, Method::Auto);
-    let whole = index.add(&Dense::new(1, 2, vec![5.0_f64, 6.0]).unwrap().into(), &Control::new()).unwrap();
+    let mut whole = build(&bytes, Metric::L1, Method::Auto);
+    whole.add(&Dense::new(1, 2, vec![5.0_f64, 6.0]).unwrap().into(), &Control::new()).unwrap();
     assert_eq!(whole.shape().kind, Kind::U8);
     let fraction = Dense::new(1, 2, vec![0.1_f64, -1.0]).unwrap().into();
-    let found = search(&whole.add(&fraction, &Control::new()).unwrap(), &fraction, &Wanted::nearest(2));
+    whole.add(&fraction, &Control::new()).unwrap();
+    let found = search(&whole, &fraction, &Wanted::nearest(2));
     assert_eq!(
         found.neighbours[0],
         [Neighbour { item: 2, distance: 0.0 }, Neighbour { item: 0, distance: 7.9 }]
@@ -379,9 +387,14 @@ fn a_forged_file_gives_an_error_or_an_answer_but_no_panic() {
     ];
     files.extend(METRICS.map(|metric| saved(&build(&few, metric, Method::Tables))));
     files.push(saved(&build(&sparse, Metric::Cosine, Method::Tables)));
+    let options = Options { values: Some(Values::I8), ..Options::new(Metric::Dot) };
+    let mut changed = Index::build(few.view(), &options, &Control::new()).unwrap();
+    changed.append(&changed.batch(&few).unwrap()).unwrap();
+    changed.remove(3);
+    files.push(saved(&changed));
     let (control, many) = (Control::new(), dense.select_rows(&Vec::from_iter(0..64)));
     for store in files.iter().flat_map(|file| store::forgeries(file, 400)) {
-        let Ok(index) = Index::open(&store) else { continue };
+        let Ok(mut index) = Index::open(&store) else { continue };
         let count = index.shape().count;
         for (queries, wanted) in
             [(&few, Wanted::nearest(3)), (&many, Wanted::within(0.01)), (&few, Wanted::nearest(150))]
@@ -389,7 +402,9 @@ fn a_forged_file_gives_an_error_or_an_answer_but_no_panic() {
             let found = index.search(queries, &wanted, &control).map_or(Vec::new(), |found| found.neighbours);
             assert!(found.iter().flatten().all(|found| (found.item as usize) < count));
         }
-        let Ok(index) = index.add(&few.select_rows(&[0]), &control) else { continue };
-        drop(index.retain(&Vec::from_iter((0..=count).map(|item| item != 1)), &control));
+        if index.add(&few.select_rows(&[0]), &control).is_ok() {
+            index.remove(1);
+            drop(index.compact(&control));
+        }
     }
 }

@@ -139,10 +139,8 @@ def _saved(index: Any, folder: str | None, threads: int | None, cleanup: ExitSta
 
 def _key(name: str, indexes: list[Any]) -> Any:
     """The caller's key for an id in one of the indexes."""
-    for ids in (index._ids for index in indexes if isinstance(index, Index)):
-        if name in ids.keys or (not ids.are_named and name.isdigit()):
-            return ids.key(name)
-    return name
+    keys = (index._key(name) for index in indexes if isinstance(index, Index))
+    return next((key for key in keys if key is not None), name)
 
 
 def _ranks(given: Documents, keep_by: Any) -> NDArray[np.float64] | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, Unpack
 
@@ -17,19 +16,10 @@ from ._documents import Documents, Texts, documents
 from ._errors import InputError
 from ._keys import Keys
 from ._result import Record, Result, announce
-from ._tables import Matrix, Table, bare, table
+from ._tables import Matrix, Table, bare, plain, table
 
-
-@dataclass(frozen=True)
-class _Ids:
-    """The way from an index's ids to the caller's keys. A file holds only numbers or strings."""
-
-    are_named: bool
-    #: The keys that are not strings, by their ids.
-    keys: dict[str, Any]
-
-    def key(self, name: Any) -> Any:
-        return self.keys.get(name, name) if self.are_named else int(name)
+_INT64 = np.dtype(np.int64)
+_INTEGERS = range(-(2**63), 2**63)
 
 
 class Neighbours(Result):
@@ -39,10 +29,12 @@ class Neighbours(Result):
     k: int | None
     radius: float | None
 
-    def __init__(self, report: _native.Report, hits: tuple[Any, ...], ids: _Ids) -> None:
-        super().__init__(report)
-        self._shape, self._counts, self._distances, found = hits
-        self._found = list(map(ids.key, found)) if ids.keys else found
+    def __init__(self, hits: tuple[Any, ...], keys: dict[Any, Any]) -> None:
+        self._report, self._shape, self._counts, self._distances, found = hits
+        self._found = [keys.get(name, name) for name in found] if keys and isinstance(found, list) else found
+        self.notices = self._report.notices
+        if self.notices:
+            announce(self.notices)
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -52,8 +44,11 @@ class Neighbours(Result):
     @property
     def ids(self) -> NDArray[Any]:
         """A row for each query. One with fewer neighbours than another is filled with -1, or among names None."""
-        if isinstance(self._found, list):
+        found, shape = self._found, self._shape
+        if isinstance(found, list):
             return self._named_ids
+        if len(found) == 8 * shape[0] * shape[1] > 0:
+            return np.ndarray(shape, _INT64, found)
         return self._rows("ids", np.frombuffer(self._found, np.int64), -1)
 
     @property
@@ -103,21 +98,26 @@ class Index:
     """An index of vectors or documents, which keeps its own copy of them.
 
     Items go by the keys that they came with, or else by their numbers from 0, which are never given twice. Any
-    number of threads may query it, also while another changes it.
+    number of threads may query it at once. A change waits for them, and they for it.
     """
 
-    _state: tuple[_native.Index, _Ids]
+    _opened: _native.Index
+    #: The keys that are neither strings nor 64-bit integers, by the strings that stand for them.
+    _keys: dict[Any, Any]
+    #: The entries of `_keys` whose items were removed. A query that is under way may still need them.
+    _removed: set[Any]
     _changing: threading.Lock
 
     def __init__(
         self,
-        data: Matrix | Texts,
-        metric: Literal["cosine", "l1", "l2", "jaccard", "passages"],
+        data: Matrix | Texts | None,
+        metric: Literal["cosine", "l1", "l2", "jaccard", "passages", "dot"],
         *,
         ids: Iterable[Hashable] | None = None,
         method: Literal["auto", "tables", "exact"] = "auto",
         recall: float | None = None,
         radius: float | None = None,
+        values: Literal["f16", "i8"] | None = None,
         threshold: float | None = None,
         ngram: int | None = None,
         characters: bool = False,
@@ -127,27 +127,31 @@ class Index:
         threads: int | None = None,
         **layout: Unpack[Layout],
     ) -> None:
-        """Indexes the rows of a matrix under cosine, l1 or l2, or documents under jaccard or passages.
+        """Indexes the rows of a matrix under cosine, dot, l1 or l2, or documents under jaccard or passages.
 
-        `recall` is the least share of true neighbours to find. Tables serve a `radius` or a `threshold`.
-        `skip_invalid` passes over files and records that give no text.
+        With None as `data` it starts empty. `recall` is the least share of true neighbours to find. Tables serve a
+        `radius` or a `threshold`. `values` rounds the vectors. `skip_invalid` passes over files and records
+        that give no text.
         """
         options, call = keywords(locals()), _native.Call(threads, encoding=layout.get("encoding"))
-        items = _items(data, metric, layout, skip_invalid)
-        keys = _name(items, ids, None)
-        native, notices = _native.Index.build(call, items, options)
+        items = _no_items(data, metric) if _is_empty(data) else _items(data, metric, layout, skip_invalid)
+        given, keys = _take_ids(items, ids)
+        native, notices = _native.Index.build(call, items, given, options)
         self.__setstate__((native, keys))
         announce(notices)
 
     @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Opens what `save` or `nearopt index build` wrote. The file is mapped, and read as queries need it."""
+    def load(cls, path: FilePath, *, mmap: bool = False) -> Self:
+        """Reads what `save` or `nearopt index build` wrote.
+
+        With `mmap` the file is read only as queries need it, and no other program may write into it meanwhile.
+        """
         index = cls.__new__(cls)
-        index.__setstate__((_native.Index.load(_native.Call(), existing(path)), {}))
+        index.__setstate__((_native.Index.load(_native.Call(), existing(path), mmap), {}))
         return index
 
     def save(self, path: FilePath, *, threads: int | None = None) -> None:
-        """Writes the index atomically. In the file, keys are strings."""
+        """Writes the index atomically. Keys other than 64-bit integers are saved as strings."""
         self._opened.save(_native.Call(threads), path)
 
     def query(
@@ -156,45 +160,89 @@ class Index:
         k: int | None = None,
         *,
         radius: float | None = None,
+        recall: float | None = None,
+        allow: Iterable[Hashable] | None = None,
         skip_invalid: bool = False,
         threads: int | None = None,
         **layout: Unpack[Layout],
     ) -> Neighbours:
-        """The `k` nearest items to each query: by default 10, or all within `radius`. One vector is one query."""
-        call, (native, ids) = _native.Call(threads, encoding=layout.get("encoding")), self._state
-        items: Any = None if layout or skip_invalid else bare(queries)
+        """The `k` nearest items to each query: by default 10, or all within `radius`. One vector is one query.
+
+        Among vectors, `recall` takes the place of the index's own, and only the ids in `allow` are found.
+        """
+        keys, allowed = self._keys, None if allow is None else _ids_of(allow, "allow")
+        items: Any = None
+        if type(queries) is np.ndarray and not (layout or skip_invalid):
+            if hits := self._opened.query_one(queries, k, radius, recall, allowed, threads):
+                return Neighbours(hits, keys)
+            items = bare(queries)
+        call = _native.Call(threads, encoding=layout.get("encoding"))
         if items is None:
-            items = _items(_as_rows(queries), native.metric, layout, skip_invalid)
+            items = _items(_as_rows(queries), self.metric, layout, skip_invalid)
             if isinstance(items, Documents) and items.keys:
                 items.names = items.keys.strings()
-        return Neighbours(*native.query(call, items, k, radius), ids)._announced()
+        query = keywords({"k": k, "radius": radius, "recall": recall})
+        return Neighbours(self._opened.query(call, items, query, allowed), keys)
+
+    def neighbours(
+        self,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        recall: float | None = None,
+        allow: Iterable[Hashable] | None = None,
+        threads: int | None = None,
+    ) -> Neighbours:
+        """As `query`, for each vector in the index and without that vector itself. `queries` has their ids."""
+        query, keys = keywords({"k": k, "radius": radius, "recall": recall}), self._keys
+        allowed = None if allow is None else _ids_of(allow, "allow")
+        found = Neighbours(self._opened.query(_native.Call(threads), None, query, allowed), keys)
+        if keys:
+            found.__dict__["queries"] = [keys.get(name, name) for name in found._field("queries")]
+        return found
 
     def add(
         self,
         data: Matrix | Texts,
         *,
         ids: Iterable[Hashable] | None = None,
+        replace: bool = False,
         skip_invalid: bool = False,
         threads: int | None = None,
         **layout: Unpack[Layout],
     ) -> None:
-        """Appends items. That takes time for the whole index, so add many at once. If it fails, nothing changes."""
+        """Appends items. With `replace`, each takes the place of any with its id. If it fails, nothing changes.
+
+        Vectors take time only for themselves. Documents take time for the whole index, so add many at once.
+        """
         call = _native.Call(threads, encoding=layout.get("encoding"))
+        if data is not None and _is_empty(data) and (ids is None or not listed(ids, "ids")):
+            return
         items = _items(_as_rows(data), self.metric, layout, skip_invalid)
+        given, keys = _take_ids(items, ids)
         with self._changing:
-            keys = _name(items, ids, self._opened.next_number)
-            native, notices = self._opened.add(call, items)
-            self._state = native, _Ids(native.next_number is None, self._ids.keys | keys)
+            # A query on another thread may find the items at once, so their keys come first.
+            self._keys.update({name: key for name, key in keys.items() if self._opened.find(name) is None})
+            try:
+                notices = self._opened.add(call, items, given, replace)
+            except BaseException:
+                self._removed.update(name for name in keys if self._opened.find(name) is None)
+                raise
+            for name in given if isinstance(given, list) and self._keys else ():
+                self._removed.discard(name)
+                if name not in keys:
+                    self._keys.pop(name, None)
+            self._keys.update(keys)
         announce(notices)
 
     def remove(self, ids: Iterable[Hashable], *, threads: int | None = None) -> None:
         """Drops the items with these ids, which must all be there."""
-        call, names = _native.Call(threads), Keys.of(listed(ids, "ids")).strings() or []
+        call, given = _native.Call(threads), _ids_of(ids, "ids")
         with self._changing:
-            native, _ = self._opened.remove(call, names)
-            gone = set(names)
-            keys = {name: key for name, key in self._ids.keys.items() if name not in gone}
-            self._state = native, _Ids(native.next_number is None, keys)
+            self._opened.remove(call, given)
+            self._removed.update(name for name in (given if self._keys else ()) if name in self._keys)
+            if 2 * len(self._removed) > len(self._keys):
+                self._keys, self._removed = self._live_keys(), set()
 
     def info(self, *, check: bool = False) -> Description:
         """Describes the index. With `check`, every block is read and checked."""
@@ -210,22 +258,38 @@ class Index:
     def __repr__(self) -> str:
         return f"Index(metric={self.metric!r}, items={len(self)})"
 
-    def __getstate__(self) -> tuple[_native.Index, dict[str, Any]]:
-        native, ids = self._state
-        return native, ids.keys
+    def __copy__(self) -> Self:
+        index = type(self).__new__(type(self))
+        index.__setstate__((_native.Index(*self._opened.__getnewargs__()), self._live_keys()))
+        return index
 
-    def __setstate__(self, state: tuple[_native.Index, dict[str, Any]]) -> None:
-        # One attribute, so that a query never sees half of a change.
-        self._state = state[0], _Ids(state[0].next_number is None, state[1])
-        self._changing = threading.Lock()
+    def __getstate__(self) -> tuple[_native.Index, dict[Any, Any]]:
+        return self._opened, self._live_keys()
 
-    @property
-    def _opened(self) -> _native.Index:
-        return self._state[0]
+    def __setstate__(self, state: tuple[_native.Index, dict[Any, Any]]) -> None:
+        self._opened, self._keys = state
+        self._removed, self._changing = set(), threading.Lock()
 
-    @property
-    def _ids(self) -> _Ids:
-        return self._state[1]
+    def _live_keys(self) -> dict[Any, Any]:
+        return {name: key for name, key in self._keys.copy().items() if name not in self._removed}
+
+    def _key(self, name: str) -> Any:
+        """The caller's key for the id that a report spells so, or None."""
+        found = self._opened.find(name)
+        return self._keys.get(found, found)
+
+
+def _is_empty(data: Any) -> bool:
+    is_listed = isinstance(data, list | tuple) and not data
+    return data is None or is_listed or tuple(getattr(data, "shape", ()))[:1] == (0,)
+
+
+def _no_items(data: Any, metric: str) -> Table | Documents:
+    """An array with no rows can still give the dimension."""
+    if _native.Index.takes_documents(metric):
+        return documents([], {})
+    shape = (0, data.shape[1] if isinstance(data, np.ndarray) and data.ndim == 2 else 0)
+    return Table((np.zeros(shape, np.float32), shape, False), rows=Keys(0))
 
 
 def _as_rows(data: Any) -> Any:
@@ -245,25 +309,36 @@ def _items(data: Any, metric: str, layout: Mapping[str, Any], skip_invalid: bool
     return items
 
 
-def _name(
-    items: Table | Documents, ids: Iterable[Hashable] | None, next_number: int | None
-) -> dict[str, Any]:
-    """Gives the items these ids or their own. Returns the keys among them that are not strings."""
+def _id_of(key: Any) -> int | str:
+    is_integer = isinstance(key, int | np.integer) and not isinstance(key, bool) and int(key) in _INTEGERS
+    return int(key) if is_integer else str(key).encode("utf-8", "backslashreplace").decode()
+
+
+def _ids_of(keys: Any, name: str) -> NDArray[np.int64] | list[int | str]:
+    """The ids that stand for these keys."""
+    kind = getattr(getattr(keys, "dtype", None), "kind", None)
+    if kind == "b":
+        raise InputError(f"{name} takes ids, and not a mask; numpy.flatnonzero gives the places in one")
+    if isinstance(keys, np.ndarray) and keys.ndim == 1 and np.can_cast(keys.dtype, _INT64):
+        return plain(keys, _INT64)
+    labels = listed(keys, name)
+    types = set(map(type, labels))
+    if types == {int} and min(labels) in _INTEGERS and max(labels) in _INTEGERS:
+        return labels
+    return labels if types == {str} and all(map(str.isascii, labels)) else list(map(_id_of, labels))
+
+
+def _take_ids(items: Table | Documents, ids: Iterable[Hashable] | None) -> tuple[Any, dict[Any, Any]]:
+    """These ids or the items' own, if there are any; and the keys that their ids do not give back."""
     keys = items.rows if isinstance(items, Table) else items.keys
-    if ids is not None:
-        given = Keys.of(listed(ids, "ids"))
-        if keys is not None and keys.count != given.count:
-            raise InputError(f"there are {given.count} ids for {keys.count} items")
-        if keys is None and (isinstance(items, Documents) or not is_arrow(items.numbers)):
-            raise InputError("the items of a file have their own ids")
-        keys = given
-    if keys and next_number is not None and keys.labels == list(range(next_number, next_number + keys.count)):
-        # Such as the second half of a frame whose first half had no labels but its places.
-        keys = Keys(keys.count)
-    names = keys.strings() if keys else None
+    if ids is not None and keys is None and (isinstance(items, Documents) or not is_arrow(items.numbers)):
+        raise InputError("the items of a file have their own ids")
     if isinstance(items, Table):
-        items.rows = keys
-    else:
-        items.names = names
-    pairs = zip(names, keys.all(), strict=True) if keys and names else ()
-    return {name: key for name, key in pairs if name != key}
+        items.rows = None
+    labels = listed(ids, "ids") if ids is not None else keys and keys.labels
+    if labels is None:
+        return None, {}
+    given = _ids_of(labels, "ids")
+    return given, {
+        name: key for name, key in zip(given, labels, strict=True) if type(name) is str and name != key
+    }

@@ -58,6 +58,12 @@ class Overlap(Result):
         counts = (f"{name}={len(getattr(self, name))}" for name in ("documents", "matches", "not_checked"))
         return f"Overlap({', '.join(counts)})"
 
+    def _name_sources(self) -> None:
+        """Lets go of an index, which may change and is too large to be pickled with this."""
+        for field in ("matches", "documents", "groups", "common", "not_checked"):
+            getattr(self, field)
+        self._sources = str
+
     def _keyed_groups(self, field: str) -> list[Record]:
         groups = self._keyed(self._field(field))
         for group in groups:
@@ -109,7 +115,7 @@ def plagiarism(
     archive = sources if isinstance(sources, Index) else None
     source_keys: _KeyOf
     if archive is not None:
-        compared, source_keys = None, archive._ids.key
+        compared, source_keys = None, archive._key
     elif sources is None:
         compared, source_keys = None, submission_keys
     else:
@@ -118,7 +124,10 @@ def plagiarism(
     native = None if archive is None else archive._opened
     outputs = (output, html, student_pages)
     report = _native.plagiarism(call, (checked, compared, ignored), native, options, per_folder, outputs)
-    return Overlap(report, submission_keys, source_keys)._announced()
+    overlap = Overlap(report, submission_keys, source_keys)
+    if archive is not None:
+        overlap._name_sources()
+    return overlap._announced()
 
 
 def _named(texts: Texts, layout: Mapping[str, Any], role: str) -> tuple[Documents, _KeyOf]:

@@ -1,23 +1,26 @@
 //! `Index`.
 //!
-//! An index here never changes, and holds the bytes of its file. It borrows none of the caller's arrays, which may
-//! be written to afterwards; queries need no lock; and a change that fails or is interrupted loses nothing.
+//! An index borrows none of the caller's arrays, which may be written to afterwards. One of vectors changes in place, under
+//! a lock that is never awaited with the interpreter's. One of documents holds the bytes of its file, and a change makes
+//! new ones. Either way, a change that fails loses nothing.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use formats::matrix::Table;
 use formats::{Content, Message, Output};
-use jobs::Result;
-use jobs::index::{self, Action, Data, Found, Id, IndexFile, Lock, Metric, Options, Query};
+use jobs::index::{self, Action, Data, Found, Id, IndexFile, Lock, Metric, Options, Query, Search};
+use jobs::{Error, Result};
+use lp_core::{Control, Dense, Matrix};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyTuple};
+use pyo3::types::{PyByteArray, PyBytes, PyList, PyString, PyTuple};
 
-use crate::arrays::bytes_of;
+use crate::arrays::Array;
 use crate::call::{Call, Context};
 use crate::documents::Documents;
-use crate::error::spelt;
+use crate::error::{raise, spelt};
 use crate::matrix::Rows;
 use crate::objects::Parsed;
 use crate::report::Report;
@@ -74,57 +77,192 @@ impl Items {
     }
 }
 
+/// An array of integers, or a list of integers and strings.
+struct Ids(Vec<Id>);
+
+impl FromPyObject<'_, '_> for Ids {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let Ok(list) = object.cast::<PyList>() else {
+            return Ok(Self(object.extract::<Array<i64>>()?.iter().copied().map(Id::Number).collect()));
+        };
+        let id = |id: Bound<'_, PyAny>| match id.is_instance_of::<PyString>() {
+            true => id.extract().map(Id::Name),
+            false => id.extract().map(Id::Number),
+        };
+        list.iter().map(id).collect::<PyResult<_>>().map(Self)
+    }
+}
+
+fn object_of(py: Python<'_>, id: &Id) -> PyResult<Py<PyAny>> {
+    match id {
+        Id::Number(number) => number.into_py_any(py),
+        Id::Name(name) => name.into_py_any(py),
+    }
+}
+
 /// An open index.
 #[pyclass(frozen, module = "nearopt._native")]
-pub struct Index(Arc<Opened>);
+pub struct Index(Arc<Shared>);
 
-struct Opened {
-    file: IndexFile,
-    index: index::Index<'static>,
+struct Shared {
+    metric: Metric,
+    state: RwLock<State>,
     /// Whether the last single query was quick, as the next one then will be.
     is_quick: AtomicBool,
 }
 
-/// The number of queries with the most neighbours of one; as bytes the number of each and all their distances;
-/// and all their ids, as bytes if they are numbers.
-type Hits<'py> = ((usize, usize), Bound<'py, PyByteArray>, Bound<'py, PyByteArray>, Py<PyAny>);
-
-fn hits<'py>(py: Python<'py>, Found { neighbours, .. }: &Found, are_named: bool) -> PyResult<Hits<'py>> {
-    let counts: Vec<i64> = neighbours.iter().map(|hits| hits.len() as i64).collect();
-    let (mut distances, mut numbers, mut names) = (Vec::new(), Vec::new(), Vec::new());
-    for hit in neighbours.iter().flatten() {
-        distances.push(hit.distance);
-        match &hit.id {
-            Id::Number(number) => numbers.push(*number),
-            Id::Name(name) => names.push(name),
-        }
-    }
-    let ids = if are_named { names.into_py_any(py) } else { bytes_of(py, &numbers).into_py_any(py) }?;
-    let shape = (counts.len(), neighbours.iter().map(Vec::len).max().unwrap_or(0));
-    Ok((shape, bytes_of(py, &counts), bytes_of(py, &distances), ids))
+struct State {
+    index: index::Index<'static>,
+    /// What it was opened from, until its vectors change.
+    file: Option<IndexFile>,
 }
 
-/// A new index, and the notices of making it.
-type Changed = (Index, Vec<String>);
+/// A report, and whether its ids may be names.
+type Answer = (jobs::Report<Found>, bool);
 
-impl Index {
-    fn open(file: IndexFile) -> Result<Self> {
-        Ok(Self(Arc::new(Opened { index: index::Index::open(&file)?, file, is_quick: false.into() })))
+/// The report; the number of queries with the most neighbours of one; as bytes the number of each and all their
+/// distances; and all their ids, as bytes if they are numbers.
+type Hits<'py> = (Report, (usize, usize), Bound<'py, PyByteArray>, Bound<'py, PyByteArray>, Py<PyAny>);
+
+fn hits(py: Python<'_>, (report, has_names): Answer) -> PyResult<Hits<'_>> {
+    let lists = &report.body.neighbours;
+    let (all, total) = (|| lists.iter().flatten(), lists.iter().map(Vec::len).sum());
+    let counts = words(py, lists.len(), lists.iter().map(|hits| (hits.len() as i64).to_ne_bytes()))?;
+    let distances = words(py, total, all().map(|hit| hit.distance.to_ne_bytes()))?;
+    let ids = if has_names {
+        all().map(|hit| object_of(py, &hit.id)).collect::<PyResult<Vec<_>>>()?.into_py_any(py)?
+    } else {
+        let number = |id: &Id| if let Id::Number(number) = id { *number } else { -1 };
+        words(py, total, all().map(|hit| number(&hit.id).to_ne_bytes()))?.into_any().unbind()
+    };
+    let shape = (lists.len(), lists.iter().map(Vec::len).max().unwrap_or(0));
+    Ok((report.into(), shape, counts, distances, ids))
+}
+
+fn words(
+    py: Python<'_>,
+    count: usize,
+    words: impl Iterator<Item = [u8; 8]>,
+) -> PyResult<Bound<'_, PyByteArray>> {
+    PyByteArray::new_with(py, 8 * count, |bytes| {
+        bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(place, word)| *place = word);
+        Ok(())
+    })
+}
+
+impl State {
+    fn open(file: IndexFile, control: &Control) -> Result<Self> {
+        let mut index = index::Index::open(&file)?;
+        index.settle(control)?;
+        Ok(Self { index, file: Some(file) })
     }
 
     fn of_bytes(bytes: Vec<u8>) -> Result<Self> {
-        Self::open(IndexFile::from_content(Content::from_bytes("the index", bytes)?)?)
+        Self::open(IndexFile::from_content(Content::from_bytes("the index", bytes)?)?, &Control::new())
+    }
+}
+
+/// After a panic in the middle of a change, ids and items may disagree.
+fn broken<T>(_: T) -> Error {
+    Error::invalid("a fault has left this index unusable; load or build it again")
+}
+
+impl Shared {
+    fn read(&self) -> Result<RwLockReadGuard<'_, State>> {
+        self.state.read().map_err(broken)
     }
 
-    fn changed<'n>(
-        index: &index::Index<'_>,
-        notices: impl IntoIterator<Item = &'n Message>,
-    ) -> Result<Changed> {
-        Ok((Self::of_bytes(index.to_bytes()?)?, notices.into_iter().map(spelt).collect()))
+    /// The state without what removed items have left, to be saved while queries go on.
+    fn compacted(&self, control: &Control) -> Result<RwLockReadGuard<'_, State>> {
+        let mut state = self.state.write().map_err(broken)?;
+        state.index.compact(control)?;
+        Ok(RwLockWriteGuard::downgrade(state))
     }
 
-    pub fn file(&self) -> Result<IndexFile> {
-        self.0.file.shared()
+    /// Adds `items`, or else removes the `unwanted`.
+    fn change(
+        &self,
+        items: Option<index::Items<'_>>,
+        unwanted: &[Id],
+        control: &Control,
+    ) -> Result<Option<Message>> {
+        let state = &mut *self.state.write().map_err(broken)?;
+        let notice = items.and_then(|items| state.index.notice(items.data));
+        let stop_if_cancelled = || if control.is_cancelled() { Err(Error::Interrupted) } else { Ok(()) };
+        if let Some(file) = state.file.as_ref().filter(|_| self.metric.takes_documents()) {
+            let mut index = index::Index::open(file)?;
+            match items {
+                Some(items) => index = index.add(items, control)?,
+                None => index.apply(index.removal(unwanted)?, control)?,
+            }
+            let changed = State::of_bytes(index.to_bytes()?)?;
+            stop_if_cancelled()?;
+            *state = changed;
+        } else {
+            let change =
+                items.map_or_else(|| state.index.removal(unwanted), |items| state.index.addition(items))?;
+            stop_if_cancelled()?;
+            state.index.apply(change, control)?;
+            state.file = None;
+        }
+        Ok(notice)
+    }
+
+    fn search(&self, search: &Search<'_>, is_single: bool, context: &mut Context) -> Result<Answer> {
+        let state = self.read()?;
+        let report = state.index.execute(state.file.as_ref().filter(|_| !is_single), search, context);
+        if is_single {
+            self.is_quick
+                .store(report.as_ref().is_ok_and(|report| report.seconds.solve < QUICK), Ordering::Relaxed);
+        }
+        Ok((report?, state.index.has_names()))
+    }
+}
+
+impl From<State> for Index {
+    fn from(state: State) -> Self {
+        Self(Arc::new(Shared { metric: state.index.metric(), state: state.into(), is_quick: false.into() }))
+    }
+}
+
+impl Index {
+    /// The file of an index of documents.
+    pub fn file(&self, py: Python<'_>) -> Result<IndexFile> {
+        py.detach(|| match &self.0.read()?.file {
+            Some(file) => file.shared(),
+            None => Err(Error::invalid("the index holds vectors, and this needs documents")),
+        })
+    }
+
+    /// Answers on this thread, if the array is one vector.
+    fn answer_one<T>(
+        &self,
+        py: Python<'_>,
+        array: Array<T>,
+        query: Query,
+        allow: Option<Ids>,
+    ) -> Option<PyResult<Answer>>
+    where
+        T: lp_core::Element + pyo3::buffer::Element,
+        for<'a> Matrix<'a>: From<Dense<'a, T>>,
+    {
+        let (&[dimension @ (1..)] | &[1, dimension @ (1..)]) = array.shape() else { return None };
+        let shared = self.0.clone();
+        let work = move |context: &mut Context| {
+            let table = Table::from(Matrix::from(Dense::new(1, dimension, &*array).map_err(Error::invalid)?));
+            let search = Search {
+                queries: Some(Data::Vectors(&table)),
+                query,
+                allow: allow.as_ref().map(|ids| &*ids.0),
+            };
+            let answer = shared.search(&search, true, context)?;
+            drop(table);
+            // Releasing the array takes the interpreter's lock, which the caller has anyway.
+            Ok((answer, array))
+        };
+        Some(Call::default().run_briefly(py, work).map(|(answer, _)| answer))
     }
 }
 
@@ -133,7 +271,7 @@ impl Index {
     #[new]
     fn new(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
         let bytes = py.detach(|| bytes.to_vec());
-        Call::default().run(py, |_| Self::of_bytes(bytes))
+        Call::default().run(py, |_| State::of_bytes(bytes).map(Self::from))
     }
 
     #[staticmethod]
@@ -141,106 +279,168 @@ impl Index {
         metric.takes_documents()
     }
 
+    /// The index, and the notices of making it.
     #[staticmethod]
-    fn build(py: Python<'_>, call: &Call, items: Items, options: Parsed<Options>) -> PyResult<Changed> {
+    fn build(
+        py: Python<'_>,
+        call: &Call,
+        items: Items,
+        ids: Option<Ids>,
+        options: Parsed<Options>,
+    ) -> PyResult<(Self, Vec<String>)> {
         call.run(py, move |context| {
             options.check()?;
             items.with(options.metric, |data, notices| {
                 if let Data::Vectors(table) = &data {
-                    // The index and its saved form each hold the vectors, so this is the least that they need.
+                    // The index holds the vectors, so this is the least that it needs.
                     let entries = lp_core::match_matrix!(&table.matrix,
                         dense => dense.values().len(),
                         sparse => sparse.values().len(),
                     );
-                    let bytes = if matches!(table.matrix, lp_core::Matrix::U8(_)) { 2 } else { 4 };
-                    crate::error::require_memory("the index", entries * bytes)?;
+                    let is_narrow = matches!(table.matrix, Matrix::U8(_)) || options.values.is_some();
+                    crate::error::require_memory("the index", entries * if is_narrow { 2 } else { 4 })?;
                 }
-                Self::changed(&index::Index::build(data, &options, &context.control)?, notices)
+                let items = index::Items { ids: ids.as_ref().map(|ids| &*ids.0), ..data.into() };
+                let index = index::Index::build(items, &options, &context.control)?;
+                let state = match options.metric.takes_documents() {
+                    true => State::of_bytes(index.to_bytes()?)?,
+                    false => State { index: index.with_own_vectors().expect("it has vectors"), file: None },
+                };
+                Ok((state.into(), notices.iter().map(spelt).collect()))
             })
         })
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, call: &Call, path: PathBuf) -> PyResult<Self> {
-        call.run(py, move |_| Self::open(IndexFile::open(&path)?))
+    fn load(py: Python<'_>, call: &Call, path: PathBuf, mmap: bool) -> PyResult<Self> {
+        call.run(py, move |context| {
+            let file = if mmap { IndexFile::open(&path) } else { IndexFile::read(&path) }?;
+            State::open(file, &context.control).map(Self::from)
+        })
     }
 
     fn save(&self, py: Python<'_>, call: &Call, path: PathBuf) -> PyResult<()> {
-        let opened = self.0.clone();
+        let shared = self.0.clone();
         call.run(py, move |context| {
             // An `index add` that is under way would otherwise put the old index back.
             let _lock = path.is_file().then(|| Lock::acquire(&path, &context.control)).transpose()?;
             if context.control.is_cancelled() {
-                return Err(jobs::Error::Interrupted);
+                return Err(Error::Interrupted);
             }
-            opened.index.save(Output::create(&path)?, Action::Build).map(drop)
+            let output = Output::create(&path)?;
+            shared.compacted(&context.control)?.index.save(output, Action::Build).map(drop)
         })
     }
 
-    fn add(&self, py: Python<'_>, call: &Call, items: Items) -> PyResult<Changed> {
-        let opened = self.0.clone();
+    /// Returns the notices.
+    fn add(
+        &self,
+        py: Python<'_>,
+        call: &Call,
+        items: Items,
+        ids: Option<Ids>,
+        replace: bool,
+    ) -> PyResult<Vec<String>> {
+        let shared = self.0.clone();
         call.run(py, move |context| {
-            items.with(opened.file.metric(), |data, notices| {
-                let index = index::Index::open(&opened.file)?.add(data, &context.control)?;
-                Self::changed(&index, notices.iter().chain(&opened.index.notice(data)))
+            items.with(shared.metric, |data, notices| {
+                let items = index::Items { data, ids: ids.as_ref().map(|ids| &*ids.0), replace };
+                let notice = shared.change(Some(items), &[], &context.control)?;
+                Ok(notices.iter().chain(&notice).map(spelt).collect())
             })
         })
     }
 
-    fn remove(&self, py: Python<'_>, call: &Call, ids: Vec<String>) -> PyResult<Changed> {
-        let opened = self.0.clone();
-        call.run(py, move |context| {
-            Self::changed(&index::Index::open(&opened.file)?.remove(&ids, &context.control)?, None)
-        })
+    fn remove(&self, py: Python<'_>, call: &Call, ids: Ids) -> PyResult<()> {
+        let shared = self.0.clone();
+        call.run(py, move |context| shared.change(None, &ids.0, &context.control).map(drop))
     }
 
+    /// Without `items`, the index's own are the queries.
     fn query<'py>(
         &self,
         py: Python<'py>,
         call: &Call,
-        items: Items,
-        k: Parsed<Option<usize>>,
-        radius: Parsed<Option<f64>>,
-    ) -> PyResult<(Report, Hits<'py>)> {
-        let (opened, query, is_single) =
-            (self.0.clone(), Query { k: k.0, radius: radius.0 }, items.is_single());
+        items: Option<Items>,
+        query: Parsed<Query>,
+        allow: Option<Ids>,
+    ) -> PyResult<Hits<'py>> {
+        let (shared, query, is_single) =
+            (self.0.clone(), query.0, items.as_ref().is_some_and(Items::is_single));
         let work = move |context: &mut Context| {
-            let found = items.with(opened.file.metric(), |data, notices| {
-                opened.index.check(&query)?;
-                let report = opened.index.execute(&opened.file, data, &query, context)?;
-                Ok(Report::from(report.with_notices(notices.iter().cloned())))
-            });
-            if is_single {
-                opened.is_quick.store(found.is_ok() && context.seconds().solve < QUICK, Ordering::Relaxed);
-            }
-            found
+            shared.read()?.index.check(&query)?;
+            let search = Search { queries: None, query, allow: allow.as_ref().map(|ids| &*ids.0) };
+            let Some(items) = &items else { return shared.search(&search, false, context) };
+            items.with(shared.metric, |data, notices| {
+                let (report, has_names) =
+                    shared.search(&Search { queries: Some(data), ..search }, is_single, context)?;
+                Ok((report.with_notices(notices.iter().cloned()), has_names))
+            })
         };
         let is_quick = is_single && self.0.is_quick.load(Ordering::Relaxed);
-        let report = if is_quick { call.run_briefly(py, work) } else { call.run(py, work) }?;
-        let found = report.body().expect("it is the report of a query");
-        hits(py, found, self.next_number().is_none()).map(|hits| (report, hits))
+        hits(py, if is_quick { call.run_briefly(py, work) } else { call.run(py, work) }?)
+    }
+
+    /// [`query`](Self::query) with no step that one vector of floats does not need. Anything else gives `None`.
+    #[allow(clippy::too_many_arguments)]
+    fn query_one<'py>(
+        &self,
+        py: Python<'py>,
+        vector: &Bound<'py, PyAny>,
+        k: &Bound<'py, PyAny>,
+        radius: &Bound<'py, PyAny>,
+        recall: &Bound<'py, PyAny>,
+        allow: Option<Ids>,
+        threads: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Hits<'py>>> {
+        let answer = || {
+            let query = Query {
+                k: k.extract().ok()?,
+                radius: radius.extract().ok()?,
+                recall: recall.extract().ok()?,
+            };
+            let stays = match threads.extract::<Option<u8>>().ok()? {
+                Some(threads @ (0 | 1)) => threads == 1,
+                _ => self.0.is_quick.load(Ordering::Relaxed),
+            };
+            if !stays || self.0.metric.takes_documents() {
+                return None;
+            }
+            match vector.extract::<Array<f32>>() {
+                Ok(singles) => self.answer_one(py, singles, query, allow),
+                Err(_) => self.answer_one(py, vector.extract::<Array<f64>>().ok()?, query, allow),
+            }
+        };
+        answer().map(|answer| hits(py, answer?)).transpose()
+    }
+
+    /// The id that a report spells so, as the index has it.
+    fn find(&self, py: Python<'_>, name: &str) -> PyResult<Option<Py<PyAny>>> {
+        let id = py.detach(|| self.0.read()?.index.find(&name.into())).map_err(raise)?;
+        id.map(|id| object_of(py, &id)).transpose()
     }
 
     fn info(&self, py: Python<'_>, call: &Call, check: bool) -> PyResult<Report> {
-        let opened = self.0.clone();
-        call.run(py, move |context| Ok(context.report(opened.index.info(&opened.file, check)?, None)))
+        let shared = self.0.clone();
+        call.run(py, move |context| {
+            let state = shared.read()?;
+            Ok(context.report(state.index.info(state.file.as_ref(), check)?, None))
+        })
     }
 
     #[getter]
     fn metric(&self) -> String {
-        self.0.file.metric().to_string()
+        self.0.metric.to_string()
     }
 
-    #[getter]
-    fn next_number(&self) -> Option<u64> {
-        self.0.file.next_number()
+    fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
+        py.detach(|| self.0.read().map(|state| state.index.items())).map_err(raise)
     }
 
-    fn __len__(&self) -> usize {
-        self.0.file.items()
-    }
-
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
-        (PyBytes::new(py, self.0.file.bytes()),)
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        let shared = self.0.clone();
+        let bytes =
+            Call::default().run(py, move |context| shared.compacted(&context.control)?.index.to_bytes())?;
+        Ok((PyBytes::new(py, &bytes),))
     }
 }

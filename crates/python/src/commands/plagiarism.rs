@@ -24,7 +24,7 @@ pub fn plagiarism(
     outputs: (Option<PathBuf>, Option<PathBuf>, Option<PathBuf>),
 ) -> PyResult<Report> {
     options.check().map_err(raise)?;
-    let archive = archive.map(Index::file);
+    let archive = archive.map(|archive| archive.file(py));
     let (submissions, sources, templates) = documents;
     let (output, html, student_pages) = outputs;
     call.run(py, move |context| {

@@ -13,7 +13,7 @@ use crate::store::{self, Builder, Ragged, Section, Store, ensure};
 use crate::vectors::error::stop_if_asked;
 use crate::vectors::points::{Point, Points};
 use crate::vectors::ranking::rank;
-use crate::vectors::{Metric, Result};
+use crate::vectors::{Metric, Result, Subset};
 use crate::{Neighbour, Wanted};
 
 /// Computing the exact distance to one item takes about as long as summing this many postings.
@@ -81,6 +81,7 @@ impl Postings {
         items: &Points<'_>,
         queries: &Points<'_>,
         wanted: &Wanted,
+        among: Option<&Subset>,
         control: &Control,
     ) -> Result<Vec<Vec<Neighbour>>> {
         let answer = |scores: &mut Scores, query: usize| {
@@ -88,7 +89,7 @@ impl Postings {
             let query = queries.get(query)?;
             let terms = self.terms(&query)?;
             let rounding = (terms.len() + 8) as f64 * f64::from(f32::EPSILON);
-            Ok(Search { items, common: &self.common, query, wanted, rounding, scores }.run(terms)?)
+            Ok(Search { items, common: &self.common, query, wanted, among, rounding, scores }.run(terms)?)
         };
         let scores = || Scores { sums: vec![0.0; items.count()], touched: Vec::new() };
         (0..queries.count()).into_par_iter().map_init(scores, answer).collect()
@@ -116,7 +117,7 @@ fn is_common(list: &[Posting], items: &Points<'_>) -> bool {
 /// Each item's cosine over the lists so far, in single precision. All are zero between queries.
 struct Scores {
     sums: Vec<f32>,
-    /// The items whose sum is not zero. One whose sum passed through zero comes twice.
+    /// The items that may be found and whose sum is not zero. One whose sum passed through zero comes twice.
     touched: Vec<u32>,
 }
 
@@ -125,6 +126,7 @@ struct Search<'a> {
     common: &'a Section<f32>,
     query: Point<'a>,
     wanted: &'a Wanted,
+    among: Option<&'a Subset>,
     /// The most that a sum differs from the exact one.
     rounding: f64,
     scores: &'a mut Scores,
@@ -163,7 +165,9 @@ impl Search<'_> {
         let Scores { sums, touched } = &mut *self.scores;
         let mut count = touched.len();
         touched.resize(count + list.len(), 0);
-        for posting in list {
+        for posting in
+            list.iter().filter(|posting| self.among.is_none_or(|among| among.contains(posting.item)))
+        {
             let Some(sum) = sums.get_mut(posting.item as usize) else { return ensure(false, "postings") };
             touched[count] = posting.item;
             count += usize::from(*sum == 0.0);
@@ -223,7 +227,8 @@ impl Search<'_> {
         for (item, &sum) in self.scores.sums.iter().enumerate() {
             // All such items tie at distance 1.
             let loses_tie = sum == 0.0 && best.is_full() && best.bound() <= 1.0;
-            if !loses_tie && 1.0 - f64::from(sum) - self.rounding <= best.bound() {
+            let is_findable = self.among.is_none_or(|among| among.contains(item as u32));
+            if is_findable && !loses_tie && 1.0 - f64::from(sum) - self.rounding <= best.bound() {
                 best.offer(item, Metric::Cosine.distance(&self.items.get(item)?, &self.query));
             }
         }

@@ -3,18 +3,29 @@
 //! Clipping to the grid's box moves no two points apart, and rounding moves each by a known amount. So the
 //! distance between bytes, less both roundings, is a lower bound on the true one. Cosine is Euclidean
 //! distance between unit vectors.
+//!
+//! An inner product is that of the bytes, and at most each rounding times the other's length more. Queries are scaled so
+//! that those lengths have a common bound, which lets each item's share be added to its score beforehand.
 
+use lp_core::distance::dot;
 use lp_core::simd::{MAX_SIGNED, vectorised};
 
+use super::tiles::Scanned;
 use crate::store;
 use crate::vectors::Metric;
-use crate::vectors::points::{Point, Points};
+use crate::vectors::points::Point;
 
 /// Items that the box is fitted to. Any box is right; one that holds most items rejects more.
 const FITTED_ITEMS: usize = 256;
 const TOP: f64 = u8::MAX as f64;
 /// Covers the rounding of exact distances, which may be summed in single precision.
 const ROUNDING: f64 = 1e-4;
+/// For an inner product, the most that the root mean square of a query's bytes is. More rounds the queries finer, and
+/// leaves more doubt from the items' rounding.
+const QUERY_SIZE: f64 = 20.0;
+/// An item whose initial score would be higher gets this one. That passes every floor, and no sum overflows.
+const HIGHEST_START: f64 = (3 << 29) as f64;
+const HIGHEST_FLOOR: f64 = ((1 << 30) - 1) as f64;
 
 pub struct Quantiser {
     metric: Metric,
@@ -30,12 +41,14 @@ pub struct Terms {
     slack: f64,
     /// The query's own part of the distance between bytes.
     constant: f64,
+    /// For an inner product, the score that adds 1 to it.
+    scale: f64,
 }
 
 impl Quantiser {
-    pub fn fit(items: &Points<'_>) -> store::Result<Self> {
+    pub fn fit(items: Scanned<'_>) -> store::Result<Self> {
         // The second most extreme values, so that one outlier does not coarsen the grid.
-        let mut ranges = vec![([f64::MAX; 2], [f64::MIN; 2]); items.dimension()];
+        let mut ranges = vec![([f64::MAX; 2], [f64::MIN; 2]); items.points.dimension()];
         for item in (0..items.count()).step_by(items.count().div_ceil(FITTED_ITEMS).max(1)) {
             let point = items.get(item)?;
             let shrink = point.shrink();
@@ -50,7 +63,7 @@ impl Quantiser {
         let side =
             ranges.clone().fold(1e-100, |side: f64, (low, high)| side.max(high - low).max(1e-7 * low.abs()));
         let lows = ranges.map(|(low, high)| low / 2.0 + high / 2.0 - side / 2.0).collect();
-        Ok(Self { metric: items.metric, lows, levels_per_unit: TOP / side })
+        Ok(Self { metric: items.points.metric, lows, levels_per_unit: TOP / side })
     }
 
     /// Writes an item's bytes, and returns its initial score.
@@ -66,14 +79,42 @@ impl Quantiser {
                 });
                 match self.metric {
                     Metric::L1 => -(bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>() / 2),
-                    _ => -(bytes.iter().map(|&byte| (i32::from(byte) - 128).pow(2)).sum::<i32>() / 4),
+                    Metric::Dot => self.doubt(point, bytes),
+                    _ => -(square(bytes) / 4),
                 }
             },
         )
     }
 
+    /// The most that rounding lowers an item's score for an inner product.
+    fn doubt(&self, point: &Point<'_>, bytes: &[u8]) -> i32 {
+        let (root, mut errors) = ((bytes.len() as f64).sqrt(), vec![0.0; bytes.len()]);
+        let (lows, scale) = (&self.lows[..bytes.len()], self.levels_per_unit);
+        point
+            .vector
+            .write(&mut errors, |column, value| (value - lows[column]) * scale - f64::from(bytes[column]));
+        let error = dot(&errors, &errors).sqrt() + ROUNDING * point.vector.length() * scale;
+        ((error * QUERY_SIZE + f64::from(square(bytes)).sqrt() / 2.0) * root + 1.0).min(HIGHEST_START) as i32
+    }
+
+    /// Writes a query's signed bytes for an inner product.
+    fn factors(&self, point: &Point<'_>, bytes: &mut [u8]) -> Terms {
+        let mut step = (point.vector.length() / (QUERY_SIZE * (bytes.len() as f64).sqrt())).max(1e-150);
+        point.vector.for_each(|_, value| step = step.max(value.abs() / f64::from(MAX_SIGNED)));
+        let (scale, mut constant) = (self.levels_per_unit / step, 0.0);
+        point.vector.for_each(|column, value| {
+            let factor = (value / step).round();
+            bytes[column] = factor as i8 as u8;
+            constant += 128.0 * factor - (self.lows[column] * self.levels_per_unit + 128.0) * (value / step);
+        });
+        Terms { slack: 0.0, constant, scale }
+    }
+
     /// Writes a query's bytes. For ℓ1 they are levels; otherwise, signed halves of the level less 128.
     pub fn query(&self, point: &Point<'_>, bytes: &mut [u8]) -> Terms {
+        if self.metric == Metric::Dot {
+            return self.factors(point, bytes);
+        }
         let (shrink, dimension) = (point.shrink(), bytes.len() as f64);
         let (mut error, mut constant) = (0.0, 0.0);
         point.vector.for_each(|column, value| {
@@ -95,15 +136,21 @@ impl Quantiser {
         } else {
             error.sqrt() + dimension.sqrt() / 2.0
         };
-        Terms { slack, constant }
+        Terms { slack, constant, scale: 0.0 }
     }
 
     /// An item within `bound` of the query scores above this.
     ///
     /// For ℓ1 the score is Σ min(x, q) − Σ x/2, and the distance between bytes is `constant − 2·score`.
+    /// For an inner product it is Σ x·s and the item's doubt.
     /// Otherwise it is Σ x·s − Σ (x − 128)²/4, and the squared distance is `constant − 4·score`.
     #[inline]
     pub fn floor(&self, terms: &Terms, bound: f64) -> i32 {
+        if self.metric == Metric::Dot {
+            // A distance is rounded when the product is taken from 1.
+            let product = 1.0 - bound - 4.0 * f64::EPSILON * (1.0 + bound.abs());
+            return (product * terms.scale + terms.constant - 2.0).min(HIGHEST_FLOOR) as i32;
+        }
         let length = if self.metric == Metric::Cosine { (2.0 * (bound + ROUNDING)).sqrt() } else { bound };
         let levels = (length * self.levels_per_unit + terms.slack) * (1.0 + ROUNDING);
         let least = match self.metric {
@@ -112,6 +159,12 @@ impl Quantiser {
         };
         (least - 2.0) as i32
     }
+}
+
+/// The squared distance from the box's centre, in levels.
+#[inline(always)]
+fn square(bytes: &[u8]) -> i32 {
+    bytes.iter().map(|&byte| (i32::from(byte) - 128).pow(2)).sum()
 }
 
 /// A coordinate's place in the box, from 0 to 255.

@@ -10,15 +10,15 @@ use rayon::prelude::*;
 
 use super::filter::{GROUP, Survivors, TILE, Words};
 use super::quantiser::{Quantiser, Terms};
-use super::tiles::{TileCache, Tiler, Tiles, items_of, tile_length, turns};
+use super::tiles::{Scanned, TileCache, Tiler, Tiles, items_of, tile_length, turns};
 use crate::neighbours::Best;
 use crate::vectors::error::stop_if_asked;
 use crate::vectors::points::{Point, Points};
-use crate::vectors::{Metric, Result};
+use crate::vectors::{Kind, Metric, Result, Subset};
 use crate::{Neighbour, Wanted, store};
 
 /// With fewer queries, quantising an item costs more than measuring it against each.
-const MIN_FILTERED_QUERIES: usize = 4;
+pub const MIN_FILTERED_QUERIES: usize = 4;
 /// With more dimensions the filter's sums could overflow.
 const MAX_FILTERED_DIMENSIONS: usize = 1 << 15;
 /// Queries that share one pass over the items. More share the quantising; fewer stay in cache.
@@ -26,15 +26,20 @@ const QUERIES_PER_PASS: usize = 2048;
 /// Pairs of a query's and an item's coordinates that are worth waking another thread for.
 const PAIRS_PER_STRIPE: usize = 1 << 21;
 
+/// The neighbours of each query among those `items` whose places are in `marks`, if there are any.
 pub fn search(
-    items: &Points<'_>,
+    items: Scanned<'_>,
+    marks: Option<&Subset>,
     tile_cache: &TileCache,
     queries: &Points<'_>,
     wanted: &Wanted,
     control: &Control,
 ) -> Result<Vec<Vec<Neighbour>>> {
-    let can_filter = items.count() > 2 * TILE && items.dimension() <= MAX_FILTERED_DIMENSIONS;
-    let kept = if can_filter { tile_cache.for_scan(items)? } else { None };
+    let Scanned { points, list } = items;
+    let can_filter = items.count() > 2 * TILE
+        && points.dimension() <= MAX_FILTERED_DIMENSIONS
+        && points.kind() != Kind::Sparse;
+    let kept = if can_filter && list.is_none() { tile_cache.for_scan(points)? } else { None };
     let needs_fit = can_filter && kept.is_none() && queries.count() >= MIN_FILTERED_QUERIES;
     let fitted = needs_fit.then(|| Quantiser::fit(items)).transpose()?;
     let quantiser = kept.map(|kept| &kept.quantiser).or(fitted.as_ref());
@@ -42,14 +47,14 @@ pub fn search(
     let queries: Vec<Point<'_>> =
         (0..queries.count()).map(|query| queries.get(query)).collect::<store::Result<_>>()?;
     let passes = queries.len().div_ceil(QUERIES_PER_PASS).max(1);
-    let pairs = queries.len().saturating_mul(items.count() * items.dimension());
+    let pairs = queries.len().saturating_mul(items.count() * points.dimension());
     // The answer is exact, so it does not depend on how the items are shared out.
     let stripes = (rayon::current_num_threads() / passes).min(pairs / PAIRS_PER_STRIPE).max(1);
     let pass = |queries: &[Point<'_>]| -> Result<Vec<Vec<Neighbour>>> {
         let stripe = |number: usize| {
             let [start, end] = [number, number + 1].map(|number| number * turns(items.count()) / stripes);
             let best = queries.iter().map(|_| Best::new(wanted)).collect();
-            let mut scan = Scan { items, queries, best, control };
+            let mut scan = Scan { items, marks, queries, best, control };
             match quantiser {
                 Some(quantiser) => scan.offer_survivors(start..end, quantiser, kept),
                 None => scan.offer_all(start..end),
@@ -68,25 +73,35 @@ pub fn search(
 }
 
 struct Scan<'a> {
-    items: &'a Points<'a>,
+    items: Scanned<'a>,
+    marks: Option<&'a Subset>,
     queries: &'a [Point<'a>],
     best: Vec<Best>,
     control: &'a Control,
 }
 
 impl Scan<'_> {
+    /// The bits of those places of a tile that hold an item to be found.
+    #[inline]
+    fn occupied(&self, places: &Range<usize>) -> u64 {
+        let all = u64::MAX.unbounded_shr((TILE - places.len()) as u32);
+        self.marks.map_or(all, |marks| all & marks.word(places.start / TILE))
+    }
+
     fn offer_all(&mut self, turns: Range<usize>) -> Result<()> {
-        let mut points = Vec::with_capacity(TILE);
-        for numbers in items_of(turns, self.items.count()) {
+        // The hardware follows neighbouring rows, and needs less warning of them.
+        let (mut points, ahead) = (Vec::with_capacity(TILE), if self.items.list.is_some() { 4 } else { 2 });
+        for numbers in items_of(turns, self.items.count()).filter(|numbers| !numbers.is_empty()) {
             stop_if_asked(self.control)?;
             points.clear();
-            for item in numbers.clone() {
-                points.push(self.items.get(item)?);
+            for place in set_bits(self.occupied(&numbers)).map(|bit| numbers.start + bit) {
+                points.push((self.items.item(place), self.items.get(place)?));
             }
-            for (place, point) in points.iter().enumerate() {
-                points.get(place + 2).inspect(|later| later.prefetch());
+            points.iter().take(ahead).for_each(|first| first.1.prefetch());
+            for (place, (item, point)) in points.iter().enumerate() {
+                points.get(place + ahead).inspect(|later| later.1.prefetch());
                 for (query, best) in self.queries.iter().zip(&mut self.best) {
-                    best.offer(numbers.start + place, self.items.metric.distance(point, query));
+                    best.offer(*item, self.items.points.metric.distance(point, query));
                 }
             }
         }
@@ -100,7 +115,8 @@ impl Scan<'_> {
         kept: Option<&Tiles>,
     ) -> Result<()> {
         let (mut filter, mut tiler) = (Filter::new(quantiser, self), Tiler::new(self.items, quantiser));
-        let mut buffer = vec![Words::zeroed(); if kept.is_some() { 0 } else { tile_length(self.items) }];
+        let mut buffer =
+            vec![Words::zeroed(); if kept.is_some() { 0 } else { tile_length(self.items.points) }];
         let turns = turns.clone().zip(items_of(turns, self.items.count()));
         for (turn, numbers) in turns.filter(|(_, numbers)| !numbers.is_empty()) {
             stop_if_asked(self.control)?;
@@ -127,7 +143,7 @@ struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     fn new(quantiser: &'a Quantiser, scan: &Scan<'_>) -> Self {
-        let (dimension, group_count) = (scan.items.dimension(), scan.queries.len().div_ceil(GROUP));
+        let (dimension, group_count) = (scan.items.points.dimension(), scan.queries.len().div_ceil(GROUP));
         let mut words = vec![0; dimension.div_ceil(4)];
         let mut groups = vec![[0; GROUP]; group_count * words.len()];
         let mut floors = vec![[i32::MAX; GROUP]; group_count];
@@ -149,12 +165,12 @@ impl<'a> Filter<'a> {
         numbers: Range<usize>,
         tile: &[Words],
     ) -> store::Result<()> {
-        let (Self { quantiser, terms, groups, floors, masks, points }, metric) = (self, scan.items.metric);
+        let (Self { quantiser, terms, groups, floors, masks, points }, metric) =
+            (self, scan.items.points.metric);
         let (takes_minima, is_single) = (metric == Metric::L1, scan.queries.len() == 1);
         Survivors { takes_minima, is_single, tile: &tile[1..], starts: &tile[0], groups, floors, masks }
             .dispatch();
-        let (masks, occupied) =
-            (&masks.as_flattened()[..scan.queries.len()], u64::MAX >> (TILE - numbers.len()));
+        let (masks, occupied) = (&masks.as_flattened()[..scan.queries.len()], scan.occupied(&numbers));
         let survivors = masks.iter().fold(0, |all, mask| all | mask) & occupied;
         if survivors == 0 {
             return Ok(());
@@ -166,7 +182,7 @@ impl<'a> Filter<'a> {
             let (query, best) = (&scan.queries[number], &mut scan.best[number]);
             for place in set_bits(mask & occupied) {
                 let point = points[place].as_ref().expect("every survivor was fetched");
-                best.offer(numbers.start + place, metric.distance(point, query));
+                best.offer(scan.items.item(numbers.start + place), metric.distance(point, query));
             }
             floors.as_flattened_mut()[number] = quantiser.floor(&terms[number], best.bound());
         }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::filter::{TILE, Words};
 use super::quantiser::Quantiser;
 use crate::store;
-use crate::vectors::points::Points;
+use crate::vectors::points::{Point, Points};
 
 /// Tiles are taken in this many interleaved rounds, so that bounds tighten early on sorted data too.
 const ROUNDS: usize = 16;
@@ -18,6 +18,31 @@ const ROUNDS: usize = 16;
 const FIRST_CACHED_SCAN: usize = 3;
 /// The most bytes of tiles that are kept. The vectors themselves may be in a file, and need no memory.
 const MAX_CACHED_BYTES: usize = 1 << 30;
+
+/// The items of a scan, by their places in it.
+#[derive(Clone, Copy)]
+pub struct Scanned<'a> {
+    pub points: &'a Points<'a>,
+    /// The item in each place, unless all are scanned.
+    pub list: Option<&'a [u32]>,
+}
+
+impl<'a> Scanned<'a> {
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.list.map_or(self.points.count(), <[u32]>::len)
+    }
+
+    #[inline(always)]
+    pub fn item(&self, place: usize) -> usize {
+        self.list.map_or(place, |list| list[place] as usize)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, place: usize) -> store::Result<Point<'a>> {
+        self.points.get(self.item(place))
+    }
+}
 
 /// The number of turns in a scan of so many items. Each turn takes one tile.
 pub fn turns(items: usize) -> usize {
@@ -35,22 +60,22 @@ pub fn items_of(turns: Range<usize>, items: usize) -> impl Iterator<Item = Range
 
 /// Makes tiles. A tile holds its items' initial scores, and then their bytes, four dimensions at a time.
 pub struct Tiler<'a> {
-    items: &'a Points<'a>,
+    items: Scanned<'a>,
     quantiser: &'a Quantiser,
     /// One vector's bytes, padded with zeros.
     words: Vec<i32>,
 }
 
 impl<'a> Tiler<'a> {
-    pub fn new(items: &'a Points<'a>, quantiser: &'a Quantiser) -> Self {
-        Self { items, quantiser, words: vec![0; tile_length(items) - 1] }
+    pub fn new(items: Scanned<'a>, quantiser: &'a Quantiser) -> Self {
+        Self { items, quantiser, words: vec![0; tile_length(items.points) - 1] }
     }
 
     pub fn fill(&mut self, numbers: Range<usize>, tile: &mut [Words]) -> store::Result<()> {
         let points = numbers.map(|item| self.items.get(item)).collect::<store::Result<Vec<_>>>()?;
         for (place, point) in points.iter().enumerate() {
             points.get(place + 2).inspect(|later| later.prefetch());
-            let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..self.items.dimension()];
+            let bytes = &mut bytemuck::cast_slice_mut(&mut self.words)[..self.items.points.dimension()];
             tile[0].0[place] = self.quantiser.item(point, bytes);
             tile[1..].iter_mut().zip(&self.words).for_each(|(words, &word)| words.0[place] = word);
         }
@@ -71,7 +96,9 @@ pub struct Tiles {
 
 impl Tiles {
     fn new(items: &Points<'_>) -> store::Result<Self> {
-        let (quantiser, length, turns) = (Quantiser::fit(items)?, tile_length(items), turns(items.count()));
+        let items = Scanned { points: items, list: None };
+        let (quantiser, length, turns) =
+            (Quantiser::fit(items)?, tile_length(items.points), turns(items.count()));
         let mut words = vec![Words::zeroed(); turns * length];
         let numbers: Vec<_> = items_of(0..turns, items.count()).collect();
         words.par_chunks_mut(length).zip(numbers).try_for_each_init(
