@@ -71,6 +71,13 @@ impl Source {
         open().map_err(|error| self.error(error))
     }
 
+    /// How a regular file is compressed, if it is.
+    pub(crate) fn compression(&self) -> Option<Compression> {
+        let mut head = Vec::new();
+        File::open(self.path()?).ok()?.take(SIGNATURE_BYTES).read_to_end(&mut head).ok()?;
+        Compression::of(&head, self.path())
+    }
+
     /// The data files in order, if this is a folder.
     pub(crate) fn files(&self) -> Result<Option<Vec<Self>>> {
         let Some(folder) = self.path().filter(|path| path.is_dir()) else { return Ok(None) };

@@ -28,7 +28,7 @@ mod names;
 pub mod options;
 mod output;
 mod parquet_file;
-pub mod parts;
+mod parts;
 mod scanner;
 mod spelling;
 pub mod submissions;

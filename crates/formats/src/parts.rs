@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::compression::extension;
 use crate::{Error, Result};
@@ -28,7 +28,7 @@ const DESCRIPTIONS: &[&str] = &["readme", "license", "licence", "copying", "noti
 const PROSE_ENDINGS: &[&str] = &["", "md", "txt", "rst", "cff"];
 
 /// Whether the file or folder is a program's marker or a checksum, and so never data.
-pub fn is_marker(path: &Path) -> bool {
+fn is_marker(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     MARKERS.contains(&&*name)
         || MARKER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
@@ -37,21 +37,30 @@ pub fn is_marker(path: &Path) -> bool {
 }
 
 /// Whether the file describes the data set that it lies in. Among files that are each a document, it is one too.
-pub fn is_description(path: &Path) -> bool {
+pub(crate) fn is_description(path: &Path) -> bool {
     is_prose_called(path, DESCRIPTIONS)
 }
 
-/// The parts in a folder and its subfolders, in the order of their names: all but hidden files and bookkeeping.
-pub fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+/// The files in a folder and its subfolders, in the order of their names. What is hidden or a [marker](is_marker) goes
+/// to `pass_over` instead.
+pub(crate) fn walk(
+    folder: &Path,
+    mut pass_over: impl FnMut(&Path),
+) -> Result<impl Iterator<Item = walkdir::Result<DirEntry>>> {
     refuse_stale_parts(folder)?;
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
-    let mut parts = Vec::new();
-    for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_marker(entry.path())) {
-        let entry = entry.map_err(|error| Error::new(folder.display(), error))?;
-        if !entry.file_type().is_dir() {
-            parts.push(entry.into_path());
-        }
-    }
+    let entries = walk.filter_entry(move |entry| {
+        let other = Some(entry.path()).filter(|path| is_hidden(path) || is_marker(path));
+        other.map(&mut pass_over).is_none()
+    });
+    Ok(entries.filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir())))
+}
+
+/// The parts in a folder: its [files](walk), without those that describe it.
+pub(crate) fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    let parts: walkdir::Result<Vec<_>> =
+        walk(folder, |_| {})?.map(|entry| entry.map(DirEntry::into_path)).collect();
+    let mut parts = parts.map_err(|error| Error::new(folder.display(), error))?;
     // Beside `login.txt`, `license.txt` is one more part. `LICENSE.txt` and any README are not.
     let endings: HashSet<String> =
         parts.iter().filter(|path| !is_description(path)).map(|path| extension(path).0).collect();
@@ -64,7 +73,7 @@ pub fn of_folder(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Fails for a Delta Lake table that was not only appended to. Its folder keeps the files of replaced and deleted rows.
-pub(crate) fn refuse_stale_parts(folder: &Path) -> Result<()> {
+fn refuse_stale_parts(folder: &Path) -> Result<()> {
     const FIRST_COMMIT: &str = "00000000000000000000.json";
     let log = folder.join("_delta_log");
     let Ok(entries) = std::fs::read_dir(&log) else { return Ok(()) };

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Entries, Format, Instance, Kind, Names, Options, cells, csv, graph, or_library, sets};
+use crate::compression::extension;
 use crate::delimited::{Dialect, SAMPLE_ROWS, Table, is_number};
 use crate::scanner::Scanner;
 use crate::{Error, Result, excerpt, kinds, matrix, message};
@@ -17,7 +18,7 @@ pub(super) enum Found {
 }
 
 pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
-    let scanner = Scanner::new(file, text);
+    let (scanner, (ending, _)) = (Scanner::new(file, text), extension(file.as_ref()));
     let lines = sample(scanner.clone());
     let Some(&first) = lines.first() else { return Err(Error::new(file, "the file is empty")) };
     kinds::refuse_textual(file, text)?;
@@ -27,13 +28,13 @@ pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
         |dialect| Table::open(file, text, dialect, SAMPLE_ROWS).map_or(Vec::new(), |table| table.sample);
     let format = if matrix::Format::of(text) == matrix::Format::Mtx {
         Format::Mtx
-    } else if kinds::is_json(text) || has_extension(file, &[".json"]) {
+    } else if kinds::is_json(text) || ending == "json" {
         Format::Json
     } else if let Some(word) = graph::problem_word(scanner.clone()) {
         let cause =
             || message!("the header names the problem {}, not hs, ds or edge; give <format>", excerpt(word));
         graph::format_of(word).ok_or_else(|| Error::new(file, cause()))?
-    } else if has_extension(file, &[".gmt"]) || cells::is_gmt(&lines) {
+    } else if ending == "gmt" || cells::is_gmt(&lines) {
         Format::Gmt
     } else if 2 * lines.iter().filter(|line| sets::has_name(line)).count() > lines.len()
         && !has_header(&lines)
@@ -45,7 +46,7 @@ pub(super) fn detect(file: &str, text: &[u8]) -> Result<Found> {
             "<format=grid> chooses rows to cover the columns, and with <hitting_set> columns to cover the rows"
         );
         return Err(Error::new(file, message!("{}; {}", cause, advice)));
-    } else if has_extension(file, &[".csv", ".tsv"]) || is_table(file, &lines)? {
+    } else if matches!(&*ending, "csv" | "tsv") || is_table(file, &lines)? {
         if cells::are_baskets(&first_rows(cells::dialect_of(text))) { Format::Baskets } else { Format::Csv }
     } else if is_all_numbers && words.len() == 2 {
         return read_or_library(&scanner, &lines)
@@ -127,13 +128,6 @@ fn sample<'a>(mut scanner: Scanner<'a>) -> Vec<&'a [u8]> {
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-}
-
-fn has_extension(file: &str, extensions: &[&str]) -> bool {
-    let name = file.to_lowercase();
-    let name =
-        [".gz", ".zst", ".xz", ".bz2"].iter().fold(&name[..], |name, ending| name.trim_end_matches(ending));
-    extensions.iter().any(|extension| name.ends_with(extension))
 }
 
 fn has_header(lines: &[&[u8]]) -> bool {

@@ -5,10 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use walkdir::WalkDir;
-
 use super::{Format, Options};
-use crate::compression::{Compression, SIGNATURE_BYTES, extension};
+use crate::compression::extension;
 use crate::{Encoding, Error, Message, Result, Source, message, parts};
 
 /// Files of documents, in the order in which they are read.
@@ -36,7 +34,7 @@ pub(super) struct Input {
 
 impl Corpus {
     /// Lists files, folders and `-`. A folder is read in the order of its names, without its hidden files and
-    /// [bookkeeping](parts).
+    /// the bookkeeping of a data set.
     pub fn open(paths: &[PathBuf], options: &Options) -> Result<Self> {
         Self::list(paths, options, usize::MAX)
     }
@@ -91,20 +89,9 @@ impl Corpus {
     }
 
     fn add_folder(&mut self, folder: &Path, description_depth: usize) -> Result<()> {
-        parts::refuse_stale_parts(folder)?;
-        let (mut hidden, mut bookkeeping, start) = (Vec::new(), Vec::new(), self.inputs.len());
-        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
-        for entry in walk.filter_entry(|entry| {
-            let list = match entry.path() {
-                path if parts::is_hidden(path) => &mut hidden,
-                path if parts::is_marker(path) => &mut bookkeeping,
-                _ => return true,
-            };
-            list.push(entry.path().to_owned());
-            false
-        }) {
+        let (mut passed_over, start) = (Vec::new(), self.inputs.len());
+        for entry in parts::walk(folder, |path| passed_over.push(path.to_owned()))? {
             match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) => self.inputs.push(Input::new(
                     Source::new(entry.path()),
                     entry.depth(),
@@ -117,6 +104,8 @@ impl Corpus {
                 },
             }
         }
+        let (hidden, mut bookkeeping): (Vec<_>, _) =
+            passed_over.into_iter().partition(|path| parts::is_hidden(path));
         let is_description = |input: &Input| {
             input.depth <= description_depth && input.source.path().is_some_and(parts::is_description)
         };
@@ -173,13 +162,6 @@ impl Input {
     /// A workbook is read as the CSV of its sheet.
     pub fn is_workbook(&self) -> bool {
         self.extension().0 == "xlsx"
-    }
-
-    /// That of a regular file.
-    pub fn compression(&self) -> Option<Compression> {
-        let (path, mut head) = (self.source.path()?, Vec::new());
-        File::open(path).ok()?.take(SIGNATURE_BYTES).read_to_end(&mut head).ok()?;
-        Compression::of(&head, Some(path))
     }
 
     /// The extension in lower case, under that of any compression, and whether there was such a one.

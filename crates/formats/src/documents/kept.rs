@@ -156,7 +156,8 @@ impl Corpus {
                         _ if control.is_cancelled() => {}
                         Ok(reader) if !matches!(reader.layout, Layout::Whole) => {
                             let file = folder.create(&name).map_err(failed)?;
-                            let output = Output::part(&path.join(&name), file, input.compression(), threads)?;
+                            let output =
+                                Output::part(&path.join(&name), file, input.source.compression(), threads)?;
                             let mut sink = Sink::new(output, &reader.layout, Vec::new())?;
                             if sink.append(reader, &keeps, &goes_on)? {
                                 sink.finish()?;

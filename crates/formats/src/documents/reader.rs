@@ -240,12 +240,10 @@ impl Bytes {
 
     /// The file itself, or a copy if it is compressed or a pipe.
     fn seekable(&mut self, input: &Input, temporary: &Path) -> Result<File> {
-        if let Some(path) = input.source.path().filter(|_| input.stamp.is_some()) {
-            let (mut file, mut magic) =
-                (File::open(path).map_err(|error| input.source.error(error))?, [0; 4]);
-            if file.read_exact(&mut magic).is_ok() && self.pending.starts_with(&magic) {
-                return Ok(file);
-            }
+        if let Some(path) =
+            input.source.path().filter(|_| input.stamp.is_some() && input.source.compression().is_none())
+        {
+            return File::open(path).map_err(|error| input.source.error(error));
         }
         temporary_copy(&input.source, Cursor::new(take(&mut self.pending)).chain(&mut self.stream), temporary)
     }

@@ -53,7 +53,7 @@ impl Blocks {
         let (mut stream, mut head) = (source.stream()?, Vec::new());
         read_up_to(&file, &mut stream, BLOCK_BYTES, &mut head)?;
         let format = options.format_of(&head);
-        let seekable = source.path().filter(|path| path.is_file() && is_uncompressed(path, &head));
+        let seekable = source.path().filter(|path| path.is_file() && source.compression().is_none());
         let in_row_order = match format {
             _ if needs_all => false,
             Format::Csv => crate::kinds::refuse_binary(&file, &head).map(|()| true)?,
@@ -131,11 +131,6 @@ impl Iterator for Blocks {
 
 fn read_up_to(file: &str, stream: &mut dyn Read, bytes: usize, buffer: &mut Vec<u8>) -> Result<usize> {
     stream.take(bytes as u64).read_to_end(buffer).map_err(|error| Error::new(file, error))
-}
-
-fn is_uncompressed(path: &std::path::Path, head: &[u8]) -> bool {
-    let mut stored = [0; 4];
-    File::open(path).and_then(|mut file| file.read_exact(&mut stored)).is_ok() && head.starts_with(&stored)
 }
 
 fn starts_in_row_order(file: &str, head: &[u8]) -> bool {
