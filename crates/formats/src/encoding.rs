@@ -27,7 +27,7 @@ thread_local! {
 /// assert!(content.text().unwrap_err().to_string().contains("--encoding"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Encoding(Option<&'static encoding_rs::Encoding>);
 
 impl Encoding {
@@ -56,7 +56,8 @@ impl Encoding {
         self.0.is_none()
     }
 
-    fn name(self) -> &'static str {
+    /// Its name in the standard.
+    pub fn name(self) -> &'static str {
         self.0.unwrap_or(encoding_rs::UTF_8).name()
     }
 
@@ -80,12 +81,6 @@ impl Encoding {
     /// The cause for bytes that are not in this encoding.
     pub(crate) fn mismatch(self) -> Message {
         message!("this is not {} text; name its encoding with <encoding>, such as windows-1252", self.name())
-    }
-}
-
-impl Default for Encoding {
-    fn default() -> Self {
-        Self::UTF_8
     }
 }
 

@@ -11,7 +11,8 @@ const OUT_OF_MEMORY: &str = "out of memory";
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a file could not be read or written, and where.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", self.message().with_flags())]
 pub struct Error {
     /// The file, as the user named it.
     pub file: String,
@@ -25,6 +26,13 @@ impl Error {
     /// A fault of the whole file.
     pub fn new(file: impl fmt::Display, cause: impl Into<Message>) -> Self {
         Self { file: file.to_string(), line: None, cause: cause.into() }
+    }
+
+    /// A fault in the syntax of a JSON file.
+    pub(crate) fn not_json(file: &str, error: &serde_json::Error) -> Self {
+        let text = error.to_string();
+        let cause = text.split(" at line ").next().unwrap_or_default();
+        Self::new(file, format!("not JSON: {cause}")).on_line(error.line() as u64)
     }
 
     /// The system's refusal of the memory that the file's numbers need.
@@ -62,14 +70,6 @@ impl Error {
         self.on_line(memchr::memchr_iter(line_break, &text[..offset.min(text.len())]).count() as u64 + 1)
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message().with_flags())
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<Error> for std::io::Error {
     fn from(error: Error) -> Self {

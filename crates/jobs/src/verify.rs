@@ -85,8 +85,7 @@ pub fn run_on(report: &Content, input: Input<'_>) -> Result<Verdict> {
     let encoding = encoding_of(report)?;
     let mut verdict = encoding.scope(|| check(command, report, input))?;
     if !encoding.is_utf8() {
-        let name = serde_json::to_value(encoding).unwrap_or_default();
-        verdict.problem += &format!(", encoding {}", name.as_str().unwrap_or_default());
+        verdict.problem += &format!(", encoding {}", encoding.name());
     }
     Ok(verdict)
 }

@@ -54,11 +54,7 @@ struct Reader<'a> {
 }
 
 pub(super) fn read(file: &str, text: &[u8], is_hitting_set: bool) -> Result<Instance> {
-    let whole: &RawValue = serde_json::from_slice(text).map_err(|error| {
-        let cause = error.to_string();
-        let cause = cause.split(" at line ").next().unwrap_or_default();
-        Error::new(file, format!("not JSON: {cause}")).on_line(error.line() as u64)
-    })?;
+    let whole: &RawValue = serde_json::from_slice(text).map_err(|error| Error::not_json(file, &error))?;
     let mut reader = Reader { file, text, is_hitting_set, ..Reader::default() };
     let members = if whole.get().starts_with('{') { reader.members(whole)? } else { Vec::new() };
     // A set that is itself called "sets" lists plain elements.

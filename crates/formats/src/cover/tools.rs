@@ -8,30 +8,26 @@ use crate::{Content, Result};
 /// The instance, if the file has one of these formats or `options` names one.
 pub(super) fn read(content: &Content, options: &Options) -> Result<Option<Instance>> {
     let (file, is_hitting_set) = (content.name(), options.hitting_set);
-    let format = options.format.or(coverage_py::is_database(content.bytes()).then_some(Format::Coverage));
-    let with_format = |format, instance| Some(Instance { format: Some(format), ..instance });
-    if let Some(files) = content.files() {
-        return Ok(with_format(Format::Folder, folder::read(content, files, is_hitting_set)?));
-    }
-    match format {
-        Some(Format::Coverage) => {
-            return Ok(with_format(Format::Coverage, coverage_py::read(content, is_hitting_set)?));
-        }
-        Some(Format::Folder) => return Err(content.error("it is no folder")),
-        None | Some(Format::Lcov | Format::Mps | Format::Lp) => {}
-        Some(_) => return Ok(None),
-    }
-    let Some(format) = format.or_else(|| recognise(content)) else { return Ok(None) };
-    let text = content.text()?;
-    let instance = match format {
-        Format::Lcov => lcov::read(file, text.as_bytes(), is_hitting_set),
-        Format::Mps => mps::read(file, text.as_bytes()),
-        _ => lp::read(file, text.as_bytes()),
+    let format = if content.files().is_some() {
+        Some(Format::Folder)
+    } else {
+        options.format.or_else(|| recognise(content))
     };
-    Ok(with_format(format, instance?))
+    let instance = match format {
+        Some(Format::Folder) => folder::read(content, is_hitting_set),
+        Some(Format::Coverage) => coverage_py::read(content, is_hitting_set),
+        Some(Format::Lcov) => lcov::read(file, content.text()?.as_bytes(), is_hitting_set),
+        Some(Format::Mps) => mps::read(file, content.text()?.as_bytes()),
+        Some(Format::Lp) => lp::read(file, content.text()?.as_bytes()),
+        _ => return Ok(None),
+    };
+    Ok(Some(Instance { format, ..instance? }))
 }
 
 fn recognise(content: &Content) -> Option<Format> {
+    if coverage_py::is_database(content.bytes()) {
+        return Some(Format::Coverage);
+    }
     let text = content.text().ok()?;
     let tests = [
         (lcov::is_tracefile as fn(&[u8]) -> bool, Format::Lcov),

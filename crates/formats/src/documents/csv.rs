@@ -77,8 +77,7 @@ impl Table {
     /// Shows each row that is not empty to `visit`, with its line.
     pub fn each_row(&self, block: &Block<'_>, mut visit: impl FnMut(u64, &Row<'_>)) -> Result<()> {
         let file = block.input.source.to_string();
-        let in_file =
-            |error: Error| Error { line: error.line.map(|line| line + block.first_line - 1), ..error };
+        let in_file = |error: Error| error.after_lines(block.first_line - 1);
         let mut rows = self.dialect.rows(&file, &block.bytes, 0..block.bytes.len());
         let (mut line, mut counted) = (block.first_line, 0);
         while let Some(row) = rows.read().map_err(in_file)? {

@@ -244,7 +244,9 @@ fn parquet_keeps_every_column_also_when_it_is_compressed() {
     let (folder, rows) = (tempfile::tempdir().unwrap(), table(vec![1, 2, 3], vec!["a", "b", "c"]));
     for name in ["in.parquet", "in.parquet.gz"] {
         let (input, target) = ([folder.path().join(name)], folder.path().join("kept.parquet"));
-        let mut writer = parquet_file::writer(Output::create(&input[0]).unwrap(), rows.schema()).unwrap();
+        let mut writer =
+            ::parquet::arrow::ArrowWriter::try_new(Output::create(&input[0]).unwrap(), rows.schema(), None)
+                .unwrap();
         writer.write(&rows).unwrap();
         writer.into_inner().unwrap().finish().unwrap();
         copy_alternate(&input, &target).unwrap();

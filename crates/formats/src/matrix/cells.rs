@@ -71,7 +71,7 @@ pub(super) fn widths(column: &dyn Array) -> impl Iterator<Item = usize> {
     };
     let mut valid = (0..column.len()).filter(|&row| column.is_valid(row));
     let holds_vectors = match column.data_type() {
-        text if is_text(text) => valid.next().and_then(width_at) > Some(1),
+        text if text.is_string() => valid.next().and_then(width_at) > Some(1),
         other => is_list(other) || matches!(other, DataType::Struct(_)),
     };
     (0..if holds_vectors { column.len() } else { 0 }).filter_map(width_at).filter(|&width| width > 0)
@@ -94,10 +94,10 @@ pub(super) fn sparse_vector(column: &dyn Array, row: usize) -> Option<(usize, Ve
 /// Appends the numbers of a list, of a vector of MLlib, or of a text such as `[1, 2]`.
 pub(super) fn append_vector(column: &dyn Array, row: usize, out: &mut Vec<f64>) -> Option<()> {
     if let Some(list) = list_at(column, row) {
-        return (!is_text(entry_type(list.data_type()))).then(|| append(&list, out))?;
+        return (!entry_type(list.data_type()).is_string()).then(|| append(&list, out))?;
     }
     let Some(parts) = column.as_struct_opt().filter(|_| column.is_valid(row)) else {
-        return parse_list(is_text(column.data_type()).then(|| cell_text(column, row))??.as_bytes(), out);
+        return parse_list(column.data_type().is_string().then(|| cell_text(column, row))??.as_bytes(), out);
     };
     let Some((size, indices, values)) = sparse_vector(column, row) else {
         let is_dense = parts.column_by_name("size")?.is_null(row);
@@ -107,10 +107,6 @@ pub(super) fn append_vector(column: &dyn Array, row: usize, out: &mut Vec<f64>) 
     out.resize(start + size, 0.0);
     indices.into_iter().zip(values).for_each(|(index, value)| out[start + index as usize] = value);
     Some(())
-}
-
-fn is_text(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
 }
 
 /// Appends an array's numbers, with NaN for each null. Gives `None` for an array of anything else.
@@ -148,7 +144,7 @@ pub(super) fn append(array: &dyn Array, out: &mut Vec<f64>) -> Option<()> {
         ref nested if is_list(nested) => {
             return (0..array.len()).try_for_each(|row| append(&list_at(array, row)?, out));
         }
-        ref text if is_text(text) => {
+        ref text if text.is_string() => {
             for cell in (0..array.len()).map(|row| cell_text(array, row).unwrap_or_default()) {
                 let cell = cell.trim().as_bytes();
                 out.push(

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use lp_core::Matrix;
 
 use super::{Options, Table};
 use crate::delimited::is_id_name;
@@ -132,13 +133,33 @@ impl Choice {
         Ok(Self { matrix, side, row_names, notices: notices.collect() })
     }
 
-    /// The names of the matrix's columns, if each chosen column has this many numbers.
-    pub(super) fn column_names(&self, names: &[String], widths: &[usize]) -> Vec<String> {
-        let of_column = |(&place, &width): (&usize, &usize)| {
-            let name = &names[place];
-            (0..width).map(move |entry| if width == 1 { name.clone() } else { format!("{name}[{entry}]") })
+    /// The columns that are read as text: any that names the rows, and then each side column.
+    pub(super) fn text_columns(&self) -> Vec<usize> {
+        self.row_names.iter().chain(&self.side).copied().collect()
+    }
+
+    /// The table of a matrix and the cells of the [`text_columns`](Self::text_columns). Each chosen column has given the
+    /// matrix as many numbers as its width.
+    pub(super) fn table(
+        &self,
+        matrix: Matrix<'static>,
+        mut texts: Vec<Vec<String>>,
+        names: Option<&[String]>,
+        widths: &[usize],
+    ) -> Table<'static> {
+        let spread = |name: &String, width: usize| match width {
+            1 => vec![name.clone()],
+            _ => (0..width).map(|entry| format!("{name}[{entry}]")).collect(),
         };
-        self.matrix.iter().zip(widths).flat_map(of_column).collect()
+        let chosen = self.matrix.iter().zip(widths);
+        Table {
+            row_names: self.row_names.map(|_| texts.remove(0)),
+            column_names: names
+                .map(|names| chosen.flat_map(|(&place, &width)| spread(&names[place], width)).collect()),
+            side_columns: texts,
+            notices: self.notices.clone(),
+            ..matrix.into()
+        }
     }
 }
 

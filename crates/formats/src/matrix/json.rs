@@ -33,11 +33,7 @@ pub(super) fn has_start(text: &str) -> bool {
 
 /// The records, and whether they stand in an array.
 fn records<'a>(file: &str, text: &'a str) -> Result<(Vec<&'a RawValue>, bool)> {
-    let fault = |error: serde_json::Error| {
-        let cause = error.to_string();
-        Error::new(file, format!("not JSON: {}", cause.split(" at line ").next().unwrap_or_default()))
-            .on_line(error.line() as u64)
-    };
+    let fault = |error| Error::not_json(file, &error);
     let values: Vec<&RawValue> = serde_json::Deserializer::from_str(text)
         .into_iter()
         .collect::<serde_json::Result<_>>()

@@ -198,7 +198,7 @@ impl Reader {
         &mut self,
         mut take: impl FnMut(&Self, &RecordBatch) -> Result<bool>,
     ) -> Result<Vec<Vec<String>>> {
-        let places: Vec<usize> = self.choice.row_names.iter().chain(&self.choice.side).copied().collect();
+        let places = self.choice.text_columns();
         let mut texts = vec![Vec::new(); places.len()];
         while let Some(batch) =
             self.pending.take().map_or_else(|| self.batches.next(&self.file), |first| Ok(Some(first)))?
@@ -220,17 +220,11 @@ impl Reader {
     fn table(
         &self,
         matrix: std::result::Result<Matrix<'static>, lp_core::ShapeError>,
-        mut texts: Vec<Vec<String>>,
+        texts: Vec<Vec<String>>,
     ) -> Result<Table<'static>> {
         let widths = Vec::from_iter(self.widths.iter().map(|width| width.unwrap_or(1)));
-        let row_names = self.choice.row_names.map(|_| texts.remove(0));
-        Ok(Table {
-            row_names,
-            column_names: Some(self.choice.column_names(&self.names, &widths)),
-            side_columns: texts,
-            notices: self.choice.notices.clone(),
-            ..matrix.map_err(|error| Error::new(&self.file, error))?.into()
-        })
+        let matrix = matrix.map_err(|error| Error::new(&self.file, error))?;
+        Ok(self.choice.table(matrix, texts, Some(&self.names), &widths))
     }
 
     fn copy_numbers<T: Element>(

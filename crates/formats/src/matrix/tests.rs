@@ -41,7 +41,7 @@ fn parquet_file() -> Vec<u8> {
         ("vector", Arc::new(ListArray::from_iter_primitive::<Float32Type, _, _>(lists))),
     ])
     .unwrap();
-    let mut writer = parquet_file::writer(Vec::new(), batch.schema()).unwrap();
+    let mut writer = ::parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
     writer.write(&batch).unwrap();
     writer.into_inner().unwrap()
 }

@@ -43,11 +43,3 @@ pub(crate) fn open<T: ChunkReader + 'static>(
     let source = Arc::into_inner(source).expect("the check keeps no reader of pages");
     Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(source, footer))
 }
-
-#[cfg(test)]
-pub(crate) fn writer<W: std::io::Write + Send>(
-    out: W,
-    schema: arrow_schema::SchemaRef,
-) -> parquet::errors::Result<parquet::arrow::ArrowWriter<W>> {
-    parquet::arrow::ArrowWriter::try_new(out, schema, None)
-}

@@ -12,7 +12,8 @@ use crate::{Content, Result};
 
 /// A set goes by its file's path in the folder. Its elements are the file's lines, or what a tracefile of lcov
 /// has reached.
-pub fn read(folder: &Content, files: &[Content], is_hitting_set: bool) -> Result<Instance> {
+pub fn read(folder: &Content, is_hitting_set: bool) -> Result<Instance> {
+    let files = folder.files().ok_or_else(|| folder.error("it is no folder"))?;
     let (mut sets, mut elements, mut members) = (Vec::new(), Interner::default(), Lists::default());
     let (mut has_one_line_each, mut has_blank) = (true, false);
     for content in files {

@@ -5,7 +5,7 @@ mod layout;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use lp_core::{Dense, Matrix};
+use lp_core::Dense;
 use rayon::prelude::*;
 
 pub(super) use self::layout::Layout;
@@ -25,8 +25,7 @@ struct Piece {
 impl Layout {
     /// The records of `text` from `start` on.
     pub(super) fn read(&self, file: &str, text: &[u8], start: usize) -> Result<Table<'static>> {
-        let choice = &self.choice;
-        let text_places: Vec<usize> = choice.row_names.iter().chain(&choice.side).copied().collect();
+        let text_places = self.choice.text_columns();
         let pieces: Vec<Result<Piece>> = pieces(text, start)
             .into_par_iter()
             .map(|span| self.read_piece(file, text, span, &text_places))
@@ -41,13 +40,7 @@ impl Layout {
         }
         let columns = self.widths.iter().sum::<usize>();
         let matrix = Dense::new(size / columns, columns, values).map_err(|error| Error::new(file, error))?;
-        Ok(Table {
-            row_names: choice.row_names.map(|_| texts.remove(0)),
-            column_names: self.names.as_ref().map(|names| choice.column_names(names, &self.widths)),
-            side_columns: texts,
-            notices: choice.notices.clone(),
-            ..Matrix::from(matrix).into()
-        })
+        Ok(self.choice.table(matrix.into(), texts, self.names.as_deref(), &self.widths))
     }
 
     fn read_piece(
