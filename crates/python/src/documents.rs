@@ -1,8 +1,8 @@
 //! Documents in memory or in files, as `nearopt._documents.Documents` holds them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use formats::documents::{Corpus, Document, Options};
+use formats::documents::{Document, Options};
 use jobs::plagiarism::TextList;
 use jobs::{Error, Result};
 use pyo3::prelude::*;
@@ -72,12 +72,6 @@ impl TextList for Named {
             (None, None) => place.to_string(),
         }
     }
-}
-
-/// Fails if the output is one of the files that the inputs name.
-pub fn refuse_overwrite(inputs: &[PathBuf], output: Option<&Path>) -> Result<()> {
-    let Some(path) = output else { return Ok(()) };
-    Ok(formats::refuse_overwrite(Corpus::open(inputs, &Options::default())?.files(), [path])?)
 }
 
 impl Documents {

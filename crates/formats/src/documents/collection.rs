@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use foldhash::HashSet;
-
 use super::{Corpus, Entry, Format, Options, Pace, Unreadable};
-use crate::{Error, Message, Result, excerpt, message};
+use crate::{Error, Message, Result};
 
 /// A text with its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,14 +25,11 @@ pub struct Collection {
     pub formats: Vec<Format>,
     /// What was passed over.
     pub notices: Vec<Message>,
-    /// The paths that were asked for, for messages.
-    origin: String,
 }
 
 /// Reads files, folders and `-` on all threads.
 pub fn read(paths: &[PathBuf], options: &Options) -> Result<Collection> {
-    let names: Vec<_> = paths.iter().map(|path| crate::Source::new(path).to_string()).collect();
-    let mut all = Collection { origin: names.join(", "), ..Collection::default() };
+    let mut all = Collection::default();
     let own = |entry: Entry<'_>, batch: &mut Collection| match entry {
         Ok(record) => batch.documents.push(Document { id: record.id.into(), text: record.text.into() }),
         Err(unreadable) => batch.unreadable.push(unreadable),
@@ -55,16 +50,5 @@ impl Collection {
             Some(unreadable) => Err(unreadable.error.clone()),
             None => Ok(self),
         }
-    }
-
-    /// Fails if two documents have the same id.
-    pub fn require_unique_ids(&self) -> Result<()> {
-        let mut seen = HashSet::default();
-        let Some(repeat) = self.documents.iter().find(|document| !seen.insert(&document.id)) else {
-            return Ok(());
-        };
-        let cause =
-            message!("the id {} is repeated; name a unique field with <id_field>", excerpt(&repeat.id));
-        Err(Error::new(&self.origin, cause))
     }
 }

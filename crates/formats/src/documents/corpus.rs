@@ -170,6 +170,14 @@ impl Input {
     }
 }
 
+/// Fails if one of the `outputs` would replace a file that is at or under one of the `paths`, or another output.
+pub fn refuse_overwrite<'a>(paths: &[PathBuf], outputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    match Vec::from_iter(outputs) {
+        outputs if outputs.is_empty() => Ok(()),
+        outputs => crate::refuse_overwrite(Corpus::open(paths, &Options::default())?.files(), outputs),
+    }
+}
+
 pub(super) fn temporary_copy(source: &Source, mut stream: impl Read, folder: &Path) -> Result<File> {
     tempfile::tempfile_in(folder)
         .and_then(|mut copy| io::copy(&mut stream, &mut copy).and_then(|_| rewound(copy)))

@@ -32,7 +32,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use collection::{Collection, Document, read};
-pub use corpus::Corpus;
+pub use corpus::{Corpus, refuse_overwrite};
 pub use kept::Destination;
 pub use reader::detect;
 pub use scan::{Pace, Scanned};
@@ -121,6 +121,6 @@ pub struct Unreadable {
 /// What stands at one place in a corpus.
 pub type Entry<'a> = Result<Record<'a>, Unreadable>;
 
-fn too_long() -> String {
+pub(crate) fn too_long() -> String {
     format!("a document may have at most {} MiB", text::LONGEST_TEXT >> 20)
 }

@@ -202,9 +202,6 @@ fn a_folder_is_read_in_order_and_tells_of_all_that_it_passes_over() {
     assert_eq!(Path::new(&found.documents[1].id), paths[0]);
     assert_eq!(Path::new(&found.unreadable[0].id), paths[3]);
     assert!(found.notices[0].with_flags().ends_with(".d"));
-    assert!(found.require_unique_ids().is_ok());
-    let twice = read(&[paths[0].clone(), paths[0].clone()], &Options::default()).unwrap();
-    assert!(twice.require_unique_ids().unwrap_err().cause.contains("repeated"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use zip::ZipArchive;
 
-use super::File;
+use super::{File, moodle_student};
 use crate::extract::{MAX_EXPANDED_BYTES, is_archive};
 use crate::{Content, Encoding, Error, Result};
 
@@ -44,7 +44,7 @@ pub(super) fn read(zip: Zip, content: &Content, root: Option<usize>) -> Result<V
     if let Some(wrapper) = wrapper.filter(|&first| files.iter().all(|file| file.folder() == Some(first))) {
         let root = wrapper.len() + 1;
         // Moodle's folder is one student's, even if nobody else has handed in.
-        if !wrapper[content.name().len()..].contains("_assignsubmission_") {
+        if moodle_student(&wrapper[content.name().len()..]).is_none() {
             files.iter_mut().for_each(|file| file.root = root);
         }
     }

@@ -88,7 +88,7 @@ pub fn read(paths: &[PathBuf], options: &Options, per_folder: bool) -> Result<Su
     }
 
     // Moodle gives a student one folder for files, and another for text that was typed in.
-    let student = |folder: &str| folder.split("_assignsubmission_").next().unwrap_or(folder).to_owned();
+    let student = |folder: &str| moodle_student(folder).unwrap_or(folder).to_owned();
     let (mut groups, mut places) = (Vec::<Vec<Entry>>::new(), HashMap::<String, (usize, usize)>::default());
     let count = entries.len();
     for entry in entries {
@@ -121,6 +121,11 @@ pub fn read(paths: &[PathBuf], options: &Options, per_folder: bool) -> Result<Su
         }
     }
     Ok(all)
+}
+
+/// What stands before `_assignsubmission_` in the path of a folder that Moodle has named: a student's name and number.
+pub fn moodle_student(path: &str) -> Option<&str> {
+    path.split_once("_assignsubmission_").map(|(student, _)| student)
 }
 
 /// `root` is that of the folder in which the file was found, if it was not named itself.
@@ -156,8 +161,7 @@ impl Submissions {
     fn add(&mut self, id: String, read: Result<Extracted>) {
         match read {
             Ok(Extracted { text, .. }) if text.len() > text::LONGEST_TEXT => {
-                let error =
-                    Error::new(&id, format!("a document may have at most {} MiB", text::LONGEST_TEXT >> 20));
+                let error = Error::new(&id, documents::too_long());
                 self.unreadable.push(Unreadable { id, error });
             }
             Ok(Extracted { text, omissions }) => {

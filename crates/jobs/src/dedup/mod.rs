@@ -69,8 +69,8 @@ pub struct Answer {
 
 /// Fails if one of the `outputs` would overwrite a file that the run reads.
 pub fn refuse_overwrite(paths: &[PathBuf], options: &Options, outputs: &[Option<&Path>]) -> Result<()> {
-    let inputs = Corpus::open(&[paths, &options.template, &options.against].concat(), &Default::default())?;
-    Ok(formats::refuse_overwrite(inputs.files(), outputs.iter().flatten().copied())?)
+    let inputs = [paths, &options.template, &options.against].concat();
+    Ok(documents::refuse_overwrite(&inputs, outputs.iter().flatten().copied())?)
 }
 
 /// Reads files and folders, [solves](Job::solve) and writes the kept records to `output`. Also returns the time before

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
-use formats::documents::{self, Corpus, Document, Unreadable};
+use formats::documents::{self, Document, Unreadable};
 use formats::extract::Omission;
 use formats::submissions::{self, Submissions};
 use formats::{Message, message};
@@ -15,6 +15,7 @@ use crate::index::{IndexFile, Metric};
 use crate::{Error, Result};
 
 /// All that a check reads.
+#[derive(Default)]
 pub struct Input {
     /// The documents to check. Their ids should differ.
     pub submissions: Vec<Document>,
@@ -39,8 +40,10 @@ pub struct Input {
 }
 
 /// What submissions are compared with.
+#[derive(Default)]
 pub enum Sources {
     /// Each other.
+    #[default]
     EachOther,
     /// Documents in memory.
     Documents(Vec<Document>),
@@ -102,18 +105,7 @@ impl NotChecked {
 impl Input {
     /// Submissions that are compared with each other.
     pub fn new(submissions: Vec<Document>) -> Self {
-        Self {
-            submissions,
-            sources: Sources::EachOther,
-            templates: Vec::new(),
-            not_checked: Vec::new(),
-            notices: Vec::new(),
-            omissions: HashMap::default(),
-            parts: HashMap::default(),
-            files: Vec::new(),
-            submission_paths: Vec::new(),
-            shares_a_file: false,
-        }
+        Self { submissions, ..Self::default() }
     }
 
     /// Reads files and folders. `sources` may be one saved index, or empty. A submission or source that cannot be
@@ -126,7 +118,7 @@ impl Input {
         layout: &documents::Options,
         per_folder: bool,
     ) -> Result<Self> {
-        let mut input = Self::new(Vec::new());
+        let mut input = Self::default();
         input.read_templates(templates, layout)?;
         input.read_submissions(submissions, layout, per_folder)?;
         input.read_sources(sources, layout)?;
@@ -217,15 +209,6 @@ impl Input {
         self.notices.append(&mut read.notices);
         self.not_checked
             .extend(read.unreadable.drain(..).map(|unreadable| NotChecked::new(unreadable, role)));
-    }
-
-    /// Fails if an output would replace a file that was read, or another output.
-    pub(super) fn refuse_overwrite(&self, outputs: &[PathBuf]) -> Result<()> {
-        if !outputs.is_empty() {
-            let inputs = Corpus::open(&self.files, &documents::Options::default())?;
-            formats::refuse_overwrite(inputs.files(), outputs.iter().map(PathBuf::as_path))?;
-        }
-        Ok(())
     }
 
     /// A check of nothing, or against nothing, would read as a clean result.

@@ -133,7 +133,8 @@ pub fn execute(
 ) -> Result<Report<Overlap>> {
     let Outputs { output, html, student_pages } = outputs;
     let pages = student_pages.as_ref().map_or_else(Vec::new, |folder| student_page::paths(folder, input));
-    input.refuse_overwrite(&Vec::from_iter(output.iter().chain(html).chain(&pages).cloned()))?;
+    let written = output.iter().chain(html).chain(&pages).map(PathBuf::as_path);
+    formats::documents::refuse_overwrite(&input.files, written)?;
     let separator = output.as_deref().map(gradebook::separator).transpose()?;
     // Opened after reading, so that their temporary files are never met in a folder of submissions.
     let (table, html) = (host.output(output.as_deref())?, host.output(html.as_deref())?);

@@ -22,7 +22,7 @@ pub(super) fn short<'a>(
     }
     let start = if keeps_folder { folder_of(folder) } else { folder }.len();
     let student = |id: &'a str| {
-        let (name, _) = id[start..].split_once("_assignsubmission_")?;
+        let name = formats::submissions::moodle_student(&id[start..])?;
         Some(name.rsplit_once('_').map_or(name, |(name, _number)| name))
     };
     let mut uses = HashMap::<&str, usize>::default();

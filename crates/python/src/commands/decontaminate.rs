@@ -9,7 +9,7 @@ use jobs::decontaminate::{Options, Removal, Tests};
 use pyo3::prelude::*;
 
 use crate::call::Call;
-use crate::documents::{Documents, Named, refuse_overwrite};
+use crate::documents::{Documents, Named};
 use crate::objects::Parsed;
 use crate::report::Report;
 use crate::texts::Texts;
@@ -76,7 +76,7 @@ impl TestSets {
                 Ok((context.report(summary, notices), removals(items)))
             }
             Documents::Files(paths, layout) => {
-                refuse_overwrite(&[&paths[..], &test_paths].concat(), output.as_deref())?;
+                documents::refuse_overwrite(&[&paths[..], &test_paths].concat(), output.as_deref())?;
                 let mut found = Vec::new();
                 let add = |Removal { place, id, item }: Removal<'_>| {
                     found.push((place, Some(id.into()), item));

@@ -11,7 +11,7 @@ use pyo3::types::PyByteArray;
 
 use crate::arrays::bytes_of;
 use crate::call::{Call, Context};
-use crate::documents::{self, Documents, Named};
+use crate::documents::{Documents, Named};
 use crate::error::raise;
 use crate::matrix::Rows;
 use crate::objects::Parsed;
@@ -105,15 +105,14 @@ pub fn topics(
                 Library::read(&paths, &Reading { documents, matrix, names })?
             }
             (Some(Documents::Memory(texts, ids)), _) => {
-                let mut collection = Collection::default();
-                collection.documents = Named::new(texts, ids, None)?.copied()?;
-                Library::Documents(collection)
+                let documents = Named::new(texts, ids, None)?.copied()?;
+                Library::Documents(Collection { documents, ..Collection::default() })
             }
             (None, Some(counts)) => Library::of_counts(counts.table()?, names.as_deref())?,
             (None, None) => return Err(jobs::Error::invalid("there is nothing to group")),
         };
         let outputs = outputs.each_ref().map(Option::as_deref);
-        outputs.into_iter().try_for_each(|output| documents::refuse_overwrite(&inputs, output))?;
+        formats::documents::refuse_overwrite(&inputs, outputs.into_iter().flatten())?;
         context.has_read();
         jobs::topics::execute(&library, &options, outputs, context).map(Report::from)
     })
