@@ -13,14 +13,14 @@ pub fn inert_cell(text: &str) -> Cow<'_, str> {
     if is_formula { format!("'{text}").into() } else { text.into() }
 }
 
-/// `text` as an [inert](inert_cell) cell of a TSV file, in quotes if it holds a tab, a line break or a quote.
+/// `text` as an [inert](inert_cell) cell, in quotes if it holds the `separator`, a line break or a quote.
 ///
 /// ```
-/// assert_eq!(formats::tsv_cell("=a\t\"b\""), "\"'=a\t\"\"b\"\"\"");
+/// assert_eq!(formats::quoted_cell("=a\t\"b\"", b'\t'), "\"'=a\t\"\"b\"\"\"");
 /// ```
-pub fn tsv_cell(text: &str) -> Cow<'_, str> {
+pub fn quoted_cell(text: &str, separator: u8) -> Cow<'_, str> {
     let cell = inert_cell(text);
-    if cell.bytes().any(|byte| matches!(byte, b'\t' | b'\n' | b'\r' | b'"')) {
+    if cell.bytes().any(|byte| byte == separator || matches!(byte, b'\n' | b'\r' | b'"')) {
         return format!("\"{}\"", cell.replace('"', "\"\"")).into();
     }
     cell

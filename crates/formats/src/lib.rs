@@ -34,7 +34,7 @@ mod spelling;
 pub mod submissions;
 mod workbook;
 
-pub use cell::{inert_cell, tsv_cell};
+pub use cell::{inert_cell, quoted_cell};
 pub use encoding::Encoding;
 pub use error::{Error, Result};
 pub use guard::quiet_panic_hook;

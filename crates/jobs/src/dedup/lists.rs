@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use formats::{Output, inert_cell, require_name, tsv_cell};
+use formats::{Output, quoted_cell, require_name};
 
 use super::Pair;
 use crate::Result;
@@ -10,35 +10,28 @@ use crate::Result;
 /// A list that may have been asked for: TSV, or CSV if it is named so.
 pub struct List {
     output: Option<Output>,
-    is_csv: bool,
+    separator: &'static str,
 }
 
 impl List {
     /// Writes the header.
     pub fn new(mut output: Option<Output>, header: &[&str]) -> Result<Self> {
-        let mut is_csv = false;
+        let mut separator = "\t";
         if let Some(output) = &mut output {
-            let as_tsv = require_name(output.name(), "tsv");
-            is_csv = as_tsv.is_err() && require_name(output.name(), "csv").is_ok();
-            as_tsv.or_else(|error| if is_csv { Ok(()) } else { Err(error) })?;
-            writeln!(output, "{}", header.join(if is_csv { "," } else { "\t" }))
-                .map_err(|error| output.error(&error))?;
+            if let Err(not_tsv) = require_name(output.name(), "tsv") {
+                require_name(output.name(), "csv").map_err(|_| not_tsv)?;
+                separator = ",";
+            }
+            writeln!(output, "{}", header.join(separator)).map_err(|error| output.error(&error))?;
         }
-        Ok(Self { output, is_csv })
+        Ok(Self { output, separator })
     }
 
     /// Writes a row of two ids, and their similarity if they have one.
     pub fn add(&mut self, ids: [&str; 2], similarity: Option<f64>) -> Result<()> {
         const MILLIONTHS: f64 = 1e6;
-        let Some(output) = &mut self.output else { return Ok(()) };
-        let separator = if self.is_csv { ',' } else { '\t' };
-        let [left, right] = ids.map(|id| match inert_cell(id) {
-            _ if !self.is_csv => tsv_cell(id),
-            cell if cell.contains([',', '"', '\n', '\r']) => {
-                format!("\"{}\"", cell.replace('"', "\"\"")).into()
-            }
-            cell => cell,
-        });
+        let Self { output: Some(output), separator } = self else { return Ok(()) };
+        let [left, right] = ids.map(|id| quoted_cell(id, separator.as_bytes()[0]));
         let written = match similarity.map(|similarity| (similarity * MILLIONTHS).round() / MILLIONTHS) {
             Some(similarity) => writeln!(output, "{left}{separator}{right}{separator}{similarity}"),
             None => writeln!(output, "{left}{separator}{right}"),

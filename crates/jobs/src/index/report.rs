@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use formats::{Message, tsv_cell};
+use formats::{Message, quoted_cell};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -147,9 +147,9 @@ impl Found {
         writeln!(out, "query\tneighbour\tdistance")?;
         for (query, hits) in self.neighbours.iter().enumerate() {
             let query = self.query(query).to_string();
-            let query = tsv_cell(&query);
+            let query = quoted_cell(&query, b'\t');
             for Hit { id, distance } in hits {
-                writeln!(out, "{query}\t{}\t{distance}", tsv_cell(&id.to_string()))?;
+                writeln!(out, "{query}\t{}\t{distance}", quoted_cell(&id.to_string(), b'\t'))?;
             }
         }
         Ok(())
