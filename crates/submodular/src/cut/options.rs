@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::function::unconstrained::Classical;
+use crate::function::unconstrained::Method as Classical;
 
 /// The method that finds the cut. Only the default adds inequalities to the bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl Method {
             (Self::RandomHalf, false) => Some(0.5),
             (Self::Hyperplane, false) => Some(0.878),
             (Self::Hyperplane, true) => Some(0.796),
-            _ => self.for_any_oracle().map(Classical::guarantee),
+            _ => self.for_any_oracle().and_then(Classical::guarantee),
         }
     }
 

@@ -3,6 +3,7 @@
 use lp_core::Control;
 use lp_core::random::{Stream, stream};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use crate::function::Oracle;
 
@@ -48,25 +49,34 @@ pub(crate) fn meet([low, high]: &mut [impl Oracle; 2], mut adds: impl FnMut(f64,
     low.set().members().to_vec()
 }
 
-/// One of the methods above.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Classical {
+/// The method that finds the set. All get the same certificate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// Double greedy and annealing or, under a limit, greedy and swaps; then branch and bound.
+    #[default]
+    Auto,
+    /// [`random_half`].
     RandomHalf,
+    /// [`randomised_double_greedy`].
     DoubleGreedy,
+    /// [`double_greedy`].
     DeterministicDoubleGreedy,
 }
 
-impl Classical {
-    /// The share of the optimum that one draw reaches in expectation, if f ≥ 0.
-    pub fn guarantee(self) -> f64 {
+impl Method {
+    /// The share of the optimum that one draw of a classical method reaches in expectation, if f ≥ 0.
+    pub fn guarantee(self) -> Option<f64> {
         match self {
-            Self::RandomHalf => 0.25,
-            Self::DoubleGreedy => 0.5,
-            Self::DeterministicDoubleGreedy => 1.0 / 3.0,
+            Self::Auto => None,
+            Self::RandomHalf => Some(0.25),
+            Self::DoubleGreedy => Some(0.5),
+            Self::DeterministicDoubleGreedy => Some(1.0 / 3.0),
         }
     }
 
-    pub fn best_draw(
+    /// The best set of so many draws. For `Auto` it is only the set to start from.
+    pub(crate) fn best_draw(
         self,
         oracles: &mut [impl Oracle; 2],
         repeats: usize,
@@ -77,7 +87,7 @@ impl Classical {
             let rng = &mut stream(seed, "draw", repeat);
             let set = match self {
                 Self::RandomHalf => random_half(oracles[0].items(), rng),
-                Self::DoubleGreedy => randomised_double_greedy(oracles, rng),
+                Self::Auto | Self::DoubleGreedy => randomised_double_greedy(oracles, rng),
                 Self::DeterministicDoubleGreedy => double_greedy(oracles),
             };
             (oracles[0].evaluate(&set), set)

@@ -24,8 +24,8 @@ mod solution;
 mod tests;
 mod verify;
 
-pub use crate::function::unconstrained::{double_greedy, random_half, randomised_double_greedy};
-pub use options::{Method, Options};
+pub use crate::function::unconstrained::{Method, double_greedy, random_half, randomised_double_greedy};
+pub use options::Options;
 pub use search::{solve, solve_function};
 pub use solution::{Answer, Certificate, Plane, Solution};
 pub use verify::{certified_bound, recompute};

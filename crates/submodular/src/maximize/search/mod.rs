@@ -11,7 +11,6 @@ use super::verify::graph::as_graph;
 use super::verify::tree;
 use super::{Answer, Certificate, Method, Options, Solution};
 use crate::error::ensure;
-use crate::function::unconstrained::Classical;
 use crate::function::verify::{Asked, Ball, Plain, Sizes, Values, flags, members};
 use crate::function::{Constraints, Function, Limits, Oracle, Quotas, greedy, swap};
 use crate::{Result, cut};
@@ -212,10 +211,7 @@ fn first_set(oracles: &mut [impl Oracle; 2], options: &Options, control: &Contro
             swap::search(&mut oracles[0], &constraints, &picks, control)?
         }
         None if is_auto && oracles[0].is_monotone() => (0..items).collect(),
-        None => {
-            let method = options.method.classical().unwrap_or(Classical::DoubleGreedy);
-            method.best_draw(oracles, options.repeats, options.seed, control)
-        }
+        None => options.method.best_draw(oracles, options.repeats, options.seed, control),
     };
     if is_auto && options.most.is_none_or(|most| most >= items) && !oracles[0].is_monotone() {
         let sweeps = (options.calls / items.max(1)).min(SWEEPS_PER_ITEM * items);
