@@ -65,7 +65,8 @@ impl Session {
     fn catch_interruptions(&self) -> Result<()> {
         let (control, has_no_answer, bar) =
             (self.control.clone(), self.has_no_answer.clone(), self.bar.clone());
-        let _hang_up = IgnoredHangUp::remember();
+        // `nohup` starts a program with the hang-up signal ignored, and the handler would catch it too.
+        let is_under_nohup = ignore_hang_up();
         ctrlc::set_handler(move || {
             if control.is_cancelled() || has_no_answer.load(Ordering::Relaxed) {
                 bar.iter().for_each(Bar::clear);
@@ -74,7 +75,11 @@ impl Session {
             }
             control.cancel();
         })
-        .map_err(|error| Error::invalid(format!("cannot catch Ctrl-C: {error}")))
+        .map_err(|error| Error::invalid(format!("cannot catch Ctrl-C: {error}")))?;
+        if is_under_nohup {
+            ignore_hang_up();
+        }
+        Ok(())
     }
 
     pub fn seed(&self) -> u64 {
@@ -106,9 +111,7 @@ impl Session {
     /// Prints the notices, then the summary or the JSON.
     pub fn print<B: Body>(&self, report: &Report<B>) -> Result<()> {
         self.bar.iter().for_each(Bar::clear);
-        for notice in report.notices.iter().filter(|_| !self.common.quiet) {
-            terminal::tell(format_args!("note: {}", notice.with_flags()));
-        }
+        report.notices.iter().for_each(|notice| self.warn(notice.clone()));
         let write = |out: &mut dyn Write| {
             if self.common.json {
                 serde_json::to_writer(&mut *out, report)?;
@@ -127,30 +130,13 @@ impl Session {
     }
 }
 
-/// `nohup` starts a program with the hang-up signal ignored. Dropping this ignores it again if it was.
-struct IgnoredHangUp(bool);
-
-impl IgnoredHangUp {
-    fn remember() -> Self {
-        Self(Self::ignore())
-    }
-
-    /// Returns whether it was ignored before.
-    fn ignore() -> bool {
-        // SAFETY: ignoring a signal runs no code.
-        #[cfg(unix)]
-        return unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
-        #[cfg(not(unix))]
-        false
-    }
-}
-
-impl Drop for IgnoredHangUp {
-    fn drop(&mut self) {
-        if self.0 {
-            Self::ignore();
-        }
-    }
+/// Returns whether the signal was ignored before.
+fn ignore_hang_up() -> bool {
+    // SAFETY: ignoring a signal runs no code.
+    #[cfg(unix)]
+    return unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+    #[cfg(not(unix))]
+    false
 }
 
 impl Host for Session {

@@ -43,6 +43,11 @@ pub struct Call {
     pub encoding: Encoding,
 }
 
+/// Work that another thread can do.
+pub trait Work<T>: FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static {}
+
+impl<T, F: FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static> Work<T> for F {}
+
 /// What work gets to know of its call.
 pub struct Context {
     /// The deadline, and cancellation by Ctrl-C.
@@ -80,11 +85,7 @@ impl Default for Call {
 impl Call {
     /// Runs `work` on the call's threads, without the interpreter's lock. Ctrl-C cancels it, and returns
     /// as soon as no array is borrowed; work that owns its data runs out on its own.
-    pub fn run<T: Send + 'static>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
-    ) -> PyResult<T> {
+    pub fn run<T: Send + 'static>(&self, py: Python<'_>, work: impl Work<T>) -> PyResult<T> {
         let mut running = self.start(py, work)?;
         let outcome = running.wait(py).map_err(|signal| {
             running.wait_for_arrays(py);
@@ -99,7 +100,7 @@ impl Call {
     pub fn optimise<T: for<'py> IntoPyObject<'py> + Send + 'static>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
+        work: impl Work<T>,
     ) -> PyResult<T> {
         let mut running = self.start(py, work)?;
         let outcome = running.wait(py).map_err(|signal| {
@@ -114,11 +115,7 @@ impl Call {
 
     /// As [`run`](Self::run), for work of microseconds, which handing it to another thread would take longer than.
     /// It runs on this thread alone if that can be, and Ctrl-C waits for it.
-    pub fn run_briefly<T: Send + 'static>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
-    ) -> PyResult<T> {
+    pub fn run_briefly<T: Send + 'static>(&self, py: Python<'_>, work: impl Work<T>) -> PyResult<T> {
         if is_own_pool() { py.detach(|| contained(work, &mut self.context())) } else { self.run(py, work) }
     }
 
@@ -142,11 +139,7 @@ impl Call {
         Context { control, start: self.start, solving_since: Instant::now(), encoding: self.encoding }
     }
 
-    fn start<T: Send + 'static>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Context) -> jobs::Result<T> + Send + 'static,
-    ) -> PyResult<Running<T>> {
+    fn start<T: Send + 'static>(&self, py: Python<'_>, work: impl Work<T>) -> PyResult<Running<T>> {
         let (pool, mut context) = (Pool::borrow(py, self.threads)?, self.context());
         let (control, (sender, receiver)) = (context.control.clone(), mpsc::channel());
         pool.threads.spawn(move || {

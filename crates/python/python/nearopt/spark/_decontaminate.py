@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Any, Self
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -12,42 +12,20 @@ from pyspark.sql.types import ArrayType, LongType, StringType, StructType
 from .. import _native
 from .._decontaminate import read_sets
 from .._errors import InputError
-from .._result import Record, Result
+from .._result import Record
 from ._decontaminate_tasks import scan
-from ._frames import call, column, join_on_key, survey
+from ._frames import Filtered, call, column, join_on_key, survey
 from ._groups import keyed_texts, refuse_invalid, valid_text
 
 
-class Decontamination(Result):
-    """The report of `decontaminate`, with the rows that stay and go. A `with` block ends in `unpersist`."""
+class Decontamination(Filtered):
+    """The report of `decontaminate`. Its `removals` have the key of each `removed` row, and the id of the first `test`
+    item that it repeats.
+    """
 
     _shown = ("documents", "kept", "removed", "tests")
 
-    documents: int
-    kept: int
-    removed: int
-    invalid: int
     tests: list[Record]
-
-    def __init__(
-        self, report: _native.Report, kept_rows: DataFrame, removals: DataFrame, cached: DataFrame
-    ) -> None:
-        super().__init__(report)
-        #: The rows that stay, with all their columns and in no order.
-        self.kept_rows = kept_rows
-        #: The key of each `removed` row, and the id of the first `test` item that it repeats.
-        self.removals = removals
-        self._cached = cached
-
-    def unpersist(self) -> None:
-        """Frees the cache of `removals`. Both frames still work, by running the whole job again."""
-        self._cached.unpersist()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.unpersist()
 
 
 def decontaminate(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -13,43 +13,23 @@ from pyspark.sql.types import DataType, DoubleType, NumericType, StructType
 
 from .. import _native
 from .._errors import InputError
-from .._result import Result
 from ._dedup_tasks import decide
-from ._frames import column, join_on_key, survey
+from ._frames import Filtered, column, join_on_key, survey
 from ._groups import Grouping, Limits, keyed_texts, refuse_invalid
 
 #: With less, a task's own code and buffers would take most of it.
 MIN_MEMORY = 32 << 20
 
 
-class Deduplication(Result):
-    """The report of `dedup`, with the rows that stay and go. A `with` block ends in `unpersist`."""
+class Deduplication(Filtered):
+    """The report of `dedup`. Its `removals` have the keys of each `removed` row and of the earliest `kept` match, and
+    their `similarity`.
+    """
 
     _shown = ("documents", "kept", "removed", "miss_probability")
 
-    documents: int
-    kept: int
-    removed: int
-    invalid: int
     empty: int
     miss_probability: float
-
-    def __init__(self, report: _native.Report, kept_rows: DataFrame, removals: DataFrame) -> None:
-        super().__init__(report)
-        #: The rows that stay, with all their columns and in no order.
-        self.kept_rows = kept_rows
-        #: The keys of each `removed` row and of the earliest `kept` match, and their `similarity`.
-        self.removals = removals
-
-    def unpersist(self) -> None:
-        """Frees the cache of `removals`. Both frames still work, by running the whole job again."""
-        self.removals.unpersist()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.unpersist()
 
 
 def dedup(
@@ -94,7 +74,7 @@ def dedup(
     counts |= {"documents": rows - counts["invalid"], "removed": removed}
     report = steps.report(counts, surveyed - start, time.perf_counter() - surveyed)
     kept_rows = join_on_key(df, keys, removals.select("removed"), "left_anti")
-    return Deduplication(report, kept_rows, removals)._announced()
+    return Deduplication(report, kept_rows, removals, removals)._announced()
 
 
 def _rank(df: DataFrame, keep_by: str, text: str) -> Column:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 from pyspark import TaskContext
 from pyspark.errors import AnalysisException
@@ -11,6 +11,34 @@ from pyspark.sql import functions as F
 
 from .. import _native
 from .._errors import InputError
+from .._result import Result
+
+
+class Filtered(Result):
+    """A report with the rows that stay and go. A `with` block ends in `unpersist`."""
+
+    documents: int
+    kept: int
+    removed: int
+    invalid: int
+
+    def __init__(
+        self, report: _native.Report, kept_rows: DataFrame, removals: DataFrame, cached: DataFrame
+    ) -> None:
+        super().__init__(report)
+        #: The rows that stay, with all their columns and in no order.
+        self.kept_rows = kept_rows
+        self.removals, self._cached = removals, cached
+
+    def unpersist(self) -> None:
+        """Frees the cache of `removals`. Both frames still work, by running the whole job again."""
+        self._cached.unpersist()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.unpersist()
 
 
 def column(df: DataFrame, name: str, keyword: str) -> Column:
