@@ -2,16 +2,17 @@
 
 mod arguments;
 mod commands;
-mod memory;
 mod progress;
 mod session;
 mod terminal;
 
+use std::io::Write;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
 use jobs::Error;
+use lp_core::HugePages;
 
 use arguments::Common;
 use commands::Command;
@@ -45,8 +46,23 @@ fn with_negative_numbers(command: clap::Command) -> clap::Command {
     })
 }
 
+#[global_allocator]
+static ALLOCATOR: HugePages = HugePages;
+
+/// Ends the run as bad input does: with a message, and with the old outputs. Nothing here allocates.
+extern "C" fn out_of_memory(size: usize) -> ! {
+    formats::discard_unfinished();
+    let _ = writeln!(
+        std::io::stderr(),
+        "nearopt: out of memory: a block of {} MiB was refused; the input is too large for this machine, or damaged",
+        size.div_ceil(1 << 20)
+    );
+    std::process::exit(2)
+}
+
 fn main() -> ExitCode {
     let start = Instant::now();
+    HugePages::on_refusal(out_of_memory);
     std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
     let Cli { command, common } = Cli::parse();
     let encoding = common.encoding.unwrap_or_default();

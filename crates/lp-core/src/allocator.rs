@@ -4,6 +4,7 @@
 //! a fifth to a half of the time of a command that fills large arrays once.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::OnceLock;
 
 /// The last huge page of a block may be mostly unused, so smaller blocks would waste too much.
 const SMALLEST_ADVISED: usize = 4 << 20;
@@ -17,9 +18,21 @@ const SMALLEST_ADVISED: usize = 4 << 20;
 /// ```
 pub struct HugePages;
 
+static ON_REFUSAL: OnceLock<extern "C" fn(usize) -> !> = OnceLock::new();
+
+impl HugePages {
+    /// From now on, a block that the system refuses ends the process through `give_up`, which gets its size and
+    /// should allocate nothing. It is `extern "C"` because an allocator must not unwind. Only the first call counts.
+    pub fn on_refusal(give_up: extern "C" fn(usize) -> !) {
+        ON_REFUSAL.get_or_init(|| give_up);
+    }
+}
+
 #[inline]
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
-    if size >= SMALLEST_ADVISED && !block.is_null() {
+    if block.is_null() {
+        ON_REFUSAL.get().inspect(|give_up| give_up(size));
+    } else if size >= SMALLEST_ADVISED {
         #[cfg(target_os = "linux")]
         // SAFETY: the pages hold the block, so they are mapped, and the advice changes no content. If it is
         // refused, the block keeps its small pages.

@@ -8,16 +8,43 @@ pub use weighted::{WeightedList, WeightedLists};
 
 use crate::ShapeError;
 
-/// Lists of numbers, stored one after another. They hold fewer than 2³² numbers in all.
+/// Lists, by default of numbers, stored one after another. They hold fewer than 2³² items in all.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lists {
+pub struct Lists<T = u32> {
     starts: Vec<u32>,
-    items: Vec<u32>,
+    items: Vec<T>,
 }
 
 impl Default for Lists {
     fn default() -> Self {
         Self { starts: vec![0], items: Vec::new() }
+    }
+}
+
+impl<T: Copy + Default> Lists<T> {
+    /// Room for lists of these lengths, which are valid once [`fill`](Self::fill) has given each all its items.
+    pub fn with_room(counts: &[u32]) -> Self {
+        // Entry k + 1 is the next free place of list k, and so ends as the start of list k + 1.
+        let mut starts = Vec::with_capacity(counts.len() + 2);
+        starts.extend([0, 0]);
+        starts.extend(counts.iter().scan(0, |end, &count| {
+            *end += count;
+            Some(*end)
+        }));
+        Self { items: vec![T::default(); starts.pop().unwrap_or(0) as usize], starts }
+    }
+
+    /// Gives a list [with room](Self::with_room) its next item.
+    #[inline(always)]
+    pub fn fill(&mut self, list: u32, item: T) {
+        let place = &mut self.starts[list as usize + 1];
+        self.items[*place as usize] = item;
+        *place += 1;
+    }
+
+    /// The starts and the items, as [`new`](Lists::new) takes them.
+    pub fn into_parts(self) -> (Vec<u32>, Vec<T>) {
+        (self.starts, self.items)
     }
 }
 
@@ -39,25 +66,6 @@ impl Lists {
         let mut lists = Self::with_room(&counts);
         pairs.for_each(|(list, item)| lists.fill(list, item));
         lists
-    }
-
-    /// Room for lists of these lengths, which are valid once [`fill`](Self::fill) has given each all its items.
-    fn with_room(counts: &[u32]) -> Self {
-        // Entry k + 1 is the next free place of list k, and so ends as the start of list k + 1.
-        let mut starts = Vec::with_capacity(counts.len() + 2);
-        starts.extend([0, 0]);
-        starts.extend(counts.iter().scan(0, |end, &count| {
-            *end += count;
-            Some(*end)
-        }));
-        Self { items: vec![0; starts.pop().unwrap_or(0) as usize], starts }
-    }
-
-    #[inline(always)]
-    fn fill(&mut self, list: u32, item: u32) {
-        let place = &mut self.starts[list as usize + 1];
-        self.items[*place as usize] = item;
-        *place += 1;
     }
 
     /// The number of lists.
@@ -83,11 +91,6 @@ impl Lists {
     /// All the lists' numbers.
     pub fn items(&self) -> &[u32] {
         &self.items
-    }
-
-    /// The starts and the items, as [`new`](Self::new) takes them.
-    pub fn into_parts(self) -> (Vec<u32>, Vec<u32>) {
-        (self.starts, self.items)
     }
 
     /// Appends a list.

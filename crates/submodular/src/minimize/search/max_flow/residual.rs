@@ -6,6 +6,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 
+use lp_core::Lists;
+
 use super::STRIPE;
 use crate::function::network::{Link, Network};
 use crate::numeric::{greater, lesser};
@@ -129,20 +131,18 @@ impl Residual {
 
 /// Where each node's arcs start, and the arcs.
 fn adjacency(network: &Network<'_>) -> (Vec<u32>, Vec<Arc>) {
-    let mut starts = vec![0_u32; network.vertices() + 2];
+    let mut degrees = vec![0; network.vertices()];
     network.for_each_link(|_, link| {
-        starts[link.tail + 2] += 1;
-        starts[link.head + 2] += 1;
+        degrees[link.tail] += 1;
+        degrees[link.head] += 1;
     });
-    (2..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
-    let mut arcs = vec![(0, 0); 2 * network.edges()];
+    let mut arcs = Lists::with_room(&degrees);
     network.for_each_link(|number, link| {
-        for (from, to, arc) in [(link.tail, link.head, 2 * number), (link.head, link.tail, 2 * number + 1)] {
-            arcs[starts[from + 1] as usize] = (to as u32, arc as u32);
-            starts[from + 1] += 1;
-        }
+        let (tail, head, forward) = (link.tail as u32, link.head as u32, 2 * number as u32);
+        arcs.fill(tail, (head, forward));
+        arcs.fill(head, (tail, forward + 1));
     });
-    (starts, arcs)
+    arcs.into_parts()
 }
 
 /// The spare capacities and the excesses once all paths of one edge within a stripe are full, and the number of
