@@ -7,33 +7,27 @@ use std::process::Command;
 use crate::Result;
 use crate::shell::{show_and_run, spelled};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Need {
-    Cmake,
-    Make,
-    Libclang,
-    Java,
-}
+/// The package managers, in the order in which they are looked for.
+const MANAGERS: [&str; 3] = ["apt-get", "dnf", "brew"];
 
-#[derive(Clone, Copy, Debug)]
-enum Manager {
-    Apt,
-    Dnf,
-    Brew,
-}
+/// What a person calls a program or a library, and its package under each of the [`MANAGERS`].
+type Need = (&'static str, [&'static str; 3]);
+
+const CMAKE: Need = ("cmake", ["cmake"; 3]);
+const MAKE: Need = ("make", ["make"; 3]);
+const LIBCLANG: Need = ("libclang", ["libclang-dev", "clang-devel", "llvm"]);
+const JAVA: Need = ("Java 17 or 21", ["default-jre-headless", "java-21-openjdk-headless", "temurin@21"]);
 
 /// Installs what is missing for a build.
 pub fn run() -> Result {
-    install(&missing(), "Building HiGHS")
+    let needs = [(CMAKE, has("cmake")), (MAKE, cfg!(windows) || has("make")), (LIBCLANG, has_libclang())];
+    let missing = needs.into_iter().filter_map(|(need, is_there)| (!is_there).then_some(need));
+    install(&Vec::from_iter(missing), "Building HiGHS")
 }
 
 /// Installs Java, unless Spark would find one.
 pub fn java() -> Result {
-    if has("java") || std::env::var_os("JAVA_HOME").is_some() {
-        Ok(())
-    } else {
-        install(&[Need::Java], "Spark")
-    }
+    if has("java") || std::env::var_os("JAVA_HOME").is_some() { Ok(()) } else { install(&[JAVA], "Spark") }
 }
 
 /// The commands are shown first, and a person at a terminal is asked.
@@ -41,15 +35,14 @@ fn install(missing: &[Need], purpose: &str) -> Result {
     if missing.is_empty() {
         return Ok(());
     }
-    let names = missing.iter().map(|need| need.name()).collect::<Vec<_>>().join(" and ");
+    let names = missing.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(" and ");
     let mut by_hand = format!("Install {names}, then run this again.");
-    if missing.contains(&Need::Libclang) {
+    if missing.contains(&LIBCLANG) {
         by_hand += " LIBCLANG_PATH can name the folder of libclang.";
     }
-    let manager =
-        [Manager::Apt, Manager::Dnf, Manager::Brew].into_iter().find(|manager| has(manager.program()));
+    let manager = MANAGERS.into_iter().position(has);
     let manager = manager.ok_or_else(|| format!("There is no apt, dnf or brew here. {by_hand}"))?;
-    let mut commands = manager.commands(missing, is_root());
+    let mut commands = commands(manager, missing, is_root());
     eprintln!("{purpose} needs {names}. To install:");
     commands.iter().for_each(|command| eprintln!("    {}", spelled(command)));
     if io::stdin().is_terminal() && !is_agreed()? {
@@ -58,13 +51,19 @@ fn install(missing: &[Need], purpose: &str) -> Result {
     commands.iter_mut().try_for_each(show_and_run).map_err(|error| format!("{error}. {by_hand}").into())
 }
 
-fn missing() -> Vec<Need> {
-    let needs = [
-        (Need::Cmake, has("cmake")),
-        (Need::Make, cfg!(windows) || has("make")),
-        (Need::Libclang, has_libclang()),
-    ];
-    needs.into_iter().filter(|&(_, is_there)| !is_there).map(|(need, _)| need).collect()
+/// What installs the `missing` packages, for the manager at this place among the [`MANAGERS`].
+fn commands(manager: usize, missing: &[Need], is_root: bool) -> Vec<Command> {
+    let program = MANAGERS[manager];
+    let command = |action: &str| {
+        let needs_sudo = !is_root && program != "brew";
+        let mut command = Command::new(if needs_sudo { "sudo" } else { program });
+        command.args(needs_sudo.then_some(program)).arg(action).env("DEBIAN_FRONTEND", "noninteractive");
+        command
+    };
+    let mut install = command("install");
+    install.args((program != "brew").then_some("-y"));
+    install.args(missing.iter().map(|(_, packages)| packages[manager]));
+    (program == "apt-get").then(|| command("update")).into_iter().chain([install]).collect()
 }
 
 fn is_agreed() -> io::Result<bool> {
@@ -113,66 +112,18 @@ fn is_libclang(name: &str) -> bool {
     rest.starts_with(".so") || rest == ".dylib" || rest == ".dll"
 }
 
-impl Need {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Cmake => "cmake",
-            Self::Make => "make",
-            Self::Libclang => "libclang",
-            Self::Java => "Java 17 or 21",
-        }
-    }
-}
-
-impl Manager {
-    fn program(self) -> &'static str {
-        match self {
-            Self::Apt => "apt-get",
-            Self::Dnf => "dnf",
-            Self::Brew => "brew",
-        }
-    }
-
-    fn package(self, need: Need) -> &'static str {
-        match (self, need) {
-            (Self::Apt, Need::Libclang) => "libclang-dev",
-            (Self::Dnf, Need::Libclang) => "clang-devel",
-            (Self::Brew, Need::Libclang) => "llvm",
-            (Self::Apt, Need::Java) => "default-jre-headless",
-            (Self::Dnf, Need::Java) => "java-21-openjdk-headless",
-            (Self::Brew, Need::Java) => "temurin@21",
-            _ => need.name(),
-        }
-    }
-
-    fn commands(self, missing: &[Need], is_root: bool) -> Vec<Command> {
-        let command = |arguments: &[&str]| {
-            let needs_sudo = !is_root && !matches!(self, Self::Brew);
-            let mut command = Command::new(if needs_sudo { "sudo" } else { self.program() });
-            command
-                .args(needs_sudo.then_some(self.program()))
-                .args(arguments)
-                .env("DEBIAN_FRONTEND", "noninteractive");
-            command
-        };
-        let mut install = command(if matches!(self, Self::Brew) { &["install"] } else { &["install", "-y"] });
-        install.args(missing.iter().map(|&need| self.package(need)));
-        matches!(self, Self::Apt).then(|| command(&["update"])).into_iter().chain([install]).collect()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn each_manager_gets_its_own_package_names() {
-        let typed = |manager: Manager, is_root| {
-            manager.commands(&[Need::Cmake, Need::Libclang], is_root).iter().map(spelled).collect::<Vec<_>>()
+        let typed = |manager, is_root| {
+            commands(manager, &[CMAKE, LIBCLANG], is_root).iter().map(spelled).collect::<Vec<_>>()
         };
-        assert_eq!(typed(Manager::Apt, true), ["apt-get update", "apt-get install -y cmake libclang-dev"]);
-        assert_eq!(typed(Manager::Dnf, false), ["sudo dnf install -y cmake clang-devel"]);
-        assert_eq!(typed(Manager::Brew, false), ["brew install cmake llvm"]);
+        assert_eq!(typed(0, true), ["apt-get update", "apt-get install -y cmake libclang-dev"]);
+        assert_eq!(typed(1, false), ["sudo dnf install -y cmake clang-devel"]);
+        assert_eq!(typed(2, false), ["brew install cmake llvm"]);
     }
 
     #[test]
