@@ -192,6 +192,10 @@ fn vectors_go_by_their_cosine_and_keep_their_other_columns() {
     assert_eq!(scratch.report(&format!("{run} --keep-by stars"))["recall"], 1.0);
     assert_eq!(scratch.read("removed.tsv"), "removed\tkept\tsimilarity\na\tc\t0.96\n");
     assert_eq!(scratch.read("kept.csv"), "name,x,y,stars\nb,4,-3,1\nc,8,6,5\n");
+    let run =
+        scratch.write("same.csv", "town,x,y\na,3,4\nb,6,8\nc,9,12\n").run("dedup same.csv --metric cosine");
+    let said = run.stdout + &run.stderr;
+    assert!(said.contains("removed 2 for row ") && said.contains("\"town\" names the rows"), "{said}");
 }
 
 #[cfg(target_os = "linux")]

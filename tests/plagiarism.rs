@@ -152,6 +152,8 @@ fn a_check_that_could_only_come_out_clean_is_refused() {
         assert!(message.contains(cause), "{arguments}: {message}");
     }
     assert_eq!(scratch.read("in/a.txt"), words(1, 30));
+    let said = scratch.write("b.txt", words(2, 30)).run("plagiarism in b.txt bad.pdf").stdout;
+    assert!(said.starts_with("Compared 2 submissions with each other; 1 document could not"), "{said}");
 }
 
 #[test]

@@ -234,12 +234,14 @@ pub fn write_selection(names: &[String], is_pace: bool, out: &mut dyn Write) -> 
     names.iter().try_for_each(|name| writeln!(out, "{name}"))
 }
 
-/// Writes a value for each name as CSV, under the header `name,value`.
+/// Writes a value for each name as CSV, under the header `name,value`. Values keep 14 digits, since
+/// the rest is a solver's rounding.
 pub fn write_values(names: &Names, values: &[f64], out: &mut dyn Write) -> io::Result<()> {
     let mut writer = ::csv::Writer::from_writer(out);
     writer.write_record(["name", "value"])?;
     for (column, value) in values.iter().enumerate() {
-        writer.write_record([&*crate::inert_cell(&names.get(column)), &value.to_string()])?;
+        let rounded = format!("{value:.13e}").parse().unwrap_or(*value);
+        writer.write_record([&*crate::inert_cell(&names.get(column)), &rounded.to_string()])?;
     }
     writer.flush()
 }

@@ -213,6 +213,13 @@ fn side_files_are_matched_by_name() {
     assert!(read_demands(&content("a,1.5\n"), &names).is_err());
 }
 
+#[test]
+fn values_are_written_without_a_solvers_rounding() {
+    let (names, mut out) = (Names::Given(vec!["a".into(), "b".into()]), Vec::new());
+    write_values(&names, &[-2.999999999999999, 1234.5678901234], &mut out).unwrap();
+    assert_eq!(out, b"name,value\na,-3\nb,1234.5678901234\n");
+}
+
 proptest::proptest! {
     #![proptest_config(proptest::test_runner::Config {
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),

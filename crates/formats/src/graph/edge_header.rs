@@ -73,11 +73,17 @@ pub(super) fn columns_under(titles: &Titles<'_>, notices: &mut Vec<Message>) -> 
 }
 
 /// A header has the usual words, or words where all the `records` have numbers, or nothing above an index.
+/// It needs no notice if it has the usual words for both ends, and no record has a vertex of those names.
 pub(super) fn judge_first_row(first: &Row<'_>, records: &[Row<'_>]) -> FirstRow {
     let width = first.filled_width();
     let place_of = |known: &[&str]| first.cells().position(|title| is_one_of(title, known));
-    let has_known_titles = (place_of(&TAILS).is_some() && place_of(&HEADS).is_some())
-        || (place_of(&WEIGHTS) >= Some(2) && !first.cells().any(is_number));
+    let ends =
+        place_of(&TAILS).zip(place_of(&HEADS)).map(|(tail, head)| [first.cell(tail), first.cell(head)]);
+    let is_vertex = |title: &&[u8]| records.iter().any(|row| row.cells().any(|cell| cell == *title));
+    if ends.is_some_and(|titles| !titles.iter().any(is_vertex)) && !first.cells().any(is_number) {
+        return FirstRow::Header;
+    }
+    let has_known_titles = ends.is_some() || (place_of(&WEIGHTS) >= Some(2) && !first.cells().any(is_number));
     let all = |test: fn(&Row<'_>) -> bool| !records.is_empty() && records.iter().all(test);
     let is_numbered = all(|row| is_whole_number(row.cell(0)));
     let heads_numbers = (is_numbered && all(|row| is_whole_number(row.cell(1)) || row.starts_quoted()))

@@ -61,12 +61,16 @@ fn what_may_be_misread_gets_a_notice() {
         ("3 2\n1 2\n2 3\n", "if it counts the vertices and edges"),
         ("a b 2\nb c\n", "1 of the edges have no weight"),
         ("", "no edges"),
+        ("start,end\nend,loop\n", "taken for a header"),
+        ("start,end,5\na,b,2\n", "taken for a header"),
     ] {
         let notices = graph(text).unwrap().notices;
         assert!(notices.len() == 1 && notices[0].contains(notice), "{text:?}: {notices:?}");
     }
     assert_eq!(named(&graph("\"#rust\",go\n").unwrap()), expected(&[("#rust", "go", 1.0)]));
-    assert!(graph("# from to\n1 2\n2 3\n").unwrap().notices.is_empty());
+    for text in ["# from to\n1 2\n2 3\n", "source,target,weight\na,b,2\n"] {
+        assert!(graph(text).unwrap().notices.is_empty(), "{text:?}");
+    }
 }
 
 #[test]

@@ -164,7 +164,7 @@ impl Choice {
 }
 
 fn notice(column: &str, kind: Kind, names_rows: bool) -> Option<Message> {
-    let outcome = if names_rows { "is set aside, and names the rows" } else { "is set aside" };
+    let outcome = if names_rows { "names the rows" } else { "is set aside" };
     match kind {
         Kind::RowNumber => {
             Some(message!("{} looks like a row number or id and {}; <columns> keeps it", column, outcome))
@@ -172,6 +172,7 @@ fn notice(column: &str, kind: Kind, names_rows: bool) -> Option<Message> {
         Kind::Truth => {
             Some(message!("{} holds truth values and {}; <columns> keeps it, as 1 and 0", column, outcome))
         }
+        Kind::Name | Kind::Label if names_rows => Some(message!("{} names the rows", column)),
         Kind::Name | Kind::Label => Some(message!("{} does not hold numbers and {}", column, outcome)),
         Kind::Index => Some(message!("{} is the index and {}", column, outcome)),
         Kind::Number => {

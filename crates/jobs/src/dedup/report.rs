@@ -194,7 +194,9 @@ impl fmt::Display for Summary {
             writeln!(f, "Already in {path}: {removed}.")?;
         }
         let large = self.largest_groups.iter().filter(|group| group.removed > 1).take(GROUPS_SHOWN);
-        let large: Vec<_> = large.map(|group| format!("{} for {:.200}", group.removed, group.kept)).collect();
+        let row = if matches!(self.comparison, Comparison::Vectors { .. }) { "row " } else { "" };
+        let large =
+            Vec::from_iter(large.map(|group| format!("{} for {row}{:.200}", group.removed, group.kept)));
         if !large.is_empty() {
             writeln!(
                 f,

@@ -52,7 +52,12 @@ impl Outcome<'_> {
         });
         let ranked = |cluster: Vec<usize>| cluster.into_iter().map(|member| ranks[member]).collect();
         Ok(Page {
-            scope: summary::scope(ranking.len(), self.input.sources.count(), &self.guarantee),
+            scope: summary::scope(
+                ranking.len(),
+                self.input.sources.count(),
+                not_checked.len(),
+                &self.guarantee,
+            ),
             submissions: ranking
                 .iter()
                 .map(|&document| self.submission(document, &short, &partners[document]))

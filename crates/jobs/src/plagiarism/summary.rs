@@ -11,7 +11,12 @@ use crate::phrase::{count, list, number, percent};
 const MAX_LISTED: usize = 20;
 
 /// What was compared with what, and what is sure to be found.
-pub(super) fn scope(submissions: usize, sources: Option<usize>, guarantee: &Guarantee) -> Vec<String> {
+pub(super) fn scope(
+    submissions: usize,
+    sources: Option<usize>,
+    not_checked: usize,
+    guarantee: &Guarantee,
+) -> Vec<String> {
     let sources = sources.map_or("each other".into(), |sources| count(sources, "source"));
     let promise = match *guarantee {
         Guarantee::Passages { sure_run, .. } => {
@@ -28,7 +33,11 @@ pub(super) fn scope(submissions: usize, sources: Option<usize>, guarantee: &Guar
             count(hyperplanes, "hyperplane"),
         ),
     };
-    vec![format!("Compared {} with {sources}.", count(submissions, "submission")), promise]
+    let left_out = match not_checked {
+        0 => String::new(),
+        _ => format!("; {} could not be checked", count(not_checked, "document")),
+    };
+    vec![format!("Compared {} with {sources}{left_out}.", count(submissions, "submission")), promise]
 }
 
 /// The one group that all the passages of a match are in. Between submissions, such a match is named after the
@@ -47,7 +56,8 @@ fn describe(group: &Group) -> String {
 
 impl fmt::Display for Overlap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", scope(self.documents.len(), self.sources, &self.guarantee).join("\n"))?;
+        let scope = scope(self.documents.len(), self.sources, self.not_checked.len(), &self.guarantee);
+        writeln!(f, "{}", scope.join("\n"))?;
         let overlapping = self.documents.iter().take_while(|document| document.coverage > 0.0).count();
         if !self.documents.is_empty() {
             writeln!(f, "\nWith overlap: {overlapping} of {}", self.documents.len())?;
@@ -66,7 +76,7 @@ impl fmt::Display for Overlap {
         }
         let clusters = Vec::from_iter(self.clusters.iter().filter(|cluster| cluster.len() > 2));
         if !clusters.is_empty() {
-            writeln!(f, "\nThree or more who share text:")?;
+            writeln!(f, "\nLinked by shared passages, directly or through one another:")?;
         }
         clusters
             .into_iter()
