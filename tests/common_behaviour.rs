@@ -1,13 +1,12 @@
 //! What every command promises, whatever its problem.
 
-use std::io::Write;
 use std::process::Stdio;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, gzip};
 
 /// Each optimiser, on an input that it cannot prove optimal in any time that matters here.
 const OPTIMISERS: [&str; 4] =
@@ -30,19 +29,13 @@ fn input_of(command: &str) -> &str {
     command.split(' ').nth(1).unwrap()
 }
 
-#[track_caller]
-fn assert_verifies(scratch: &Scratch, report: &Value, command: &str) {
-    let run = scratch.verify(report, input_of(command));
-    assert_eq!(run.code, Some(0), "{command}: {}", run.stderr);
-}
-
 #[test]
 fn with_no_time_at_all_there_is_still_an_answer_and_a_bound() {
     let scratch = with_inputs();
     for command in OPTIMISERS {
         let report = scratch.report(&format!("{command} --time-limit 0"));
         assert_eq!((&report["schema"], &report["stopped"]), (&json!(1), &json!("time-limit")), "{command}");
-        assert_verifies(&scratch, &report, command);
+        scratch.confirms(&report, input_of(command));
     }
 }
 
@@ -50,7 +43,8 @@ fn with_no_time_at_all_there_is_still_an_answer_and_a_bound() {
 #[test]
 fn an_interruption_prints_the_best_answer_so_far() {
     let scratch = with_inputs();
-    for (command, signal) in OPTIMISERS.into_iter().zip(["-INT", "-TERM"].into_iter().cycle()) {
+    let commands = OPTIMISERS.into_iter().chain(["cover sets.txt --method exact"]);
+    for (command, signal) in commands.zip(["-TERM", "-INT"].into_iter().cycle()) {
         let interrupt_after = |milliseconds| -> Run {
             let mut process = scratch.command(&format!("{command} --time-limit 600 --json"));
             let child = process.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -63,7 +57,7 @@ fn an_interruption_prints_the_best_answer_so_far() {
         let run = runs.find(|run| !run.stdout.is_empty()).expect(command);
         let report: Value = serde_json::from_str(&run.stdout).unwrap();
         assert_eq!((run.code, &report["stopped"]), (Some(130), &json!("interrupted")), "{command}");
-        assert_verifies(&scratch, &report, command);
+        scratch.confirms(&report, input_of(command));
     }
 }
 
@@ -91,11 +85,9 @@ fn verify_refuses_a_better_value_or_a_tighter_certified_bound() {
 fn compressed_standard_input_is_read_like_the_file() {
     let scratch = with_inputs();
     for command in OPTIMISERS {
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder.write_all(scratch.read(input_of(command)).as_bytes()).unwrap();
         let piped = format!("{} --time-limit 0 --json", command.replace(input_of(command), "-"));
-        let run = scratch.run_with_input(&piped, encoder.finish().unwrap());
-        assert_verifies(&scratch, &serde_json::from_str(&run.stdout).expect(&run.stderr), command);
+        let run = scratch.run_with_input(&piped, gzip(scratch.read(input_of(command)).as_bytes()));
+        scratch.confirms(&serde_json::from_str(&run.stdout).expect(&run.stderr), input_of(command));
     }
 }
 
@@ -126,7 +118,7 @@ fn bad_input_and_bad_usage_exit_with_2_and_say_why() {
         ("verify deep.json sets.txt", "deep.json: not a report"),
         ("verify newer.json sets.txt", "schema 2"),
     ] {
-        assert!(scratch.failure(arguments, 2).contains(message), "{arguments}");
+        scratch.fails(arguments, 2, message);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use rand::{RngExt, SeedableRng};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::Scratch;
 
@@ -57,7 +57,7 @@ fn every_method_keeps_every_constraint_and_verifies() {
             let [value, bound] = ["value", "bound"].map(|field| report[field].as_f64().unwrap());
             let is_textbook = report["guarantee"].is_object();
             assert!(bound <= optimum && (value == optimum || (is_textbook && value > optimum)), "{report}");
-            assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0), "{report}");
+            scratch.confirms(&report, "sets.txt");
         }
     }
 }
@@ -93,7 +93,7 @@ fn verify_knows_a_changed_file_of_costs() {
     let scratch = with_sets();
     let report =
         scratch.write("costs.csv", "a,1\nb,1\nc,1\nd,1\ne,1\n").report("cover sets.txt --costs costs.csv");
-    assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0));
+    scratch.confirms(&report, "sets.txt");
     assert_eq!(
         scratch.write("costs.csv", "a,9\nb,1\nc,1\nd,1\ne,1\n").verify(&report, "sets.txt").code,
         Some(1)
@@ -103,14 +103,11 @@ fn verify_knows_a_changed_file_of_costs() {
 #[test]
 fn an_infeasible_problem_names_what_cannot_be_covered_and_writes_nothing() {
     let scratch = with_sets();
-    let message = scratch.failure("cover sets.txt --forbid b,d,c,e -o out.txt", 1);
-    assert!(message.contains("2 elements cannot be covered: 5, 6"), "{message}");
+    scratch.fails("cover sets.txt --forbid b,d,c,e -o out.txt", 1, "2 elements cannot be covered: 5, 6");
     assert!(!scratch.path("out.txt").exists());
-    assert!(
-        scratch.failure("cover sets.txt --times 3", 1).contains("5 elements cannot be covered often enough")
-    );
-    assert!(scratch.failure("cover sets.txt --require a --forbid a", 2).contains("\"a\" is both"));
-    assert!(scratch.failure("cover sets.txt --require z", 2).contains("no set \"z\""));
+    scratch.fails("cover sets.txt --times 3", 1, "5 elements cannot be covered often enough");
+    scratch.fails("cover sets.txt --require a --forbid a", 2, "\"a\" is both");
+    scratch.fails("cover sets.txt --require z", 2, "no set \"z\"");
 }
 
 #[test]
@@ -118,7 +115,7 @@ fn the_answer_and_the_lp_go_to_files() {
     let scratch = with_sets();
     scratch.report("cover sets.txt -o out.txt");
     assert_eq!(scratch.read("out.txt"), "b\nc\n");
-    assert!(scratch.failure("cover sets.txt -o sets.txt", 2).contains("also an input"));
+    scratch.fails("cover sets.txt -o sets.txt", 2, "also an input");
     assert_eq!(scratch.run_with_input("cover - --pace", "p ds 3 2\n1 2\n2 3\n").stdout, "1\n2\n");
 
     scratch
@@ -134,31 +131,8 @@ fn any_time_limit_gives_an_answer_that_verifies() {
     for options in ["0", "0.1", "0.3 --method exact", "0 --method lp-round --fractional lp.csv"] {
         let report = scratch.report(&format!("cover hard.hgr --time-limit {options}"));
         assert_eq!(report["stopped"], "time-limit", "{options}");
-        assert_eq!(scratch.verify(&report, "hard.hgr").code, Some(0));
+        scratch.confirms(&report, "hard.hgr");
     }
-}
-
-#[cfg(unix)]
-#[test]
-fn sigterm_prints_the_best_answer_so_far() {
-    use std::process::{Command, Stdio};
-
-    let scratch = Scratch::new();
-    scratch.write("hard.hgr", hard_instance());
-    // A signal that comes before the input is read ends the run with no answer, so wait longer each time.
-    let report = (0..6).find_map(|doublings| {
-        let child =
-            scratch.command("cover hard.hgr --method exact --json").stdout(Stdio::piped()).spawn().unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(300 << doublings));
-        Command::new("kill").args(["-TERM", &child.id().to_string()]).status().unwrap();
-        let output = child.wait_with_output().unwrap();
-        serde_json::from_slice::<Value>(&output.stdout)
-            .ok()
-            .inspect(|_| assert_eq!(output.status.code(), Some(130)))
-    });
-    let report = report.expect("no run printed a report");
-    assert_eq!(report["stopped"], "interrupted");
-    assert_eq!(scratch.verify(&report, "hard.hgr").code, Some(0));
 }
 
 #[test]
@@ -168,7 +142,7 @@ fn the_order_the_plot_and_the_duals_are_written() {
     let report = scratch.report("cover sets.txt --costs costs.csv --order --plot plot.svg --duals duals.csv");
     // For their cost, e covers 8, then d 5, and a the other three.
     assert_eq!(report["selected"], json!(["e", "d", "a"]));
-    assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0));
+    scratch.confirms(&report, "sets.txt");
     assert_eq!(scratch.read("plot.svg").matches("<circle").count(), 3);
     let duals = scratch.read("duals.csv");
     let prices = duals.lines().skip(1).map(|line| line.split_once(',').unwrap().1.parse::<f64>().unwrap());
@@ -197,9 +171,9 @@ fn a_partition_has_each_element_once_or_is_said_not_to_exist() {
     assert!(scratch.verify(&report, "crews.txt").stdout.contains("the cheapest partition of 3 elements"));
     report["selected"] = json!(["ab", "bc"]);
     assert!(scratch.verify(&report, "crews.txt").stderr.contains("\"b\" is covered too often"));
-    assert!(scratch.failure("cover crews.txt --partition --forbid c", 1).contains("no partition exists"));
+    scratch.fails("cover crews.txt --partition --forbid c", 1, "no partition exists");
     scratch.write("hard.hgr", hard_instance());
-    assert!(scratch.failure("cover hard.hgr --partition --time-limit 0", 1).contains("one may exist"));
+    scratch.fails("cover hard.hgr --partition --time-limit 0", 1, "one may exist");
 }
 
 #[test]
@@ -211,15 +185,15 @@ fn a_budget_covers_the_most_weight_and_its_report_cannot_be_stretched() {
         [&report["selected"], &report["value"], &report["sense"]],
         [&json!(["b"]), &json!(4.5), &json!("max")]
     );
-    assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0));
+    scratch.confirms(&report, "sets.txt");
     for (field, value) in [("budget", json!(2)), ("budget", json!(0.5)), ("cost", json!(0.5))] {
         let mut forged = report.clone();
         forged[field] = value;
         assert_eq!(scratch.verify(&forged, "sets.txt").code, Some(1), "{forged}");
     }
-    assert!(scratch.failure("cover sets.txt --budget -1", 2).contains("--budget is -1"));
-    assert!(scratch.failure("cover sets.txt --weights weights.csv", 2).contains("only with --budget"));
-    assert!(scratch.failure("cover sets.txt --budget 1 --require a,b", 1).contains("costs 2"));
+    scratch.fails("cover sets.txt --budget -1", 2, "--budget is -1");
+    scratch.fails("cover sets.txt --weights weights.csv", 2, "only with --budget");
+    scratch.fails("cover sets.txt --budget 1 --require a,b", 1, "costs 2");
 }
 
 #[test]
@@ -236,10 +210,10 @@ fn sites_reach_the_points_within_their_radius() {
     ] {
         let report = scratch.report(&format!("cover towns.csv --metric haversine --radius {options}"));
         assert_eq!(report["selected"], selected, "{options}");
-        assert_eq!(scratch.verify(&report, "towns.csv").code, Some(0), "{options}");
+        scratch.confirms(&report, "towns.csv");
     }
-    assert!(scratch.failure("cover wrong.csv --metric haversine --radius 1", 2).contains("200"));
-    assert!(scratch.failure("cover towns.csv --radius 1", 2).contains("--metric haversine"));
+    scratch.fails("cover wrong.csv --metric haversine --radius 1", 2, "200");
+    scratch.fails("cover towns.csv --radius 1", 2, "--metric haversine");
 }
 
 #[test]
@@ -249,5 +223,5 @@ fn a_folder_of_traces_is_solved_and_verified() {
     scratch.write("traces/a", "000001:1\n").write("traces/b", "000001:1\n000002:4\n");
     let report = scratch.report("cover traces/");
     assert_eq!(report["selected"], json!(["b"]));
-    assert_eq!(scratch.verify(&report, "traces").code, Some(0));
+    scratch.confirms(&report, "traces");
 }

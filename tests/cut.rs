@@ -53,7 +53,7 @@ fn every_method_reports_the_weight_of_its_cut_under_one_verified_bound() {
             );
             assert!(figure(report, "value") <= figure(&reports[0], "value"));
             assert_eq!(report["certified_bound"], reports[0]["certified_bound"]);
-            assert_eq!(scratch.verify(report, "graph.txt").code, Some(0));
+            scratch.confirms(report, "graph.txt");
         }
         assert!(figure(&reports[0], "gap") < 0.06);
     }
@@ -72,7 +72,7 @@ fn random_half_is_one_draw_unless_repeats_are_asked_for() {
     // Five standard errors; and one draw in twenty passes 155, so all of 500 fail to once in 10¹⁰.
     assert!((64.0..136.0).contains(&mean), "{mean}");
     assert!(value("--repeats 500") > 155.0);
-    assert!(scratch.failure("cut graph.txt --repeats 5", 2).contains("can be repeated"));
+    scratch.fails("cut graph.txt --repeats 5", 2, "can be repeated");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_run_with_no_time_still_has_a_cut_and_a_bound() {
     for options in ["--time-limit 0", "--time-limit 0 --directed", "--time-limit 0.05"] {
         let report = scratch.report(&format!("cut graph.txt {options}"));
         assert!(figure(&report, "value") > 0.0 && report["stopped"] == "time-limit");
-        assert_eq!(scratch.verify(&report, "graph.txt").code, Some(0));
+        scratch.confirms(&report, "graph.txt");
     }
 }
 

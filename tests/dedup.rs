@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, gzip};
 
 /// `count` words that no other `topic` has.
 fn words(topic: usize, count: usize) -> String {
@@ -91,10 +91,8 @@ fn pipes_and_compressed_files_are_read_in_order_and_kept_records_are_unchanged()
     let scratch = Scratch::new();
     let (first, second) = ("{\"text\":\"one\",  \"n\": 1.0e0}\r\n", "{\"n\": [2], \"text\": \"two\"}\n");
     scratch.write("a.jsonl.zst", zstd::encode_all(first.as_bytes(), 1).unwrap());
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    write!(packed, "{{\"text\": \"ONE\"}}\n\n{second}").unwrap();
-    let run =
-        scratch.run_with_input("dedup a.jsonl.zst - -o - --removed removed.tsv", packed.finish().unwrap());
+    let packed = gzip(format!("{{\"text\": \"ONE\"}}\n\n{second}").as_bytes());
+    let run = scratch.run_with_input("dedup a.jsonl.zst - -o - --removed removed.tsv", packed);
     assert_eq!(run.stdout, format!("{first}{second}"));
     assert!(run.stderr.contains("Kept 2 of 3 documents"), "{}", run.stderr);
     assert!(scratch.read("removed.tsv").ends_with("standard input:1\ta.jsonl.zst:1\t1\n"));
@@ -111,8 +109,8 @@ fn batches_against_an_index_keep_what_one_run_keeps() {
     let report = scratch.report("dedup second.jsonl --against earlier.idx --memory 1M -o later.jsonl");
     assert!(report["removed_by_index"].as_u64().unwrap() > 100 && report["ngram"] == 4);
     assert!(scratch.read("earlier.jsonl") + &scratch.read("later.jsonl") == scratch.read("all.jsonl"));
-    assert!(scratch.failure("dedup second.jsonl --against earlier.idx --ngram 5", 2).contains("of 4 words"));
-    assert!(scratch.failure("dedup second.jsonl --against first.jsonl", 2).contains("first.jsonl"));
+    scratch.fails("dedup second.jsonl --against earlier.idx --ngram 5", 2, "of 4 words");
+    scratch.fails("dedup second.jsonl --against first.jsonl", 2, "first.jsonl");
 }
 
 #[test]
@@ -129,9 +127,7 @@ fn several_indexes_act_as_one_and_each_keeps_its_rule_for_signs() {
     for (options, kept) in [("", 3), ("--words-only", 2), ("--against a.idx", 2), ("--against old.idx", 1)] {
         assert_eq!(scratch.report(&format!("dedup in.jsonl {options}"))["kept"], kept, "{options}");
     }
-    assert!(
-        scratch.failure("dedup in.jsonl --against a.idx --against old.idx", 2).contains("build both alike")
-    );
+    scratch.fails("dedup in.jsonl --against a.idx --against old.idx", 2, "build both alike");
 }
 
 #[test]
@@ -232,8 +228,11 @@ fn a_bad_record_stops_the_run_and_leaves_the_old_output_unless_it_may_pass() {
     let scratch = Scratch::new();
     let good = mixed_corpus(2000);
     scratch.write("in.jsonl", format!("{good}{{\"text\": \"cut\n{{\"id\": 1}}\n")).write("kept.jsonl", "old");
-    let message = scratch.failure("dedup in.jsonl -o kept.jsonl --pairs pairs.tsv", 2);
-    assert!(message.contains("in.jsonl, line 2001: this is not a JSON object"), "{message}");
+    scratch.fails(
+        "dedup in.jsonl -o kept.jsonl --pairs pairs.tsv",
+        2,
+        "in.jsonl, line 2001: this is not a JSON object",
+    );
     assert_eq!(file_names(&scratch, ""), ["in.jsonl", "kept.jsonl"]);
     assert_eq!(scratch.read("kept.jsonl"), "old");
 
@@ -263,8 +262,7 @@ fn mistakes_in_the_arguments_are_named() {
         ("in --text-field body", "no field \"body\" among [\"id\", \"text\"]"),
         ("in --memory 100K --temp-dir nowhere", "--temp-dir"),
     ] {
-        let message = scratch.failure(&format!("dedup {arguments}"), 2);
-        assert!(message.contains(cause), "{arguments}: {message}");
+        scratch.fails(&format!("dedup {arguments}"), 2, cause);
     }
     assert_eq!(file_names(&scratch, ""), ["b.csv", "in"]);
 }

@@ -95,11 +95,7 @@ fn an_extended_index_gives_what_its_documents_give_after_they_are_gone() {
 
     let index = std::fs::read(scratch.path("archive.idx")).unwrap();
     scratch.write("cut.idx", &index[..index.len() / 2]);
-    assert!(
-        scratch
-            .failure("plagiarism new.jsonl --sources cut.idx", 2)
-            .contains("cut.idx: the index is truncated")
-    );
+    scratch.fails("plagiarism new.jsonl --sources cut.idx", 2, "cut.idx: the index is truncated");
 }
 
 #[test]
@@ -148,8 +144,7 @@ fn a_check_that_could_only_come_out_clean_is_refused() {
         ("in --near 2", "need --method angle"),
         ("in --method angle --near 20", "near < far"),
     ] {
-        let message = scratch.failure(&format!("plagiarism {arguments}"), 2);
-        assert!(message.contains(cause), "{arguments}: {message}");
+        scratch.fails(&format!("plagiarism {arguments}"), 2, cause);
     }
     assert_eq!(scratch.read("in/a.txt"), words(1, 30));
     let said = scratch.write("b.txt", words(2, 30)).run("plagiarism in b.txt bad.pdf").stdout;

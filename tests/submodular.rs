@@ -67,8 +67,7 @@ fn bits(names: &Value) -> usize {
 #[track_caller]
 fn verified(scratch: &Scratch, action: &str) -> Value {
     let report = scratch.report(&format!("submodular {action} f.json"));
-    let run = scratch.verify(&report, "f.json");
-    assert_eq!(run.code, Some(0), "{action} {}: {}", scratch.read("f.json"), run.stderr);
+    scratch.confirms(&report, "f.json");
     report
 }
 
@@ -109,7 +108,7 @@ fn only_cuts_coverage_and_modular_functions_go_through_maximum_flow() {
     assert_eq!(verified(&scratch, "minimize")["method"], "max-flow");
     describe(&scratch, &examples[4].0);
     assert_eq!(verified(&scratch, "minimize")["method"], "minimum-norm");
-    assert!(scratch.failure("submodular minimize f.json --method max-flow", 2).contains("cuts and modular"));
+    scratch.fails("submodular minimize f.json --method max-flow", 2, "cuts and modular");
 }
 
 #[test]
@@ -131,7 +130,7 @@ fn a_function_that_is_not_submodular_gets_a_counterexample_and_no_bound() {
     let report = verified(&scratch, "check");
     let found = &report["counterexample"];
     assert_eq!([&found["gain_before"], &found["gain_after"]], [1.0, 4.0]);
-    assert!(scratch.failure("submodular minimize f.json", 2).contains("function.table is not submodular"));
+    scratch.fails("submodular minimize f.json", 2, "function.table is not submodular");
     let mut denied = report;
     (denied["outcome"], denied["counterexample"]) = (json!("submodular"), Value::Null);
     assert_eq!(scratch.verify(&denied, "f.json").code, Some(1));
@@ -190,10 +189,9 @@ fn a_fault_in_the_description_is_named_with_its_place() {
         (&nested(33), "nested 32 deep at most"),
         (&nested(100_000), "nested 32 deep at most"),
     ] {
-        let said = write(function).failure("submodular maximize f.json", 2);
-        assert!(said.contains(message), "{said}");
+        write(function).fails("submodular maximize f.json", 2, message);
     }
     assert_eq!(write(&nested(32)).report("submodular minimize f.json")["value"], 0.0);
     scratch.write("f.json", format!(r#"{{"items": 1000000000, "function": {zero}}}"#));
-    assert!(scratch.failure("submodular check f.json", 2).contains("the limit is"));
+    scratch.fails("submodular check f.json", 2, "the limit is");
 }

@@ -81,6 +81,20 @@ impl Scratch {
         run.stderr
     }
 
+    /// Asserts that a run fails with `code`, and gives `cause`.
+    #[track_caller]
+    pub fn fails(&self, arguments: &str, code: i32, cause: &str) {
+        let message = self.failure(arguments, code);
+        assert!(message.contains(cause), "nearopt {arguments}: {message}");
+    }
+
+    /// Asserts that `verify` accepts a report.
+    #[track_caller]
+    pub fn confirms(&self, report: &Value, input: &str) {
+        let run = self.verify(report, input);
+        assert_eq!(run.code, Some(0), "{}{report}", run.stderr);
+    }
+
     /// Runs `verify` on a report, which may have been altered.
     pub fn verify(&self, report: &Value, input: &str) -> Run {
         self.run_with_input(&format!("verify - {input}"), report.to_string())

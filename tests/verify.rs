@@ -63,8 +63,8 @@ fn a_further_file_is_found_beside_the_report_or_the_input() {
 fn verify_reads_in_the_encoding_that_the_report_records() {
     let scratch = Scratch::new();
     scratch.write("sets.txt", b"Gr\xf6\xdfe: a b\nrest: a\n");
-    assert!(scratch.failure("cover sets.txt", 2).contains("--encoding"));
+    scratch.fails("cover sets.txt", 2, "--encoding");
     let report = scratch.report("cover sets.txt --encoding latin1");
     assert_eq!((&report["selected"][0], &report["encoding"]), (&"Größe".into(), &"windows-1252".into()));
-    assert_eq!(scratch.verify(&report, "sets.txt").code, Some(0));
+    scratch.confirms(&report, "sets.txt");
 }
