@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 
 use super::inputs::Inputs;
 
-/// Every one of the first looks at the control is a place to stop; from then on they thin out by this factor.
+/// Every one of the first polls of the control is a place to stop; from then on they thin out by this factor.
 const THINNING: f64 = 1.35;
-/// A search that goes on for more looks than this only repeats itself.
-const MOST_LOOKS: usize = 3000;
+/// A search that goes on for more polls than this only repeats itself.
+const MAX_POLLS: usize = 3000;
 
-/// Stops each method at ever later looks, with and without a deadline. Each report must verify, and no answer may
+/// Stops each method at ever later polls, with and without a deadline. Each report must verify, and no answer may
 /// beat any report's bound, which covers the bounds that come from a search.
 fn stop_everywhere<B: Body + Send>(
     input: &Content,
@@ -28,11 +28,11 @@ fn stop_everywhere<B: Body + Send>(
     let mut all: Vec<(Claims, String)> = Vec::new();
     for (method, has_deadline) in methods.iter().flat_map(|method| [(method, false), (method, true)]) {
         let next = |&last: &usize| Some((last + 1).max((last as f64 * THINNING) as usize));
-        for last in std::iter::successors(Some(0), next).take_while(|&last| last < MOST_LOOKS) {
+        for last in std::iter::successors(Some(0), next).take_while(|&last| last < MAX_POLLS) {
             let context =
-                format!("{} {method}, stopped at look {last}, deadline {has_deadline}", input.name());
-            let looks = Arc::new(AtomicUsize::new(0));
-            let counter = Arc::clone(&looks);
+                format!("{} {method}, stopped at poll {last}, deadline {has_deadline}", input.name());
+            let polls = Arc::new(AtomicUsize::new(0));
+            let counter = Arc::clone(&polls);
             let mut control =
                 Control::new().with_cancellation(move || counter.fetch_add(1, Ordering::Relaxed) >= last);
             if has_deadline {
@@ -51,7 +51,7 @@ fn stop_everywhere<B: Body + Send>(
                 "{context}"
             );
             all.push((claims, context));
-            if looks.load(Ordering::Relaxed) <= last {
+            if polls.load(Ordering::Relaxed) <= last {
                 break;
             }
         }

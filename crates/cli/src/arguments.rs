@@ -2,9 +2,6 @@
 
 use std::time::Duration;
 
-/// More threads than any machine has cores; a typing mistake should not exhaust the process table.
-const MAX_THREADS: i64 = 4096;
-
 /// The options of every command.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options", next_display_order = 900)]
@@ -16,7 +13,7 @@ pub struct Common {
     #[arg(long, global = true, default_value_t = 0, value_name = "N")]
     pub seed: u64,
     /// Number of threads [default: all]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=jobs::MAX_THREADS))]
     pub threads: Option<u16>,
     /// Encoding of text input, such as windows-1252 [default: UTF-8, or UTF-16 with a byte-order mark]
     #[arg(long, global = true, value_name = "LABEL")]

@@ -34,3 +34,6 @@ pub use claims::{Claims, Evidence, Open};
 pub use error::{Error, Result};
 pub use host::Host;
 pub use report::{Body, FurtherInput, Report, SCHEMA, Seconds, Stopwatch};
+
+/// More threads than any machine has cores; a typing mistake should not exhaust the process table.
+pub const MAX_THREADS: i64 = 4096;

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use formats::Encoding;
-use jobs::{Body, Seconds};
+use jobs::{Body, MAX_THREADS, Seconds};
 use lp_core::Control;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
@@ -23,8 +23,6 @@ use crate::report::Report;
 
 /// How often the waiting thread takes the interpreter's lock to look for signals.
 const POLL: Duration = Duration::from_millis(50);
-/// More threads than any machine has cores; a typing mistake should not exhaust the process table.
-const MAX_THREADS: i64 = 4096;
 /// Pools that are kept between calls. Starting one costs as much as a small call.
 const MAX_IDLE_POOLS: usize = 8;
 /// Callers' threads that may become pools of one. rayon never frees the few kilobytes that each takes.

@@ -31,13 +31,6 @@ pub struct Cuts {
     shifts: Vec<f64>,
 }
 
-impl ShiftedGrid {
-    /// The exact chance that two points inside the ranges share a cell.
-    pub fn pair_probability(&self, p: &[f64], q: &[f64]) -> f64 {
-        p.iter().zip(q).map(|(p, q)| (1.0 - (p - q).abs() / self.width).max(0.0)).product()
-    }
-}
-
 impl Family for ShiftedGrid {
     type Point<'a> = Vector<'a>;
     type Functions = Cuts;

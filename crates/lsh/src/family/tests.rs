@@ -45,7 +45,6 @@ fn grids_collide_as_the_product_says_on_both_sides_of_zero() {
     for (q, stated) in
         [(p, 1.0), ([0.5, -7.0, 0.0], 0.75), ([0.5, -6.0, 2.0], 0.28125), ([0.0, 7.0, 0.0], 0.0)]
     {
-        assert_relative_eq!(grid.pair_probability(&p, &q), stated);
         assert_rate(measured_rate(&grid, Vector::F64(&p), Vector::F64(&q)), stated);
         let distance = lp_core::distance::l1(&p, &q);
         assert!(

@@ -182,17 +182,17 @@ fn cases(seed: u64) -> Vec<Case> {
             functions(&mut rng).into_iter().zip(functions(&mut rng).into_iter().rev())
         {
             let (name, a) = (format!("{wrapper} of {name}"), members(rng.random_range(0..1 << ITEMS)));
-            let those = |keep: &dyn Fn(&usize) -> bool| (0..ITEMS).filter(keep).collect::<Vec<_>>();
+            let items_where = |keep: &dyn Fn(&usize) -> bool| (0..ITEMS).filter(keep).collect::<Vec<_>>();
             all.push(match wrapper {
                 "union" => case(&name, Pinned::union(oracle, &a).unwrap(), move |set| {
-                    naive(&those(&|i| set.contains(i) || a.contains(i)))
+                    naive(&items_where(&|i| set.contains(i) || a.contains(i)))
                 }),
                 "intersection" => case(&name, Pinned::intersection(oracle, &a).unwrap(), move |set| {
-                    naive(&those(&|i| set.contains(i) && a.contains(i)))
+                    naive(&items_where(&|i| set.contains(i) && a.contains(i)))
                 }),
-                "complement" => {
-                    case(&name, Complement::new(oracle), move |set| naive(&those(&|i| !set.contains(i))))
-                }
+                "complement" => case(&name, Complement::new(oracle), move |set| {
+                    naive(&items_where(&|i| !set.contains(i)))
+                }),
                 _ => {
                     let sum = Sum::new(vec![(2.0, oracle), (0.5, other.oracle)]).unwrap();
                     case(&name, sum, move |set| 2.0 * naive(set) + 0.5 * (other.naive)(set))
