@@ -167,9 +167,7 @@ impl<'a> Index<'a> {
     fn follow(&mut self, change: Change<'_>, changes: usize) {
         let control = &Control::new();
         let is_done = match (&mut self.finder, change) {
-            (Finder::Codes(codes), _) => {
-                codes.update(&self.items, change, changes, &self.options, control).is_ok()
-            }
+            (Finder::Codes(codes), _) => codes.update(self.items.points.count(), change, changes).is_ok(),
             (Finder::Tables(hashed), Change::Added(added)) => hashed.insert(added).is_ok(),
             (Finder::Tables(hashed), Change::Kept(keep)) => hashed.retain(keep).is_ok(),
             (Finder::Exact, _) => false,

@@ -13,6 +13,11 @@ pub fn ranking(items: &Points<'_>) -> f64 {
     LATENCY + PER_BYTE * items.rows.bytes_each() as f64
 }
 
+/// Estimating one item's distance from the signs of so many directions, with its share of the later steps.
+pub fn estimating(directions: usize) -> f64 {
+    directions as f64 + 60.0
+}
+
 /// One query's share of a full scan for so many neighbours, in a large batch.
 pub fn scanning(items: &Points<'_>, neighbours: usize) -> f64 {
     let count = items.count() as f64;

@@ -172,7 +172,7 @@ impl<'a> Index<'a> {
     pub fn structure(&self) -> Structure {
         match &self.finder {
             Finder::Exact => Structure::Exact,
-            Finder::Codes(codes) => Structure::Codes(codes.coding()),
+            Finder::Codes(codes) => Structure::Codes(codes.coding(self.options.recall)),
             Finder::Tables(hashed) => {
                 Structure::Tables { guarantee: hashed.guarantee, bands: hashed.bands() }
             }
@@ -183,7 +183,7 @@ impl<'a> Index<'a> {
 impl Finder {
     fn build(items: &Items<'_>, options: &Options, control: &Control) -> Result<Self> {
         Ok(match options.method {
-            Method::Auto if options.metric != Metric::Dot && Codes::are_useful(&items.points, options) => {
+            Method::Auto if Codes::are_useful(&items.points, options) => {
                 Self::Codes(Box::new(Codes::build(items, options, control)?))
             }
             Method::Tables if items.points.count() > 0 => {

@@ -151,6 +151,26 @@ impl<'a> Points<'a> {
     }
 }
 
+impl Points<'_> {
+    /// The memory that measuring a point reads, to fetch it ahead: its vector's, and its length's.
+    #[inline]
+    pub fn memory(&self, number: usize) -> store::Result<[&[u8]; 2]> {
+        let square = if self.squares.is_empty() { &[] } else { self.squares.row(number, 1)? };
+        Ok([bytes(self.rows.get(number)?), bytemuck::cast_slice(square)])
+    }
+}
+
+#[inline]
+fn bytes(vector: Vector<'_>) -> &[u8] {
+    match vector {
+        Vector::U8(values) => values,
+        Vector::F32(values) => bytemuck::cast_slice(values),
+        Vector::F64(values) | Vector::Sparse(_, values) => bytemuck::cast_slice(values),
+        Vector::F16(entries, _) => bytemuck::cast_slice(entries),
+        Vector::I8(entries, _) => bytemuck::cast_slice(entries),
+    }
+}
+
 fn has_squares(metric: Metric, rows: &Rows<'_>) -> bool {
     metric == Metric::Cosine && rows.shape().kind.rounding().is_none()
 }
@@ -177,13 +197,7 @@ impl Point<'_> {
     /// Starts to fetch the vector from memory.
     #[inline]
     pub fn prefetch(&self) {
-        match self.vector {
-            Vector::U8(values) => prefetch_slice(values),
-            Vector::F32(values) => prefetch_slice(values),
-            Vector::F64(values) | Vector::Sparse(_, values) => prefetch_slice(values),
-            Vector::F16(entries, _) => prefetch_slice(entries),
-            Vector::I8(entries, _) => prefetch_slice(entries),
-        }
+        prefetch_slice(bytes(self.vector));
     }
 }
 

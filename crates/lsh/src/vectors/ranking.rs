@@ -1,11 +1,13 @@
 //! The exact ranking of a query's candidates.
 
+use lp_core::simd::prefetch_slice;
+
 use super::points::{Point, Points};
 use crate::{Neighbour, Wanted, store};
 
 /// Candidates that are being fetched while an earlier one is measured. More hide more of the memory's latency,
 /// until the fetches wait for each other.
-const FETCHED_AHEAD: usize = 8;
+const FETCHED_AHEAD: usize = 4;
 
 /// The wanted neighbours among distinct candidates, by their exact distances.
 pub fn rank(
@@ -14,24 +16,26 @@ pub fn rank(
     candidates: &[u32],
     wanted: &Wanted,
 ) -> store::Result<Vec<Neighbour>> {
-    const BATCH: usize = 64;
+    Ok(select(measure(items, query, candidates)?, wanted))
+}
+
+/// The exact distances of candidates, in their order.
+pub fn measure(items: &Points<'_>, query: &Point<'_>, candidates: &[u32]) -> store::Result<Vec<Neighbour>> {
     query.prefetch();
+    let fetch =
+        |&item: &u32| items.memory(item as usize).map(|parts| parts.into_iter().for_each(prefetch_slice));
+    candidates.iter().take(FETCHED_AHEAD).try_for_each(fetch)?;
     let mut found = Vec::with_capacity(candidates.len());
-    let mut points = Vec::with_capacity(candidates.len().min(BATCH));
-    for batch in candidates.chunks(BATCH) {
-        points.clear();
-        for &item in batch {
-            points.push(items.get(item as usize)?);
-        }
-        points.iter().take(FETCHED_AHEAD).for_each(Point::prefetch);
-        for (place, (point, &item)) in points.iter().zip(batch).enumerate() {
-            points.get(place + FETCHED_AHEAD).inspect(|later| later.prefetch());
-            found.push(Neighbour { item, distance: items.metric.distance(point, query) });
-        }
-    }
-    wanted.select(&mut found);
-    if found.capacity() > BATCH {
-        found.shrink_to_fit();
+    for (place, &item) in candidates.iter().enumerate() {
+        candidates.get(place + FETCHED_AHEAD).map(fetch).transpose()?;
+        found.push(Neighbour { item, distance: items.metric.distance(&items.get(item as usize)?, query) });
     }
     Ok(found)
+}
+
+/// The wanted neighbours among distinct ones. Many answers are held at once, so it keeps little room to spare.
+pub fn select(mut found: Vec<Neighbour>, wanted: &Wanted) -> Vec<Neighbour> {
+    wanted.select(&mut found);
+    found.shrink_to(64);
+    found
 }

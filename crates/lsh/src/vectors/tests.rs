@@ -67,6 +67,7 @@ impl Truth {
             let rounding = |distance: f64| match self.1 {
                 Metric::Cosine if distance < 9e-5 => 1e-14,
                 Metric::Cosine => 1e-6,
+                Metric::Dot => 1e-4,
                 _ => 1e-6 * distance,
             };
             assert!(
@@ -227,6 +228,49 @@ fn codes_reach_the_recall_for_any_count_and_radius() {
                 "{metric:?} {wanted:?} did too much"
             );
         }
+    }
+}
+
+/// Queries from another world, from between the clusters and from far outside. Each kind has 300, whose recall has a
+/// standard error under 0.01 and a mean that is more than three of those above the promise.
+#[test]
+fn queries_that_are_unlike_the_items_get_the_recall() {
+    let (items, like, other) =
+        (clustered(8000, 120, 0, 0).into(), clustered(300, 120, 0, 1), clustered(300, 120, 1, 0));
+    let between =
+        Dense::from_fn(300, 120, |row, column| like.row(row)[column] - like.row((row + 7) % 300)[column]);
+    let kinds: [Matrix<'_>; 3] = [other.into(), between.into(), like.map(|value| 4.0 * value + 0.1).into()];
+    let mut recalls = Vec::new();
+    for metric in [Metric::Cosine, Metric::L1, Metric::L2, Metric::Dot] {
+        let index = build(&items, metric, Method::Auto);
+        for (kind, queries) in kinds.iter().enumerate() {
+            let truth = Truth::new(metric, &items, queries);
+            for wanted in [1, 10].map(Wanted::nearest) {
+                let measured = truth.recall(&search(&index, queries, &wanted), &wanted);
+                recalls.push((measured, metric, kind, wanted.count));
+            }
+        }
+    }
+    assert!(recalls.iter().all(|recall| recall.0 >= 0.9), "{recalls:.3?}");
+}
+
+#[test]
+fn codes_keep_the_recall_among_items_that_are_spread_or_lie_together() {
+    let (items, queries): (Matrix<'_>, Matrix<'_>) =
+        (clustered(30_000, 60, 0, 0).into(), clustered(300, 60, 0, 1).into());
+    let (index, wanted) = (build(&items, Metric::L2, Method::Auto), Wanted::nearest(10));
+    // A third of each cluster, and then all of seven clusters.
+    let filters: [fn(&usize) -> bool; 2] = [|row| row % 3 == 0, |row| row % 20 < 7];
+    for (case, is_allowed) in filters.into_iter().enumerate() {
+        let rows = Vec::from_iter((0..items.rows()).filter(is_allowed));
+        let allowed = Vec::from_iter(rows.iter().map(|&row| row as u32));
+        let scope = Scope { recall: None, allow: Some(&allowed) };
+        let mut answers = index.search_in(&queries, &wanted, &scope, &Control::new()).unwrap();
+        for found in answers.neighbours.iter_mut().flatten() {
+            found.item = allowed.binary_search(&found.item).expect("it is allowed") as u32;
+        }
+        let measured = Truth::new(Metric::L2, &items.select_rows(&rows), &queries).recall(&answers, &wanted);
+        assert!(measured >= 0.9 && answers.exact < 30, "{case}: {measured}, {} exact", answers.exact);
     }
 }
 

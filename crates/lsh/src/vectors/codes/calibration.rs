@@ -1,297 +1,298 @@
-//! The least effort that reaches the recall, measured on items that stand in for queries.
+//! The least effort for each recall, measured on two kinds of stand-ins for queries.
 //!
-//! One wide search tells, for each true neighbour, how remote its cell is and where its estimate ranks. A
-//! narrower search finds at least those neighbours that are within its reach and its number of candidates.
+//! For each true neighbour of a stand-in, three numbers tell what it takes to find it: how remote its cell is, and
+//! how many standard errors each of its two estimates is above the limit. A search finds at least the neighbours
+//! whose three needs it meets, so no search has to be run.
 //!
-//! An item that has copies finds them with no effort, where a new query has none. So the recall must also hold
-//! for the neighbours that come after the copies.
+//! The first kind are items. One that has copies finds them with no effort, where a new query has none, so its
+//! copies do not count. The second kind are blends of items, which fall between the clusters as questions do.
 
-use foldhash::HashMap;
-use lp_core::{Control, Progress};
+use lp_core::{Control, Dense, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Codes;
-use super::cells::{remoteness, route};
-use crate::Neighbour;
+use super::scan::{Margins, Scan};
 use crate::vectors::exact::Items;
 use crate::vectors::points::Points;
 use crate::vectors::sample::{Sample, quantile};
-use crate::vectors::{Metric, Options, Result, cost};
+use crate::vectors::{Kind, Metric, Options, Result, cost};
+use crate::{Neighbour, Wanted, store};
 
-/// The numbers of neighbours that are calibrated. Any other gets the effort of the next greater one.
-const COUNTS: [usize; 7] = [1, 2, 5, 10, 20, 50, 100];
-/// The measured recall must exceed the promised one by this many standard errors.
-const STANDARD_ERRORS: f64 = 3.0;
-/// The shares of the accepted misses that are tried as the loss to unvisited cells. The rest is left to the codes.
-const CELL_LOSSES: [f64; 7] = [0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
-/// Candidates in the first wide search. It is repeated with four times as many while they are too few.
-const FIRST_CANDIDATES: usize = 512;
-/// Ranking more than one item in this many is slower than an exact scan.
-const ITEMS_PER_CANDIDATE: usize = 8;
+/// The numbers of neighbours whose reach is measured. Any other gets that of the next greater one. Fewer than ten
+/// get no less, since an item's nearest neighbour is much easier to find than a question's.
+pub const COUNTS: [usize; 3] = [10, 20, 50];
+const MAX_COUNT: usize = COUNTS[COUNTS.len() - 1];
+/// Past the last count, the reach grows by this power of the count, and at least so many items are scanned for each
+/// neighbour. Many dimensions need the first, and few the second.
+const REACH_GROWTH: f64 = 0.25;
+const SCANNED_PER_NEIGHBOUR: f64 = 20.0;
+/// The measured recall must exceed the promised one by so many standard errors: for items, and for blends.
+const STANDARD_ERRORS: [f64; 2] = [3.0, 2.0];
+/// The share of the accepted misses that is kept for queries that are harder than both, and for later changes.
+const RESERVE: f64 = 0.05;
+/// The ways that are tried to share the misses among the cells, the signs and the levels.
+const LOSSES: [[f64; 3]; 3] = [[0.7, 0.15, 0.15], [0.55, 0.15, 0.3], [0.35, 0.15, 0.5]];
+/// Each effort misses this share of what the one before it misses.
+const LOSS_STEP: f64 = 0.9;
+/// The least margins, for queries whose neighbours stand out less than those of the stand-ins.
+const MIN_MARGINS: Margins = [1.4, 1.0];
+/// Items for each blend.
+const ITEMS_PER_BLEND: usize = 3;
+/// The weights of a blend's items. They add up to 1, and their squares nearly so, which keeps the mean and the
+/// spread. No choice of signs makes them cancel.
+const BLEND: [f64; 4] = [0.61, 0.53, 0.37, -0.51];
 /// Queries whose routes are followed to see what a reach costs.
-const COSTED_QUERIES: usize = 100;
+const COSTED_QUERIES: usize = 40;
 /// A neighbour is a copy if its Euclidean or ℓ1 distance is under this share of the farthest neighbour's. A greater
 /// share would take the members of small clusters for copies, and cost their queries needless effort.
 const COPY_SHARE: f64 = 0.05;
 
-/// The share of the items that may change before the next calibration. The margin covers losing all of them.
-pub fn drift(recall: f64) -> f64 {
-    (1.0 - recall) / 25.0
-}
-
 /// A greater sample needs a smaller margin, and a full scan for each of its queries.
 fn sample_size(recall: f64, items: usize) -> usize {
-    ((40.0 / (1.0 - recall)).clamp(1000.0, 10_000.0) as usize).min(items / 2)
+    ((30.0 / (1.0 - recall)).clamp(600.0, 9000.0) as usize).min(items / 2)
 }
 
 /// Whether the sample is large enough to show this recall.
 pub fn can_show(recall: f64, items: usize) -> bool {
-    is_enough(sample_size(recall, items), recall)
-}
-
-fn is_enough(queries: usize, recall: f64) -> bool {
-    2.0 * STANDARD_ERRORS < (1.0 - recall) * queries as f64
+    let blends = sample_size(recall, items) / ITEMS_PER_BLEND;
+    1.5 * STANDARD_ERRORS[1] < (1.0 - recall) * blends as f64
 }
 
 pub fn sample(items: &Items<'_>, options: &Options, control: &Control) -> Result<Sample> {
     control.report(Progress::stage("sampling"));
-    Sample::draw(
-        items,
-        sample_size(options.recall, items.points.count()),
-        COUNTS[COUNTS.len() - 1],
-        options.seed,
-        control,
-    )
+    Sample::draw(items, sample_size(options.recall, items.points.count()), MAX_COUNT, options.seed, control)
 }
 
-/// How hard one query looks.
-#[derive(Clone, Copy, Debug)]
+/// How hard a query looks, and what that achieved for ten neighbours.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Effort {
-    /// The greatest remoteness of a visited cell.
-    pub reach: f32,
-    /// Further cells are visited until they hold this many items.
-    pub min_scanned: usize,
-    /// The items that are ranked exactly.
-    pub candidates: usize,
-    /// Whether they come in the order of their estimates.
-    pub in_order: bool,
+    /// The recall that it serves.
+    pub promised: f64,
+    /// The mean recall of the stand-ins, at least.
+    pub measured: f64,
+    /// For each of [`COUNTS`], the greatest remoteness of a visited cell.
+    pub reaches: [f32; 3],
+    pub margins: Margins,
+    /// The limit is the estimate of a rank this many times that of the last wanted neighbour.
+    pub spare: f32,
+    /// The mean number of codes that an item scans.
+    pub scanned: usize,
+    /// The mean number of candidates that it has among its fifty nearest.
+    pub candidates: f32,
 }
 
 impl Effort {
-    fn new(reach: f32, candidates: usize) -> Self {
-        Self { reach, min_scanned: candidates, candidates, in_order: false }
+    /// The reach for the nearest so many of all the items.
+    pub fn reach_for(&self, depth: f64) -> f32 {
+        match COUNTS.iter().position(|&count| depth < 1.1 * count as f64) {
+            Some(level) => self.reaches[level],
+            None => self.reaches[2] * (depth / MAX_COUNT as f64).powf(REACH_GROWTH) as f32,
+        }
     }
-}
 
-/// The effort for one number of neighbours, and what it achieved on the sample.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Level {
-    /// The number of neighbours.
-    pub k: usize,
-    /// The mean share of the true ones that were found, at least.
-    pub recall: f64,
-    /// How far beyond the nearest cell a query looks.
-    pub reach: f32,
-    /// The mean number of codes that a query scans.
-    pub scanned: usize,
-    /// The items that a query ranks exactly.
-    pub candidates: usize,
+    /// The margins for so many neighbours. A few get wider ones, which cost them little: there is no slack in a
+    /// limit that is the estimate of the very best.
+    pub fn margins_for(&self, count: usize) -> Margins {
+        self.margins.map(|margin| margin * (0.95 + 0.5 / count as f32).max(1.0))
+    }
+
+    pub fn min_scanned(depth: f64) -> f64 {
+        if depth < 1.1 * MAX_COUNT as f64 { depth } else { SCANNED_PER_NEIGHBOUR * depth }
+    }
+
+    /// About how many codes that takes.
+    pub fn scanned_for(&self, depth: f64) -> f64 {
+        Self::min_scanned(depth).max(self.scanned as f64 * (depth / COUNTS[0] as f64).max(1.0).sqrt())
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Calibration {
+    /// The number of stand-ins.
     pub sample: usize,
-    pub levels: Vec<Level>,
-}
-
-/// What it takes to find one true neighbour.
-#[derive(Clone, Copy)]
-struct Need {
-    reach: f32,
-    candidates: usize,
+    /// In rising order.
+    pub efforts: Vec<Effort>,
 }
 
 impl Calibration {
-    pub fn measure(
-        codes: &Codes,
-        items: &Points<'_>,
-        sample: &Sample,
-        recall: f64,
-        control: &Control,
-    ) -> Result<Self> {
+    pub fn measure(codes: &Codes, items: &Items<'_>, sample: &Sample, control: &Control) -> Result<Self> {
         control.report(Progress::stage("calibrating"));
-        let mut trial = Trial::new(codes, items, sample, recall)?;
-        let widest = COUNTS.iter().map(|&count| trial.reach(count, CELL_LOSSES[0])).fold(0.0, f32::max);
-        let max_candidates = items.count() / ITEMS_PER_CANDIDATE;
-        let mut candidates = FIRST_CANDIDATES.min(max_candidates);
-        loop {
-            trial.rank_neighbours(&Effort { in_order: true, ..Effort::new(widest, candidates) }, control)?;
-            let levels: Option<Vec<Level>> =
-                COUNTS.par_iter().map(|&count| trial.level(count, candidates)).collect();
-            if levels.is_some() || candidates == max_candidates {
-                let levels = levels.unwrap_or_else(|| {
-                    COUNTS.iter().filter_map(|&count| trial.level(count, candidates)).collect()
-                });
-                let levels = levels
-                    .into_iter()
-                    .filter(|level| trial.cost(level) < cost::scanning(items, level.k))
-                    .collect();
-                return Ok(Self { sample: sample.items.len(), levels });
+        let (points, places) = (&items.points, codes.layout.places(items.points.count())?);
+        let truth: Vec<_> = sample.truth.iter().map(|truth| &truth[copies(truth, points.metric)..]).collect();
+        let like = Trial::new(codes, &places, &sample.queries, &truth)?;
+        let (blends, truth) = blends(items, sample, control)?;
+        let unlike = Trial::new(codes, &places, &blends, &Vec::from_iter(truth.iter().map(Vec::as_slice)))?;
+        let sample_size = sample.items.len() + truth.len();
+        // Where nearly every item has fifty copies, the blends alone decide.
+        let mut trials = vec![(unlike, STANDARD_ERRORS[1])];
+        if like.needs.len() >= truth.len() {
+            trials.push((like, STANDARD_ERRORS[0]));
+        }
+        let losses = std::iter::successors(Some(0.7), |loss| Some(loss * LOSS_STEP));
+        let losses: Vec<f64> =
+            losses.take_while(|loss| loss * (COUNTS[0] * sample_size) as f64 > 1.0).collect();
+        let mut efforts: Vec<Effort> = losses
+            .into_par_iter()
+            .flat_map_iter(|loss| LOSSES.map(|shares| effort(&trials, shares.map(|share| share * loss))))
+            .collect();
+        let costed = codes.embedding.project_queries(&sample.queries, &Vec::from_iter(0..COSTED_QUERIES))?;
+        let mut products = codes.cells.products(costed.coordinates.values());
+        for (row, products) in products.chunks_mut(codes.cells.count()).enumerate() {
+            let keys = codes.cells.keys(costed.query(row), products);
+            for effort in &mut efforts {
+                let (limit, cells) =
+                    (keys.limit(effort.reaches[0]), keys.values().iter().zip(codes.layout.sizes()));
+                effort.scanned +=
+                    cells.map(|(&key, &size)| if key <= limit { size } else { 0 }).sum::<u32>() as usize;
             }
-            candidates = max_candidates.min(4 * candidates);
         }
+        efforts.iter_mut().for_each(|effort| effort.scanned /= COSTED_QUERIES);
+        let cost = |effort: &Effort| {
+            effort.scanned as f64 * cost::estimating(codes.embedding.width())
+                + f64::from(effort.candidates) * cost::ranking(points)
+        };
+        efforts.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+        let mut best = 0.0;
+        efforts.retain(|effort| {
+            effort.promised > best && {
+                best = effort.promised;
+                true
+            }
+        });
+        Ok(Self { sample: sample_size, efforts })
     }
 
-    pub fn is_sane(&self, items: usize) -> bool {
-        self.levels.iter().all(|level| level.k > 0 && (1..=items).contains(&level.candidates))
+    pub fn is_sane(&self) -> bool {
+        self.efforts.iter().all(|effort| (1.0..1e6).contains(&effort.spare))
     }
 
-    /// The effort for so many neighbours among so many items, unless an exact scan is faster.
-    pub fn effort(&self, count: usize, items: usize) -> Option<Effort> {
-        if let Some(level) = self.levels.iter().find(|level| level.k >= count) {
-            return Some(Effort::new(level.reach, level.candidates));
-        }
-        // The effort that is needed grows more slowly than the count, so growing in proportion is safe.
-        let last = self.levels.last().filter(|last| last.k == COUNTS[COUNTS.len() - 1])?;
-        let grown = |effort: usize| effort.saturating_mul(count).div_ceil(last.k);
-        let (candidates, min_scanned) = (grown(last.candidates), grown(last.scanned));
-        (candidates <= items / ITEMS_PER_CANDIDATE)
-            .then_some(Effort { min_scanned, ..Effort::new(last.reach, candidates) })
+    /// The least effort that serves this recall.
+    pub fn effort(&self, recall: f64) -> Option<&Effort> {
+        self.efforts.iter().find(|effort| effort.promised >= recall)
     }
 }
 
-struct Trial<'a> {
-    codes: &'a Codes,
-    items: &'a Points<'a>,
-    sample: &'a Sample,
-    recall: f64,
-    /// For each query, the need of each true neighbour.
-    needs: Vec<Vec<Need>>,
-    /// For each query, how many neighbours come before those that count: none, and then its copies if any has some.
-    skipped: Vec<Vec<usize>>,
-    /// For the first queries, the distances to all cells.
-    distances: Vec<Vec<f32>>,
+/// The effort at which no trial loses more than these shares of its neighbours at the three steps.
+fn effort(trials: &[(Trial, f64)], losses: [f64; 3]) -> Effort {
+    let need = |list: usize, step: usize| {
+        let of_trial = |sorted: &[f32]| sorted[((1.0 - losses[step]) * sorted.len() as f64) as usize];
+        trials.iter().map(|(trial, _)| of_trial(&trial.sorted[list])).fold(0.0, f32::max)
+    };
+    let mut reaches = [0, 1, 2].map(|level| need(level, 0));
+    (1..reaches.len()).for_each(|level| reaches[level] = reaches[level].max(reaches[level - 1]));
+    let margins = [0, 1].map(|code| need(COUNTS.len() + code, code + 1).max(MIN_MARGINS[code]));
+    let (mut promised, mut measured, mut candidates) = (1.0_f64, 1.0_f64, 0.0);
+    for (trial, errors) in trials {
+        let (mean, error) = trial.recall([reaches[0], margins[0], margins[1]]);
+        (promised, measured) = (promised.min(mean - errors * error), measured.min(mean));
+        candidates = trial.needs.iter().flatten().filter(|need| need[2] <= margins[1]).count() as f32
+            / trial.needs.len() as f32;
+    }
+    let promised = 1.0 - (1.0 - promised) / (1.0 - RESERVE);
+    Effort { promised, measured, reaches, margins, spare: 1.0, scanned: 0, candidates }
 }
 
-impl<'a> Trial<'a> {
-    fn new(codes: &'a Codes, items: &'a Points<'a>, sample: &'a Sample, recall: f64) -> Result<Self> {
-        let cells = codes.layout.encoded(items.count())?.cells;
-        let projections = codes.embedding.project(items, &sample.items, |_, _| ())?;
-        let distances = codes.cells.distances(&projections);
-        let needs_of = |(query, truth): (usize, &Vec<Neighbour>)| {
-            let remoteness = remoteness(distances.row(query));
-            let reaches = truth.iter().map(|neighbour| remoteness(cells[neighbour.item as usize] as usize));
-            reaches.map(|reach| Need { reach, candidates: usize::MAX }).collect()
+/// What it takes for some queries to find their true neighbours.
+struct Trial {
+    /// For each query and each of its neighbours: the reach, and both margins when ten are wanted.
+    needs: Vec<Vec<[f32; 3]>>,
+    /// The reaches for each of [`COUNTS`], and then both margins, each in rising order.
+    sorted: [Vec<f32>; 5],
+}
+
+impl Trial {
+    /// Queries with fewer than ten neighbours are left out.
+    fn new(
+        codes: &Codes,
+        places: &[[u32; 2]],
+        queries: &Points<'_>,
+        truth: &[&[Neighbour]],
+    ) -> store::Result<Self> {
+        let numbers: Vec<usize> = (0..truth.len()).filter(|&query| truth[query].len() >= COUNTS[0]).collect();
+        let projected = codes.embedding.project_queries(queries, &numbers)?;
+        let mut products = codes.cells.products(projected.coordinates.values());
+        let needs_of = |(row, products): (usize, &mut [f32])| {
+            let query = projected.query(row);
+            let (keys, mut scan) =
+                (codes.cells.keys(query, products), Scan::new(codes, queries.metric, None));
+            scan.start(query, 1, [0.0; 2]);
+            let mut found = Vec::new();
+            for &[cell, place] in truth[numbers[row]].iter().map(|neighbour| &places[neighbour.item as usize])
+            {
+                found.push((keys.remoteness(cell), scan.estimates_of(&keys, cell, place as usize)?));
+            }
+            let mut estimates: Vec<f32> = found.iter().map(|(_, estimates)| estimates[1].0).collect();
+            let share = (COUNTS[0] as f64 - 0.5) / estimates.len() as f64;
+            let limit = quantile(&mut estimates, share).unwrap_or(0.0);
+            let margin =
+                |(estimate, error): (f32, f32)| ((estimate - limit) / error.max(f32::MIN_POSITIVE)).min(1e30);
+            Ok(found.into_iter().map(|(reach, [rough, fine])| [reach, margin(rough), margin(fine)]).collect())
         };
-        let needs = sample.truth.par_iter().enumerate().map(needs_of).collect();
-        let distances = distances.iter_rows().take(COSTED_QUERIES).map(<[f32]>::to_vec).collect();
-        let copies: Vec<usize> = sample.truth.iter().map(|truth| copies(truth, items.metric)).collect();
-        let informative =
-            sample.truth.iter().zip(&copies).filter(|&(truth, &copies)| copies < truth.len()).count();
-        let mut skipped = vec![vec![0; copies.len()]];
-        if copies != skipped[0] && is_enough(informative, recall) {
-            skipped.push(copies);
-        }
-        Ok(Self { codes, items, sample, recall, needs, skipped, distances })
-    }
-
-    /// For each query that has neighbours after the skipped ones, the needs of up to `count`, and the number skipped.
-    fn counted(&self, count: usize, skipped: &[usize]) -> impl Iterator<Item = (&[Need], usize)> {
-        let counted = self.needs.iter().zip(skipped).filter(|&(needs, &skipped)| skipped < needs.len());
-        counted.map(move |(needs, &skipped)| (&needs[skipped..needs.len().min(skipped + count)], skipped))
-    }
-
-    /// The reach that leaves out this share of the accepted misses.
-    fn reach(&self, count: usize, loss: f64) -> f32 {
-        let reach = |skipped: &Vec<usize>| {
-            let needs = self.counted(count, skipped).flat_map(|(needs, _)| needs);
-            quantile(&mut Vec::from_iter(needs.map(|need| need.reach)), 1.0 - loss * (1.0 - self.recall))
-        };
-        self.skipped.iter().filter_map(reach).fold(0.0, f32::max)
-    }
-
-    fn rank_neighbours(&mut self, effort: &Effort, control: &Control) -> Result<()> {
-        let (sample, queries) = (self.sample, Vec::from_iter(0..self.needs.len()));
-        let ranks =
-            self.codes.with_candidates(&sample.queries, &queries, effort, control, |query, candidates| {
-                let mut ranks = vec![None; sample.truth[query].len()];
-                let places: HashMap<u32, usize> =
-                    sample.truth[query].iter().map(|neighbour| neighbour.item).zip(0..).collect();
-                for (item, rank) in
-                    candidates.iter().filter(|&&item| item as usize != sample.items[query]).zip(1..)
-                {
-                    places.get(item).inspect(|&&place| ranks[place] = Some(rank));
-                }
-                Ok(ranks)
-            })?;
-        for (query, ranks) in ranks {
-            self.needs[query]
-                .iter_mut()
-                .zip(ranks)
-                .for_each(|(need, rank)| need.candidates = rank.unwrap_or(usize::MAX));
-        }
-        Ok(())
-    }
-
-    /// The cheapest effort with at most so many candidates that reaches the recall for `count` neighbours.
-    fn level(&self, count: usize, max_candidates: usize) -> Option<Level> {
-        let choices: Vec<usize> = (count..=max_candidates).collect();
-        let with_loss = |&loss: &f64| {
-            let reach = self.reach(count, loss);
-            let recalls = |candidates: usize| {
-                self.skipped
-                    .iter()
-                    .map(move |skipped| self.measured(count, skipped, Need { reach, candidates }))
-            };
-            let falls_short = |&candidates: &usize| {
-                recalls(candidates)
-                    .any(|(mean, error)| mean - STANDARD_ERRORS * error - drift(self.recall) < self.recall)
-            };
-            let candidates = *choices.get(choices.partition_point(falls_short))?;
-            let (layout, effort) = (&self.codes.layout, Effort::new(reach, candidates));
-            let mut probes = Vec::new();
-            self.distances.iter().for_each(|distances| route(distances, &effort, layout, &mut probes));
-            let scanned =
-                probes.iter().map(|probe| layout.size(probe.cell)).sum::<usize>() / self.distances.len();
-            Some(Level {
-                k: count,
-                recall: recalls(candidates).map(|(mean, _)| mean).fold(1.0, f64::min),
-                reach,
-                scanned,
-                candidates,
-            })
-        };
-        CELL_LOSSES.iter().filter_map(with_loss).min_by(|a, b| self.cost(a).total_cmp(&self.cost(b)))
-    }
-
-    /// The mean recall at an effort, and its standard error.
-    fn measured(&self, count: usize, skipped: &[usize], effort: Need) -> (f64, f64) {
-        let recalls = self.counted(count, skipped).map(|(needs, skipped)| {
-            // Skipped neighbours take no candidate's place, and those past the last known one each take one.
-            let candidates = effort.candidates + skipped + needs.len() - count;
-            let is_found = |need: &&Need| (need.reach <= effort.reach) & (need.candidates <= candidates);
-            needs.iter().filter(is_found).count() as f64 / needs.len() as f64
+        let rows = products.par_chunks_mut(codes.cells.count()).enumerate();
+        let needs = rows.map(needs_of).collect::<store::Result<Vec<Vec<[f32; 3]>>>>()?;
+        let lists = [(COUNTS[0], 0), (COUNTS[1], 0), (COUNTS[2], 0), (COUNTS[0], 1), (COUNTS[0], 2)];
+        let sorted = lists.map(|(count, step)| {
+            let mut list: Vec<f32> =
+                needs.iter().flat_map(|needs| needs.iter().take(count)).map(|need| need[step]).collect();
+            list.sort_unstable_by(f32::total_cmp);
+            list
         });
-        let (size, sum, squares) = recalls.fold((0.0, 0.0, 0.0), |(size, sum, squares), recall| {
-            (size + 1.0, sum + recall, squares + recall * recall)
-        });
-        // As if one more query had found nothing, so that a sample with no misses still has an error.
-        (sum / size, (squares - sum * sum / size + 1.0).sqrt() / size)
+        Ok(Self { needs, sorted })
     }
 
-    /// The time of a query, in products of two bytes.
-    fn cost(&self, level: &Level) -> f64 {
-        /// The cost of comparing a code's estimate with the limit, in directions.
-        const PER_CODE: usize = 40;
-        (level.scanned * (self.codes.embedding.width() + PER_CODE)) as f64
-            + level.candidates as f64 * cost::ranking(self.items)
+    /// The mean recall of ten neighbours at a reach and two margins, and its standard error.
+    fn recall(&self, effort: [f32; 3]) -> (f64, f64) {
+        let is_met =
+            |need: &&[f32; 3]| (need[0] <= effort[0]) & (need[1] <= effort[1]) & (need[2] <= effort[2]);
+        let recalls = self
+            .needs
+            .iter()
+            .map(|needs| needs[..COUNTS[0]].iter().filter(is_met).count() as f64 / COUNTS[0] as f64);
+        let (sum, squares) =
+            recalls.fold((0.0, 0.0), |(sum, squares), recall| (sum + recall, squares + recall * recall));
+        // As if one more query had found half, so that a sample with no misses still has an error.
+        let size = self.needs.len() as f64;
+        (sum / size, (squares - sum * sum / size + 0.25).sqrt() / size)
     }
+}
+
+/// Blends of items that the directions and cells were not learnt from, and their nearest other items.
+fn blends(
+    items: &Items<'_>,
+    sample: &Sample,
+    control: &Control,
+) -> Result<(Points<'static>, Vec<Vec<Neighbour>>)> {
+    let (points, size) = (&items.points, sample.items.len());
+    let parts = |blend: usize| (0..BLEND.len()).map(move |part| (ITEMS_PER_BLEND * blend + part) % size);
+    let mut blends = Dense::<f64>::zeros(size / ITEMS_PER_BLEND, points.dimension());
+    for blend in 0..blends.rows() {
+        for (part, weight) in parts(blend).zip(BLEND) {
+            let (point, row) = (sample.queries.get(part)?, blends.row_mut(blend));
+            let weight = weight * point.shrink();
+            point.vector.for_each(|column, value| row[column] += weight * value);
+        }
+    }
+    let blends = match points.kind() {
+        Kind::F64 => blends.into(),
+        Kind::U8 if points.metric != Metric::Cosine => blends.map(|value| value.round() as u8).into(),
+        _ => blends.map(|value| (value as f32).clamp(f32::MIN, f32::MAX)).into(),
+    };
+    let blends = points.like(&blends)?.select(&Vec::from_iter(0..size / ITEMS_PER_BLEND))?;
+    let mut truth = items.search(&blends, &Wanted::nearest(MAX_COUNT), control)?;
+    for (blend, truth) in truth.iter_mut().enumerate() {
+        truth.retain(|neighbour| parts(blend).all(|part| sample.items[part] != neighbour.item as usize));
+    }
+    Ok((blends, truth))
 }
 
 /// How many of an item's nearest neighbours are copies of it.
 fn copies(nearest: &[Neighbour], metric: Metric) -> usize {
-    let share = if metric == Metric::Cosine { COPY_SHARE * COPY_SHARE } else { COPY_SHARE };
+    let share = match metric {
+        Metric::Cosine => COPY_SHARE * COPY_SHARE,
+        Metric::L1 | Metric::L2 => COPY_SHARE,
+        Metric::Dot => return 0,
+    };
     let limit = share * nearest.last().map_or(0.0, |last| last.distance);
     nearest.partition_point(|neighbour| neighbour.distance <= limit)
 }

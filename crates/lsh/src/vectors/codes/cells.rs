@@ -1,43 +1,93 @@
 //! The centres of the cells, and which cells a query visits.
 //!
-//! A cell's remoteness is (d/d₁ − 1)·√n, where d is its squared distance from the query, d₁ is that of the nearest
-//! cell, and n cells are as near as it. A query visits the cells within a reach, and so visits more of them where
-//! many are about equally near. That scans a fifth less than a fixed number of cells does for the same recall.
+//! A cell's key is its squared distance from the query plus half its squared radius. Its excess is the share by
+//! which that exceeds the least key, and its remoteness is its excess times the eighth root of its rank. A query
+//! visits the cells within a reach. One that is far from all items finds many cells about equally near, and visits
+//! more of them. With a square root it would visit too few: questions then miss a fifth of their nearest passages.
 
 use lp_core::Dense;
 use lp_core::distance::dot;
-use lp_core::simd::{Instructions, Kernel, vectorised};
+use lp_core::simd::{LANES, vectorised};
 
-use super::Effort;
-use super::estimates::{count_at_most, for_each_at_most, least};
-use super::layout::Layout;
-use super::product::multiply;
+use super::embedding::Query;
+use super::product::{Factor, Precision};
 use crate::store::{self, Builder, Store, ensure};
+use crate::vectors::sample::quantile;
 
+/// The rank's root in the remoteness.
+pub const ROOT: i32 = 8;
 /// Halvings of the interval in which the farthest visited cell lies. Each leaves fewer needless visits.
-const HALVINGS: usize = 9;
+const HALVINGS: usize = 5;
+/// A cell is tight if its centre is more radii than this from the origin. Rounding a query would blur it.
+const TIGHT: f32 = 4.0;
+/// With fewer tight cells than one in so many, keys come from bytes.
+const CELLS_PER_TIGHT: usize = 5;
+/// The share of a tight cell's squared length that is then added to its key, so that the rounding is within reach.
+const BLUR: f32 = 0.04;
+/// A query is far if its least key is so many times the squared radius of a large cell.
+const FAR: f32 = 3.0;
+/// For inner products, it is far if its greatest product with a centre is under this share of a usual radius.
+const FLAT: f32 = 0.25;
+/// For inner products, how far along a query the best item of a cell is expected, in radii.
+const BEST_OFFSET: f32 = 0.35;
 
 pub struct Cells {
     centres: Dense<'static, f32>,
-    /// −2 times the centres, one in each column.
-    doubled: Dense<'static, f32>,
+    /// The median squared distance of each cell's items from its centre.
+    squared_radii: Vec<f32>,
+    is_dot: bool,
+    columns: Factor,
     squares: Vec<f32>,
+    /// The part of each key that does not depend on the query.
+    terms: Vec<f32>,
+    /// Few queries that are like the items have a greater least key, or for inner products a lesser greatest product.
+    far: f32,
+}
+
+/// The keys of all cells for one query.
+pub struct Keys<'a> {
+    values: &'a [f32],
+    least: f32,
+    /// The difference in keys that is an excess of 1.
+    unit: f32,
+    /// Above 1 for a query that is far from all the items.
+    pub farness: f32,
 }
 
 impl Cells {
-    pub fn new(centres: Dense<'static, f32>) -> Self {
-        let squares = centres.iter_rows().map(|centre| dot(centre, centre) as f32).collect();
-        Self { doubled: centres.transposed().map(|value| -2.0 * value), centres, squares }
+    /// The centres come in sixteens.
+    pub fn new(centres: Dense<'static, f32>, squared_radii: Vec<f32>, is_dot: bool) -> Self {
+        let squares: Vec<f32> = centres.iter_rows().map(|centre| dot(centre, centre) as f32).collect();
+        let sizes = || squares.iter().copied().zip(squared_radii.iter().copied());
+        let is_rounded = CELLS_PER_TIGHT * sizes().filter(|&size| is_tight(size)).count() < squares.len();
+        let term = |(square, squared_radius): (f32, f32)| match is_dot {
+            true => -2.0 * BEST_OFFSET * squared_radius.sqrt(),
+            false if is_rounded && is_tight((square, squared_radius)) => (1.0 + BLUR) * square,
+            false => square + 0.5 * squared_radius,
+        };
+        let terms = sizes().map(term).collect();
+        let columns = Factor::new(&centres, if is_rounded { Precision::Bytes } else { Precision::Singles });
+        let typical = |share| quantile(&mut squared_radii.clone(), share).unwrap_or(0.0);
+        let far = if is_dot { FLAT * typical(0.5).sqrt() } else { FAR * typical(0.9) };
+        Self { centres, squared_radii, is_dot, columns, squares, terms, far: far.max(f32::MIN_POSITIVE) }
     }
 
-    pub fn open(store: &Store, width: usize) -> store::Result<Self> {
+    /// The stored centres.
+    pub fn open_centres(store: &Store, width: usize) -> store::Result<Dense<'static, f32>> {
         let values = store.section("codes.cells")?.all()?.to_vec();
-        ensure(!values.is_empty(), "cells")?;
-        Dense::new(values.len() / width, width, values).map(Self::new).map_err(store::Error::damaged)
+        ensure(!values.is_empty() && values.len().is_multiple_of(LANES * width), "cells")?;
+        Dense::new(values.len() / width, width, values).map_err(store::Error::damaged)
+    }
+
+    pub fn open(store: &Store, width: usize, is_dot: bool) -> store::Result<Self> {
+        let (centres, radii) =
+            (Self::open_centres(store, width)?, store.section("codes.radii")?.all()?.to_vec());
+        ensure(radii.len() == centres.rows(), "cells").map(|()| Self::new(centres, radii, is_dot))
     }
 
     pub fn store<'a>(&'a self, builder: &mut Builder<'a>) {
         builder.section("codes.cells", self.centres.values());
+        builder.section("codes.radii", &self.squared_radii);
     }
 
     pub fn count(&self) -> usize {
@@ -49,89 +99,158 @@ impl Cells {
         &self.centres
     }
 
-    /// The squared distance from each query to every centre.
-    pub fn distances(&self, projections: &Dense<'_, f32>) -> Dense<'static, f32> {
-        let mut distances = Dense::zeros(projections.rows(), self.count());
-        multiply(distances.values_mut(), projections.values(), &self.doubled);
-        for (row, projection) in
-            distances.values_mut().chunks_exact_mut(self.count()).zip(projections.iter_rows())
-        {
-            let own = dot(projection, projection) as f32;
-            // Rounding can leave a distance at or under zero, and the nearest one is a divisor.
-            let smallest = (own * f32::EPSILON).max(f32::MIN_POSITIVE);
-            vectorised(
-                #[inline(always)]
-                || {
-                    row.iter_mut()
-                        .zip(&self.squares)
-                        .for_each(|(value, square)| *value = (*value + square + own).max(smallest))
-                },
+    #[inline]
+    pub fn is_dot(&self) -> bool {
+        self.is_dot
+    }
+
+    /// The precision that the coordinates of items and queries need.
+    pub fn precision(&self) -> Precision {
+        if self.columns.precision() == Precision::Bytes { Precision::Shorts } else { Precision::Singles }
+    }
+
+    /// Whether a query is rounded as an offset from this cell's centre. For the others it is rounded once, as it is.
+    #[inline]
+    pub fn is_anchor(&self, cell: u32) -> bool {
+        !self.is_dot && is_tight((self.squares[cell as usize], self.squared_radii[cell as usize]))
+    }
+
+    /// From a cell's key: the squared length of its centre, and its product with the query.
+    #[inline]
+    pub fn square_and_product(&self, cell: u32, key: f32) -> (f32, f32) {
+        (self.squares[cell as usize], 0.5 * (self.terms[cell as usize] - key))
+    }
+
+    /// The standard error of that product, for a query and a centre of unit length.
+    pub fn product_error(&self) -> f32 {
+        if self.columns.precision() == Precision::Bytes { 0.0024 } else { 0.0 }
+    }
+
+    /// The product of each row with every centre.
+    pub fn products(&self, rows: &[f32]) -> Vec<f32> {
+        let mut products = vec![0.0; rows.len() / self.centres.columns() * self.count()];
+        self.columns.multiply(&mut products, rows);
+        products
+    }
+
+    /// The nearest centre to each row.
+    pub fn nearest(&self, rows: &[f32]) -> Vec<u32> {
+        const TOGETHER: usize = 32;
+        let mut nearest = Vec::new();
+        for rows in rows.chunks(TOGETHER * self.centres.columns()) {
+            let mut products = self.products(rows);
+            nearest.extend(
+                products.chunks_exact_mut(self.count()).map(|row| to_keys(row, &self.squares).0 as u32),
             );
         }
-        distances
+        nearest
     }
-}
 
-/// The remoteness of each cell, from a query's distances.
-pub fn remoteness(distances: &[f32]) -> impl Fn(usize) -> f32 {
-    let mut sorted = distances.to_vec();
-    sorted.sort_unstable_by(f32::total_cmp);
-    move |cell| {
-        let as_near = sorted.partition_point(|&other| other <= distances[cell]);
-        ((distances[cell] / sorted[0] - 1.0) * (as_near as f32).sqrt()).min(f32::MAX)
-    }
-}
-
-/// A cell that a query visits, and the squared distance to its centre.
-#[derive(Clone, Copy)]
-pub struct Probe {
-    pub cell: u32,
-    pub distance: f32,
-}
-
-/// Appends the cells that a query with these distances visits, the nearest first.
-pub fn route(distances: &[f32], effort: &Effort, layout: &Layout, probes: &mut Vec<Probe>) {
-    let start = probes.len();
-    WithinReach { distances, reach: effort.reach, probes }.dispatch();
-    if probes[start..].iter().map(|probe| layout.size(probe.cell)).sum::<usize>() < effort.min_scanned {
-        probes.truncate(start);
-        let mut all: Vec<Probe> =
-            distances.iter().zip(0..).map(|(&distance, cell)| Probe { cell, distance }).collect();
-        all.sort_unstable_by_key(|probe| (probe.distance.to_bits(), probe.cell));
-        let mut scanned = 0;
-        let is_needed = |probe: &Probe| {
-            let is_needed = scanned < effort.min_scanned;
-            scanned += layout.size(probe.cell);
-            is_needed
+    /// Turns a query's [`products`](Self::products) into its keys.
+    pub fn keys<'a>(&self, query: Query<'_>, products: &'a mut [f32]) -> Keys<'a> {
+        let (nearest, least) = to_keys(products, &self.terms);
+        let (unit, farness) = if self.is_dot {
+            let (square, product) = self.square_and_product(nearest as u32, least);
+            let length = (square + self.squared_radii[nearest]).sqrt();
+            let doubled = products.iter().zip(&self.terms).map(|(key, term)| (term - key).to_bits() as i32);
+            let greatest = 0.5 * f32::from_bits(doubled.fold(1, i32::max) as u32);
+            // The squared distance, had the query the length of that cell's items.
+            ((2.0 * (length - product)).max(0.1 * length), self.far / greatest)
+        } else {
+            // Rounding can leave a distance at or under zero.
+            let own = dot(query.coordinates, query.coordinates) as f32 + query.residual;
+            let unit = (own + least).max(8.0 * f32::EPSILON * own);
+            (unit, unit / self.far)
         };
-        probes.extend(all.into_iter().take_while(is_needed));
+        Keys { values: products, least, unit: unit.max(f32::MIN_POSITIVE), farness }
     }
 }
 
-struct WithinReach<'a> {
-    distances: &'a [f32],
-    reach: f32,
-    probes: &'a mut Vec<Probe>,
+#[inline]
+fn is_tight((square, squared_radius): (f32, f32)) -> bool {
+    square > TIGHT * TIGHT * squared_radius
 }
 
-impl Kernel for WithinReach<'_> {
-    type Output = ();
+/// Replaces each product by its term less twice itself. Returns the place and value of the least.
+fn to_keys(products: &mut [f32], terms: &[f32]) -> (usize, f32) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut lanes = [f32::MAX; LANES];
+            for (products, terms) in
+                products.as_chunks_mut::<LANES>().0.iter_mut().zip(terms.as_chunks::<LANES>().0)
+            {
+                let mut keys = *products;
+                for lane in 0..LANES {
+                    keys[lane] = terms[lane] - 2.0 * keys[lane];
+                    lanes[lane] = lesser(keys[lane], lanes[lane]);
+                }
+                *products = keys;
+            }
+            let least = lanes.into_iter().fold(f32::MAX, |least, key| lesser(key, least));
+            let lane = lanes.iter().position(|&key| key == least).unwrap_or(0);
+            let line = products[lane..].iter().step_by(LANES).position(|&key| key == least).unwrap_or(0);
+            (line * LANES + lane, least)
+        },
+    )
+}
 
-    #[inline(always)]
-    fn run<S: Instructions>(self, simd: S) {
-        let nearest = least(self.distances);
-        let (mut inside, mut outside) = (self.reach / (self.distances.len() as f32).sqrt(), self.reach);
+/// One instruction, unlike [`f32::min`]. It is `b` if either is NaN.
+#[inline(always)]
+pub fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+impl Keys<'_> {
+    #[inline]
+    pub fn values(&self) -> &[f32] {
+        self.values
+    }
+
+    #[inline]
+    pub fn least(&self) -> f32 {
+        self.least
+    }
+
+    /// The least reach that takes in this cell.
+    pub fn remoteness(&self, cell: u32) -> f32 {
+        let key = self.values[cell as usize];
+        let remoteness =
+            (key - self.least) / self.unit * (self.count_at_most(key) as f32).powf(1.0 / ROOT as f32);
+        remoteness.min(f32::MAX)
+    }
+
+    /// The greatest key within a reach, or a little more.
+    pub fn limit(&self, reach: f32) -> f32 {
+        // The shares of the reach, for a rank of up to 2¹⁶.
+        let (mut inside, mut outside) = (0.25_f32, 1.0_f32);
         for _ in 0..HALVINGS {
-            let excess = inside.sqrt() * outside.sqrt();
-            let count = count_at_most(simd, self.distances, nearest * (1.0 + excess));
-            if excess * (count as f32).sqrt() <= self.reach { inside = excess } else { outside = excess }
+            let share = (inside * outside).sqrt();
+            let rank = self.count_at_most(self.least + share * reach * self.unit);
+            (inside, outside) =
+                if share.powi(ROOT) * rank as f32 <= 1.0 { (share, outside) } else { (inside, share) };
         }
-        let start = self.probes.len();
-        for_each_at_most(simd, self.distances, nearest * (1.0 + outside), |cell| {
-            self.probes.push(Probe { cell: cell as u32, distance: self.distances[cell] });
-        });
-        if let Some(place) = self.probes[start..].iter().position(|probe| probe.distance == nearest) {
-            self.probes.swap(start, start + place);
-        }
+        (self.least + outside * reach * self.unit).min(f32::MAX)
+    }
+
+    /// A greater limit that takes in at least one more cell, if one is left.
+    pub fn wider(&self, limit: f32) -> Option<f32> {
+        let next = self.values.iter().copied().filter(|&key| key > limit).min_by(f32::total_cmp)?;
+        Some(next.max(limit + 0.125 * (limit - self.least)))
+    }
+
+    fn count_at_most(&self, limit: f32) -> u32 {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut counts = [0_u32; LANES];
+                for keys in self.values.as_chunks::<LANES>().0 {
+                    for lane in 0..LANES {
+                        counts[lane] = counts[lane].wrapping_add(u32::from(keys[lane] <= limit));
+                    }
+                }
+                counts.into_iter().fold(0, u32::wrapping_add)
+            },
+        )
     }
 }

@@ -1,220 +1,213 @@
-//! The items' codes, and their arrangement by cell in blocks that are scanned sixteen items at a time.
+//! The items' codes by cell: their signs in blocks that are scanned 32 items at a time, and a record for each item.
 
-use bytemuck::{Pod, Zeroable};
-use lp_core::Dense;
-use lp_core::distance::dot;
-use lp_core::simd::{LANES, Line, vectorised};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
+use lp_core::simd::{LANES, Line};
 
-use super::cells::Cells;
+use super::encoding::{DIRECTIONS_PER_WORD, TAIL, Tail, Terms};
 use crate::store::{self, Builder, Section, Store, ensure};
 
-/// The directions in one word of a code. Its bytes hold the first four in their low halves, and the rest above.
-pub const DIRECTIONS_PER_WORD: usize = 8;
-/// The level of an offset of zero, among the levels from 0 to 15.
-pub const MIDDLE: f32 = 7.5;
-/// The step between levels that rounds a Gaussian best, in standard deviations (Max 1960).
-const STEP: f32 = 0.335;
-/// The share of an item's squared length outside the directions that counts towards its distance. It would be 1
-/// for unrelated vectors, but near neighbours are alike there too.
-pub const RESIDUAL_WEIGHT: f32 = 0.5;
-/// Fills the last block of a cell.
-const NO_ITEM: u32 = u32::MAX;
+/// The items in a block.
+pub const BLOCK_ITEMS: usize = 2 * LANES;
+/// The lines at the end of a block: two of biases, and two of factors.
+pub const TERM_LINES: usize = 4;
+/// The words after the levels in a record: the terms and the item.
+pub const RECORD_TAIL: usize = 3;
 
-/// Codes in the order of their items.
-///
-/// For a query at offset q from an item's centre, the squared distance is estimated as
-/// ‖q‖² + bias + factor · Σ qᵢ(levelᵢ − 7.5).
-pub struct Encoded {
-    words_each: usize,
-    pub cells: Vec<u32>,
-    /// The bias and the factor of each.
-    terms: Vec<[f32; 2]>,
-    words: Vec<i32>,
-}
-
-impl Encoded {
-    pub fn empty(width: usize) -> Self {
-        Self {
-            words_each: width / DIRECTIONS_PER_WORD,
-            cells: Vec::new(),
-            terms: Vec::new(),
-            words: Vec::new(),
-        }
-    }
-
-    /// Encodes projected items in the cells that they are assigned to.
-    pub fn new(projections: &Dense<'_, f32>, residuals: &[f32], cells: &Cells, assigned: Vec<u32>) -> Self {
-        let mut encoded = Self::empty(projections.columns());
-        let (mut offset, mut levels) = (vec![0.0; projections.columns()], vec![0.0; projections.columns()]);
-        for ((projection, residual), &cell) in projections.iter_rows().zip(residuals).zip(&assigned) {
-            let centre = cells.centres().row(cell as usize);
-            offset
-                .iter_mut()
-                .zip(projection)
-                .zip(centre)
-                .for_each(|((offset, projection), centre)| *offset = projection - centre);
-            let square = dot(&offset, &offset);
-            let per_step = 1.0 / (STEP * (square / offset.len() as f64).sqrt() as f32).max(f32::MIN_POSITIVE);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (level, offset) in levels.iter_mut().zip(&offset) {
-                        *level = ((offset * per_step).floor() + 0.5).clamp(-MIDDLE, MIDDLE);
-                    }
-                },
-            );
-            // This factor makes the estimate exact for a query at the item itself, and so nearly exact near it.
-            let factor = -2.0 * square / dot(&levels, &offset).max(f64::MIN_POSITIVE);
-            encoded.terms.push([square as f32 + RESIDUAL_WEIGHT * residual, factor as f32]);
-            encoded.words.extend(levels.as_chunks().0.iter().map(|levels: &[f32; DIRECTIONS_PER_WORD]| {
-                let nibble = |direction: usize| (levels[direction] + MIDDLE) as u8;
-                i32::from_le_bytes(std::array::from_fn(|byte| nibble(byte) | nibble(byte + 4) << 4))
-            }));
-        }
-        Self { cells: assigned, ..encoded }
-    }
-
-    pub fn append(&mut self, mut later: Self) {
-        self.cells.append(&mut later.cells);
-        self.terms.append(&mut later.terms);
-        self.words.append(&mut later.words);
-    }
-
-    pub fn retain(&mut self, keep: &[bool]) {
-        fn kept<T: Copy>(values: &[T], each: usize, keep: &[bool]) -> Vec<T> {
-            values
-                .chunks(each)
-                .zip(keep)
-                .filter(|(_, is_kept)| **is_kept)
-                .flat_map(|(values, _)| values)
-                .copied()
-                .collect()
-        }
-        self.cells = kept(&self.cells, 1, keep);
-        self.terms = kept(&self.terms, 1, keep);
-        self.words = kept(&self.words, self.words_each, keep);
-    }
-}
-
-/// The terms of the items in one block. An empty lane has an infinite bias.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Terms {
-    pub biases: [f32; LANES],
-    pub factors: [f32; LANES],
-}
-
-/// The blocks of one cell.
+/// The codes of one cell.
+#[derive(Clone, Copy)]
 pub struct Cell<'a> {
-    /// The place of its first item.
-    pub first: usize,
-    pub terms: &'a [Terms],
-    /// For each block, a line for each word of the codes.
-    pub lines: &'a [Line],
+    /// In a block, each four directions have sixteen bytes of signs. Their low halves are those of its first sixteen
+    /// items. An empty place has an infinite bias.
+    pub blocks: &'a [Line],
+    pub records: &'a [i32],
 }
 
-/// Codes by cell. An item's place is sixteen times its block, plus its lane.
+/// A cell that has grown since the layout was made.
+struct Grown {
+    blocks: Vec<Line>,
+    records: Vec<i32>,
+}
+
 pub struct Layout {
-    words_each: usize,
+    width: usize,
     /// The number of items in each cell.
     sizes: Vec<u32>,
-    /// The first block of each cell, and the number of blocks.
-    starts: Vec<usize>,
-    terms: Section<Terms>,
-    lines: Section<Line>,
-    /// The item in each place.
-    items: Section<u32>,
+    /// Where each cell starts in `blocks` and in `records`, and where the last ends.
+    starts: Vec<[usize; 2]>,
+    blocks: Section<Line>,
+    records: Section<i32>,
+    grown: Vec<Option<Box<Grown>>>,
 }
 
 impl Layout {
-    pub fn new(encoded: &Encoded, cells: usize) -> Self {
+    /// The layout of these lists of entries, in so many cells.
+    pub fn new(width: usize, cells: usize, lists: &[Vec<i32>]) -> Self {
+        let entries = || lists.iter().flat_map(|list| list.chunks_exact(width / DIRECTIONS_PER_WORD + TAIL));
         let mut sizes = vec![0; cells];
-        encoded.cells.iter().for_each(|&cell| sizes[cell as usize] += 1);
-        let (starts, words_each) = (starts(&sizes), encoded.words_each);
-        let blocks = starts[cells];
-        let mut terms = vec![Terms { biases: [f32::INFINITY; LANES], factors: [0.0; LANES] }; blocks];
-        let (mut lines, mut items) =
-            (vec![Line::zeroed(); blocks * words_each], vec![NO_ITEM; blocks * LANES]);
-        let mut places: Vec<usize> = starts.iter().map(|start| start * LANES).collect();
-        for (item, (&cell, words)) in
-            encoded.cells.iter().zip(encoded.words.chunks_exact(words_each)).enumerate()
-        {
-            let place = places[cell as usize];
-            places[cell as usize] += 1;
-            let (block, lane) = (place / LANES, place % LANES);
-            items[place] = item as u32;
-            let Terms { biases, factors } = &mut terms[block];
-            [biases[lane], factors[lane]] = encoded.terms[item];
-            lines[block * words_each..].iter_mut().zip(words).for_each(|(line, &word)| line[lane] = word);
+        entries().for_each(|entry| sizes[tail(entry).cell as usize] += 1);
+        let mut layout = Self::without_codes(width, sizes);
+        let [lines, words] = layout.starts[cells];
+        let (mut blocks, mut records, mut places) = (vec![[0; LANES]; lines], vec![0; words], vec![0; cells]);
+        for entry in entries() {
+            let cell = tail(entry).cell as usize;
+            let [line, word] = layout.starts[cell];
+            put(&mut blocks[line..], &mut records[word..], places[cell], entry);
+            places[cell] += 1;
         }
-        Self { words_each, sizes, starts, terms: terms.into(), lines: lines.into(), items: items.into() }
+        (layout.blocks, layout.records) = (blocks.into(), records.into());
+        layout
     }
 
-    /// The codes of all `count` items, in their order.
-    pub fn encoded(&self, count: usize) -> store::Result<Encoded> {
-        let words_each = self.words_each;
-        let (mut cells, mut terms, mut words) =
-            (vec![NO_ITEM; count], vec![[0.0; 2]; count], vec![0; count * words_each]);
-        for (number, &size) in (0..).zip(&self.sizes) {
-            let cell = self.cell(number)?;
-            for place in 0..size as usize {
-                let (item, block, lane) =
-                    (self.item(cell.first + place)? as usize, place / LANES, place % LANES);
-                ensure(item < count, "codes")?;
-                (cells[item], terms[item]) =
-                    (number, [cell.terms[block].biases[lane], cell.terms[block].factors[lane]]);
-                let lines = &cell.lines[block * words_each..][..words_each];
-                words[item * words_each..].iter_mut().zip(lines).for_each(|(word, line)| *word = line[lane]);
-            }
+    fn without_codes(width: usize, sizes: Vec<u32>) -> Self {
+        let mut starts = vec![[0; 2]];
+        for (cell, &size) in sizes.iter().enumerate() {
+            let (start, lengths) = (starts[cell], lengths(width, size as usize));
+            starts.push([start[0] + lengths[0], start[1] + lengths[1]]);
         }
-        ensure(!cells.contains(&NO_ITEM), "codes")?;
-        Ok(Encoded { words_each, cells, terms, words })
+        let grown = sizes.iter().map(|_| None).collect();
+        Self { width, sizes, starts, blocks: Section::default(), records: Section::default(), grown }
     }
 
     pub fn open(store: &Store, width: usize, cells: usize) -> store::Result<Self> {
-        let sizes: Vec<u32> = store.section("codes.sizes")?.all()?.to_vec();
-        let (terms, lines, items) =
-            (store.section("codes.terms")?, store.section("codes.lines")?, store.section("codes.items")?);
         let layout = Self {
-            words_each: width / DIRECTIONS_PER_WORD,
-            starts: starts(&sizes),
-            sizes,
-            terms,
-            lines,
-            items,
+            blocks: store.section("codes.blocks")?,
+            records: store.section("codes.records")?,
+            ..Self::without_codes(width, store.section("codes.sizes")?.all()?.to_vec())
         };
-        ensure(layout.sizes.len() == cells && layout.starts[cells] == layout.terms.len(), "codes")
-            .map(|()| layout)
+        let is_whole = layout.starts[layout.sizes.len()] == [layout.blocks.len(), layout.records.len()];
+        ensure(layout.sizes.len() == cells && is_whole, "codes").map(|()| layout)
     }
 
     pub fn store<'a>(&'a self, builder: &mut Builder<'a>) -> store::Result<()> {
+        let cells =
+            (0..self.sizes.len() as u32).map(|cell| self.cell(cell)).collect::<store::Result<Vec<_>>>()?;
         builder.section("codes.sizes", &self.sizes);
-        builder.section("codes.terms", self.terms.all()?);
-        builder.section("codes.lines", self.lines.all()?);
-        builder.section("codes.items", self.items.all()?);
+        let mut section = |name, part: fn(&Cell<'a>) -> &'a [u8]| {
+            let parts: Vec<_> = cells.iter().map(part).collect();
+            let size = parts.iter().map(|part| part.len()).sum();
+            builder
+                .streamed(name, size, move |out| parts.into_iter().try_for_each(|part| out.write_all(part)));
+        };
+        section("codes.blocks", |cell| cast_slice(cell.blocks));
+        section("codes.records", |cell| cast_slice(cell.records));
         Ok(())
     }
 
+    /// Adds entries. Only their cells are copied, and each only once.
+    pub fn extend(&mut self, entries: &[i32]) -> store::Result<()> {
+        for entry in entries.chunks_exact(self.width / DIRECTIONS_PER_WORD + TAIL) {
+            let cell = tail(entry).cell as usize;
+            let mut grown = match self.grown[cell].take() {
+                Some(grown) => grown,
+                None => self
+                    .cell(cell as u32)
+                    .map(|cell| Grown { blocks: cell.blocks.into(), records: cell.records.into() })?
+                    .into(),
+            };
+            let place = self.sizes[cell] as usize;
+            let [lines, words] = lengths(self.width, place + 1);
+            grown.blocks.resize(lines, [0; LANES]);
+            grown.records.resize(words, 0);
+            put(&mut grown.blocks, &mut grown.records, place, entry);
+            (self.sizes[cell], self.grown[cell]) = (place as u32 + 1, Some(grown));
+        }
+        Ok(())
+    }
+
+    /// The layout of the items that have a new number.
+    pub fn renumbered(&self, numbers: &[Option<u32>]) -> store::Result<Self> {
+        let mut entries = Vec::new();
+        for number in 0..self.sizes.len() as u32 {
+            let cell = self.cell(number)?;
+            for (place, record) in cell.records.chunks_exact(self.record_words()).enumerate() {
+                let (levels, terms, item) = parts(record);
+                ensure((item as usize) < numbers.len(), "codes")?;
+                let Some(item) = numbers[item as usize] else { continue };
+                let end = (place / BLOCK_ITEMS + 1) * self.block_lines();
+                let sign_terms = &cell.blocks[end - TERM_LINES..end].as_flattened()[place % BLOCK_ITEMS..];
+                let sign_terms = cast([sign_terms[0], sign_terms[BLOCK_ITEMS]]);
+                entries.extend(levels);
+                entries.extend(cast::<_, [i32; TAIL]>(Tail { terms, item, sign_terms, cell: number }));
+            }
+        }
+        Ok(Self::new(self.width, self.sizes.len(), &[entries]))
+    }
+
+    /// The cell of each of so many items, and its place there.
+    pub fn places(&self, items: usize) -> store::Result<Vec<[u32; 2]>> {
+        let mut places = vec![[0; 2]; items];
+        for cell in 0..self.sizes.len() as u32 {
+            for (record, place) in self.cell(cell)?.records.chunks_exact(self.record_words()).zip(0..) {
+                places[parts(record).2 as usize] = [cell, place];
+            }
+        }
+        Ok(places)
+    }
+
     #[inline]
-    pub fn size(&self, cell: u32) -> usize {
-        self.sizes[cell as usize] as usize
+    pub fn block_lines(&self) -> usize {
+        self.width / LANES + TERM_LINES
+    }
+
+    #[inline]
+    pub fn record_words(&self) -> usize {
+        self.width / DIRECTIONS_PER_WORD + RECORD_TAIL
+    }
+
+    #[inline]
+    pub fn sizes(&self) -> &[u32] {
+        &self.sizes
     }
 
     #[inline]
     pub fn cell(&self, cell: u32) -> store::Result<Cell<'_>> {
+        if let Some(grown) = &self.grown[cell as usize] {
+            return Ok(Cell { blocks: &grown.blocks, records: &grown.records });
+        }
         let (start, end) = (self.starts[cell as usize], self.starts[cell as usize + 1]);
-        let lines = self.lines.get(start * self.words_each..end * self.words_each)?;
-        Ok(Cell { first: start * LANES, terms: self.terms.get(start..end)?, lines })
-    }
-
-    #[inline]
-    pub fn item(&self, place: usize) -> store::Result<u32> {
-        self.items.at(place)
+        Ok(Cell { blocks: self.blocks.get(start[0]..end[0])?, records: self.records.get(start[1]..end[1])? })
     }
 }
 
-fn starts(sizes: &[u32]) -> Vec<usize> {
-    let mut starts = vec![0];
-    sizes.iter().for_each(|&size| starts.push(starts[starts.len() - 1] + (size as usize).div_ceil(LANES)));
-    starts
+/// A record's levels, terms and item.
+#[inline(always)]
+pub fn parts(record: &[i32]) -> (&[i32], Terms, u32) {
+    let (levels, &[bias, factor, item]) =
+        record.split_last_chunk::<RECORD_TAIL>().expect("records are whole");
+    (levels, cast([bias, factor]), item as u32)
+}
+
+fn tail(entry: &[i32]) -> Tail {
+    cast(*entry.last_chunk::<TAIL>().expect("entries are whole"))
+}
+
+/// The lines of the blocks, and the words of the records, of so many items.
+fn lengths(width: usize, items: usize) -> [usize; 2] {
+    [
+        items.div_ceil(BLOCK_ITEMS) * (width / LANES + TERM_LINES),
+        items * (width / DIRECTIONS_PER_WORD + RECORD_TAIL),
+    ]
+}
+
+/// Writes an entry in the first empty place of a cell.
+fn put(blocks: &mut [Line], records: &mut [i32], place: usize, entry: &[i32]) {
+    let (levels, lane) = (&entry[..entry.len() - TAIL], place % BLOCK_ITEMS);
+    let (words, lines) = (levels.len() + RECORD_TAIL, levels.len() / 2);
+    records[place * words..][..words].copy_from_slice(&entry[..words]);
+    let block = &mut blocks[place / BLOCK_ITEMS * (lines + TERM_LINES)..][..lines + TERM_LINES];
+    let (signs, terms) = block.split_at_mut(lines);
+    let terms = cast_slice_mut::<_, f32>(terms);
+    if lane == 0 {
+        terms[..BLOCK_ITEMS].fill(f32::INFINITY);
+    }
+    [terms[lane], terms[BLOCK_ITEMS + lane]] = cast(tail(entry).sign_terms);
+    for (groups, top_bit) in
+        cast_slice_mut::<_, [u8; LANES]>(signs).chunks_exact_mut(levels.len()).zip([3, 7])
+    {
+        for (group, &word) in groups.iter_mut().zip(levels) {
+            // The product gathers a bit from each of the four bytes.
+            let signs = (word as u32 >> top_bit & 0x0101_0101).wrapping_mul(0x0102_0408) >> 24;
+            group[lane % LANES] |= (signs as u8) << (lane / LANES * 4);
+        }
+    }
 }

@@ -2,22 +2,22 @@
 //!
 //! Vectors are projected on their leading principal directions, turned at random, and grouped by k-means. An
 //! item's code has four bits for each direction: where its offset from its cell's centre lies among fifteen
-//! parallel hyperplanes. A query scans the codes of the nearest cells, estimates distances from them as
-//! multi-bit RaBitQ does (Gao and others 2025), and ranks the best few exactly. How many cells and how many
-//! candidates is measured on a sample, against its true neighbours.
+//! parallel hyperplanes. A query scans the signs in the nearest cells, as RaBitQ does (Gao and Long 2024), reads all
+//! four bits of the items that may be near by the estimates' standard errors, and ranks those that still may be
+//! exactly. So a hard query does more work than an easy one. How far to look is measured for each recall.
 
 mod calibration;
 mod cells;
 mod embedding;
+mod encoding;
 mod estimates;
 mod layout;
 mod product;
-mod shortlist;
-mod sweep;
+mod scan;
+mod search;
 mod training;
+mod version_1;
 
-use lp_core::distance::dot;
-use lp_core::linalg::kmeans;
 use lp_core::{Control, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -25,25 +25,20 @@ use serde::{Deserialize, Serialize};
 use super::error::stop_if_asked;
 use super::exact::Items;
 use super::points::Points;
-use super::ranking::rank;
-use super::{Change, Kind, Options, Result, Subset};
+use super::{Change, Kind, Metric, Options, Result};
 use crate::store::{self, Builder, Store, ensure};
-use crate::{Neighbour, Wanted};
-pub use calibration::Level;
-use calibration::{Calibration, Effort};
+use calibration::{COUNTS, Calibration};
 use cells::Cells;
 use embedding::Embedding;
-use layout::{Encoded, Layout};
+use encoding::Encoder;
+use layout::Layout;
 
 /// Fewer items are scanned exactly about as fast, and are too few to calibrate on.
 const MIN_ITEMS: usize = 2000;
-/// Directions and cells are learnt again once this share of the items has changed. Until then they only cost
-/// speed, since the effort is calibrated again much sooner.
+/// Directions, cells and efforts are learnt again once this share of the items has changed.
 const RETRAINED_SHARE: f64 = 0.25;
-/// A query for all within a radius asks for this many neighbours, then for ten times more until they suffice.
-const FIRST_COUNT: usize = 10;
 /// Items that are projected and encoded at a time.
-const ITEMS_PER_TASK: usize = 768;
+const ITEMS_PER_TASK: usize = 256;
 
 /// The codes of an index, and their measured recall.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,25 +47,36 @@ pub struct Coding {
     pub bits: usize,
     /// The number of cells.
     pub cells: usize,
-    /// The number of items that stood in for queries.
+    /// The number of stand-ins for queries.
     pub sample: usize,
-    /// The effort for some numbers of neighbours. One that is missing is served faster by an exact scan.
+    /// The effort for ten neighbours at the index's own recall. Without one, queries are scanned exactly.
     pub levels: Vec<Level>,
 }
 
-/// The items that were added or removed since each step was last done.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Staleness {
-    since_training: usize,
-    since_calibration: usize,
+/// The effort for one number of neighbours, and what it achieved on the sample.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Level {
+    /// The number of neighbours.
+    pub k: usize,
+    /// The mean share of the true ones that were found, at least.
+    pub recall: f64,
+    /// How far beyond the nearest cell a query looks.
+    pub reach: f32,
+    /// The mean number of codes that a query scans.
+    pub scanned: usize,
+    /// About how many items a query ranks exactly.
+    pub candidates: usize,
 }
 
 pub struct Codes {
     embedding: Embedding,
     cells: Cells,
     layout: Layout,
+    /// The median residual of the items that the directions came from.
+    usual_residual: f32,
     calibration: Calibration,
-    staleness: Staleness,
+    /// The items that were added or removed since the training.
+    changes: usize,
 }
 
 impl Codes {
@@ -81,143 +87,99 @@ impl Codes {
     }
 
     pub fn build(items: &Items<'_>, options: &Options, control: &Control) -> Result<Self> {
-        let sample = calibration::sample(items, options, control)?;
+        let (points, sample) = (&items.points, calibration::sample(items, options, control)?);
         control.report(Progress::stage("training"));
-        let embedding = training::embedding(&items.points, &sample, options.seed)?;
-        let cells = training::cells(&items.points, &sample, &embedding, options.seed, control)?;
+        let mut embedding = training::embedding(points, &sample, options.seed)?;
+        let (cells, usual_residual) = training::cells(points, &sample, &embedding, control)?;
+        embedding.set_precision(cells.precision());
         control.report(Progress::stage("encoding"));
-        let layout = Layout::new(&encode(&items.points, &embedding, &cells, control)?, cells.count());
-        let mut codes = Self {
-            embedding,
-            cells,
-            layout,
-            calibration: Calibration::default(),
-            staleness: Staleness::default(),
-        };
-        codes.calibration = Calibration::measure(&codes, &items.points, &sample, options.recall, control)?;
+        let (width, calibration) = (embedding.width(), Calibration::default());
+        let layout = Layout::new(width, 0, &[]);
+        let mut codes = Self { embedding, cells, layout, usual_residual, calibration, changes: 0 };
+        codes.layout = Layout::new(width, codes.cells.count(), &codes.encode(points, 0, control)?);
+        codes.calibration = Calibration::measure(&codes, items, &sample, control)?;
         Ok(codes)
     }
 
     pub fn open(store: &Store, points: &Points<'_>) -> store::Result<Self> {
-        let (width, calibration, staleness): (usize, Calibration, Staleness) =
+        if store.version() == 1 {
+            return version_1::open(store, points);
+        }
+        let (width, usual_residual, calibration, changes): (_, _, Calibration, _) =
             store.record("vectors.codes")?;
-        let is_sane = width > 0 && width.is_multiple_of(16) && width <= training::MAX_DIRECTIONS;
-        ensure(is_sane && calibration.is_sane(points.count()) && points.kind() != Kind::Sparse, "codes")?;
-        let cells = Cells::open(store, width)?;
+        require_width(width, points)?;
+        ensure(calibration.is_sane(), "codes")?;
+        let cells = Cells::open(store, width, points.metric == Metric::Dot)?;
+        let embedding = Embedding::open(store, points, width, cells.precision())?;
         let layout = Layout::open(store, width, cells.count())?;
-        Ok(Self {
-            embedding: Embedding::open(store, points.dimension(), width)?,
-            cells,
-            layout,
-            calibration,
-            staleness,
-        })
+        Ok(Self { embedding, cells, layout, usual_residual, calibration, changes })
     }
 
     pub fn store<'a>(&'a self, builder: &mut Builder<'a>) -> store::Result<()> {
-        builder.record("vectors.codes", &(self.embedding.width(), &self.calibration, self.staleness));
+        let width = self.embedding.width();
+        builder.record("vectors.codes", &(width, self.usual_residual, &self.calibration, self.changes));
         self.embedding.store(builder);
         self.cells.store(builder);
         self.layout.store(builder)
     }
 
-    pub fn coding(&self) -> Coding {
-        let Calibration { sample, levels } = self.calibration.clone();
-        Coding { bits: 4 * self.embedding.width(), cells: self.cells.count(), sample, levels }
+    /// The codes, with the effort for this recall.
+    pub fn coding(&self, recall: f64) -> Coding {
+        let level = self.calibration.effort(recall).map(|effort| Level {
+            k: COUNTS[0],
+            recall: effort.measured,
+            reach: effort.reaches[0],
+            scanned: effort.scanned,
+            candidates: effort.candidates.round() as usize,
+        });
+        let (bits, cells, sample) = (4 * self.embedding.width(), self.cells.count(), self.calibration.sample);
+        Coding { bits, cells, sample, levels: Vec::from_iter(level) }
     }
 
     /// Whether the directions and cells still suit, after these further changes leave so many items.
     pub fn suits(&self, items: usize, changes: usize) -> bool {
-        items >= MIN_ITEMS
-            && (self.staleness.since_training.saturating_add(changes) as f64) < RETRAINED_SHARE * items as f64
+        items >= MIN_ITEMS && (self.changes.saturating_add(changes) as f64) < RETRAINED_SHARE * items as f64
     }
 
-    /// Follows a change that has left these `items`.
-    pub fn update(
-        &mut self,
-        items: &Items<'_>,
-        change: Change<'_>,
-        changes: usize,
-        options: &Options,
-        control: &Control,
-    ) -> Result<()> {
-        let before = match change {
-            Change::Added(added) => items.points.count() - added.count(),
-            Change::Kept(keep) => keep.len(),
-        };
-        let mut encoded = self.layout.encoded(before)?;
+    /// Follows a change that has left so many items. Adding takes time for the added ones only.
+    pub fn update(&mut self, items: usize, change: Change<'_>, changes: usize) -> Result<()> {
         match change {
-            Change::Added(added) => encoded.append(encode(added, &self.embedding, &self.cells, control)?),
-            Change::Kept(keep) => encoded.retain(keep),
+            Change::Added(added) => {
+                let entries = self.encode(added, items - added.count(), &Control::new())?;
+                entries.iter().try_for_each(|entries| self.layout.extend(entries))?;
+            }
+            Change::Kept(keep) => {
+                let mut next = 0..;
+                let numbers = keep.iter().map(|&is_kept| if is_kept { next.next() } else { None });
+                self.layout = self.layout.renumbered(&Vec::from_iter(numbers))?;
+            }
         }
-        self.layout = Layout::new(&encoded, self.cells.count());
-        self.staleness.since_training += changes;
-        self.staleness.since_calibration = self.staleness.since_calibration.saturating_add(changes);
-        if self.staleness.since_calibration as f64
-            > calibration::drift(options.recall) * items.points.count() as f64
-        {
-            let sample = calibration::sample(items, options, control)?;
-            self.calibration = Calibration::measure(self, &items.points, &sample, options.recall, control)?;
-            self.staleness.since_calibration = 0;
-        }
+        self.changes += changes;
         Ok(())
     }
 
-    /// How many candidates a query ranks at first, unless it is scanned exactly.
-    pub fn candidates(&self, wanted: &Wanted) -> Option<usize> {
-        Some(self.calibration.effort(first_count(wanted), usize::MAX)?.candidates)
-    }
-
-    /// The neighbours of each query, or `None` where an exact scan is the faster way to the recall.
-    pub fn search(
-        &self,
-        items: &Points<'_>,
-        queries: &Points<'_>,
-        wanted: &Wanted,
-        recall: f64,
-        among: Option<&Subset>,
-        control: &Control,
-    ) -> Result<Vec<Option<Vec<Neighbour>>>> {
-        let mut answers = vec![None; queries.count()];
-        if among.is_some() || self.calibration.levels.iter().any(|level| level.recall < recall) {
-            return Ok(answers);
-        }
-        let (mut open, mut count) = ((0..queries.count()).collect::<Vec<_>>(), first_count(wanted));
-        while let Some(effort) = self.calibration.effort(count, items.count()).filter(|_| !open.is_empty()) {
-            let found = self.with_candidates(queries, &open, &effort, control, |query, candidates| {
-                let found = rank(items, &queries.get(query)?, candidates, &Wanted { count, ..*wanted })?;
-                // A list that is nearly full of items within the radius may have missed as many more.
-                Ok((count == wanted.count || 4 * found.len() <= 3 * count).then_some(found))
-            })?;
-            found.into_iter().for_each(|(query, found)| answers[query] = found);
-            open.retain(|&query| answers[query].is_none());
-            count = wanted.count.min(count.saturating_mul(10));
-        }
-        Ok(answers)
-    }
-}
-
-fn first_count(wanted: &Wanted) -> usize {
-    if wanted.radius.is_finite() { wanted.count.min(FIRST_COUNT) } else { wanted.count }
-}
-
-fn encode(points: &Points<'_>, embedding: &Embedding, cells: &Cells, control: &Control) -> Result<Encoded> {
-    let numbers: Vec<usize> = (0..points.count()).collect();
-    let task = |numbers: &[usize]| {
-        stop_if_asked(control)?;
-        let mut residuals = Vec::with_capacity(numbers.len());
-        let keep_residual = |row: &[f32], projection: &[f32]| {
-            residuals.push((dot(row, row) - dot(projection, projection)).max(0.0) as f32)
+    /// Lists of the entries of these points, which are the items from `first` on.
+    fn encode(&self, points: &Points<'_>, first: usize, control: &Control) -> Result<Vec<Vec<i32>>> {
+        let task = |numbers: &[usize]| {
+            stop_if_asked(control)?;
+            let mut projected = self.embedding.project_items(points, numbers)?;
+            let mut encoder = Encoder::new(&self.cells, self.usual_residual, self.embedding.dropped());
+            for (row, cell) in self.cells.nearest(projected.coordinates.values()).into_iter().enumerate() {
+                let (offset, centre) =
+                    (projected.coordinates.row_mut(row), self.cells.centres().row(cell as usize));
+                offset.iter_mut().zip(centre).for_each(|(offset, centre)| *offset -= centre);
+                encoder.push((first + numbers[row]) as u32, cell, offset, projected.residuals[row]);
+            }
+            Ok(encoder.entries)
         };
-        let projections = embedding.project(points, numbers, keep_residual)?;
-        Ok(Encoded::new(&projections, &residuals, cells, kmeans::nearest(&projections, cells.centres())))
-    };
-    let mut encoded = Encoded::empty(embedding.width());
-    numbers
-        .par_chunks(ITEMS_PER_TASK)
-        .map(task)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .for_each(|part| encoded.append(part));
-    Ok(encoded)
+        match Vec::from_iter(0..points.count()) {
+            few if few.len() <= ITEMS_PER_TASK => Ok(vec![task(&few)?]),
+            many => many.par_chunks(ITEMS_PER_TASK).map(task).collect(),
+        }
+    }
+}
+
+fn require_width(width: usize, points: &Points<'_>) -> store::Result<()> {
+    let is_sane = width > 0 && width.is_multiple_of(16) && width <= training::MAX_DIRECTIONS;
+    ensure(is_sane && points.kind() != Kind::Sparse, "codes")
 }

@@ -1,0 +1,217 @@
+//! From queries to their neighbours: how far each one looks, and when it has looked far enough.
+
+use lp_core::Control;
+use rayon::prelude::*;
+
+use super::Codes;
+use super::calibration::Effort;
+use super::cells::Keys;
+use super::embedding::Query;
+use super::scan::{Candidate, Scan};
+use crate::vectors::error::stop_if_asked;
+use crate::vectors::points::{Point, Points};
+use crate::vectors::ranking::{measure, select};
+use crate::vectors::sample::quantile;
+use crate::vectors::{Metric, Result, Subset};
+use crate::{Neighbour, Wanted, store};
+
+/// Queries that are projected and routed at a time.
+const QUERIES_PER_TASK: usize = 32;
+/// A query for all within a radius asks for this many neighbours, then for five times more until they suffice.
+const FIRST_COUNT: usize = 10;
+/// Ranking more than one item in this many is slower than an exact scan.
+const ITEMS_PER_CANDIDATE: usize = 8;
+/// A query looks farther if the allowed items near it are this many times rarer than it assumed.
+const RARER: f64 = 1.3;
+/// A far query looks up to this many times as far, and adds this many standard errors to its margins. The stand-ins
+/// say little about it.
+const MAX_CAUTION: f32 = 2.0;
+const FAR_MARGIN: f32 = 1.5;
+/// Farther than this, the cells say little about ℓ1 distances or inner products.
+const FARTHEST: f32 = 2.0;
+/// An ℓ1 query starts again, with more caution, if its estimates prove this many times as wrong as expected.
+const TOLERATED: f32 = 1.4;
+/// Scanning an item exactly takes about as long as scanning so many codes, for each byte of theirs in one of its.
+const CODES_PER_EXACT: f64 = 0.2;
+/// What any query through the codes costs, in scanned codes.
+const FIXED_COST: f64 = 4000.0;
+
+struct Search<'a> {
+    codes: &'a Codes,
+    items: &'a Points<'a>,
+    effort: &'a Effort,
+    among: Option<&'a Subset>,
+    /// The number of items that may be found.
+    allowed: usize,
+}
+
+impl Codes {
+    /// About how many candidates a query ranks at first, unless it is scanned exactly.
+    pub fn candidates(&self, wanted: &Wanted) -> Option<usize> {
+        self.calibration.efforts.first().map(|_| first_count(wanted).saturating_mul(2))
+    }
+
+    /// The neighbours of each query `among` these items, or `None` where an exact scan is the faster way to the recall.
+    pub fn search(
+        &self,
+        items: &Points<'_>,
+        queries: &Points<'_>,
+        wanted: &Wanted,
+        recall: f64,
+        among: Option<&Subset>,
+        control: &Control,
+    ) -> Result<Vec<Option<Vec<Neighbour>>>> {
+        let allowed = among.map_or(items.count(), Subset::count);
+        let search = self.calibration.effort(recall).map(|effort| Search {
+            codes: self,
+            items,
+            effort,
+            among,
+            allowed,
+        });
+        let Some(search) = search.filter(|search| search.pays(first_count(wanted))) else {
+            return Ok(vec![None; queries.count()]);
+        };
+        let task = |numbers: &[usize]| {
+            stop_if_asked(control)?;
+            Ok(search.answer_all(queries, numbers, wanted)?)
+        };
+        let numbers = Vec::from_iter(0..queries.count());
+        if numbers.len() <= QUERIES_PER_TASK {
+            return task(&numbers);
+        }
+        let answers = numbers.par_chunks(QUERIES_PER_TASK).map(task).collect::<Result<Vec<_>>>()?;
+        Ok(answers.into_iter().flatten().collect())
+    }
+}
+
+fn first_count(wanted: &Wanted) -> usize {
+    if wanted.radius.is_finite() { wanted.count.min(FIRST_COUNT) } else { wanted.count }
+}
+
+impl<'a> Search<'a> {
+    /// How many of all the items are as near as the last of so many allowed ones, if those are spread evenly.
+    fn depth(&self, count: usize) -> f64 {
+        count as f64 * self.items.count() as f64 / self.allowed as f64
+    }
+
+    /// Whether the codes are faster than an exact scan of the allowed items.
+    fn pays(&self, count: usize) -> bool {
+        let bytes = self.items.dimension() as f64 / (self.codes.layout.block_lines() * 2) as f64;
+        let is_small = |allowed: f64| {
+            let scanned = self.effort.scanned_for(self.depth(count)).min(self.items.count() as f64);
+            allowed * bytes * CODES_PER_EXACT < scanned + FIXED_COST
+        };
+        count <= self.allowed / ITEMS_PER_CANDIDATE
+            && (2 * self.allowed > self.items.count() || !is_small(self.allowed as f64))
+    }
+
+    fn answer_all(
+        &self,
+        queries: &Points<'_>,
+        numbers: &[usize],
+        wanted: &Wanted,
+    ) -> store::Result<Vec<Option<Vec<Neighbour>>>> {
+        let (cells, projected) = (&self.codes.cells, self.codes.embedding.project_queries(queries, numbers)?);
+        let mut products = cells.products(projected.coordinates.values());
+        let mut scan = Scan::new(self.codes, self.items.metric, self.among);
+        let mut answers = Vec::with_capacity(numbers.len());
+        for (row, products) in products.chunks_exact_mut(cells.count()).enumerate() {
+            let query = projected.query(row);
+            let keys = cells.keys(query, products);
+            answers.push(self.answer(&mut scan, query, &keys, &queries.get(numbers[row])?, wanted)?);
+        }
+        Ok(answers)
+    }
+
+    fn answer<'q>(
+        &self,
+        scan: &mut Scan<'q>,
+        query: Query<'q>,
+        keys: &Keys<'_>,
+        point: &Point<'_>,
+        wanted: &Wanted,
+    ) -> store::Result<Option<Vec<Neighbour>>> {
+        if matches!(self.items.metric, Metric::L1 | Metric::Dot) && keys.farness > FARTHEST {
+            return Ok(None);
+        }
+        // The errors of Euclidean estimates are known. Those of ℓ1's in many dimensions have to be watched.
+        let is_watched = self.items.metric == Metric::L1 && self.codes.embedding.dropped() > 0;
+        let (mut count, mut caution) = (first_count(wanted), keys.farness.clamp(1.0, MAX_CAUTION));
+        loop {
+            let (depth, margins) = (
+                count.max(if is_watched { FIRST_COUNT } else { 1 }),
+                self.effort
+                    .margins_for(count)
+                    .map(|margin| margin + (caution - 1.0) * margin.max(FAR_MARGIN)),
+            );
+            scan.start(query, (depth as f32 * self.effort.spare).ceil() as usize, margins);
+            self.cover(scan, keys, count, caution)?;
+            let candidates = scan.finish();
+            if !(count..=(self.allowed / ITEMS_PER_CANDIDATE).max(4 * count)).contains(&candidates.len()) {
+                return Ok(None);
+            }
+            let found = measure(
+                self.items,
+                point,
+                &Vec::from_iter(candidates.iter().map(|candidate| candidate.item)),
+            )?;
+            let errors = if is_watched {
+                margins[1] * observed_errors(candidates, &found, query.residual)
+            } else {
+                0.0
+            };
+            if errors > TOLERATED * caution {
+                caution = 1.5 * errors;
+                continue;
+            }
+            let found = select(found, &Wanted { count, ..*wanted });
+            // A list that is nearly full of items within the radius may have missed as many more.
+            if count == wanted.count || 4 * found.len() <= 3 * count {
+                return Ok(Some(found));
+            }
+            count = wanted.count.min(5 * count);
+            if !self.pays(count) {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Scans as far as a query without a filter would for all the items that are as near as the wanted ones.
+    fn cover(&self, scan: &mut Scan<'_>, keys: &Keys<'_>, count: usize, caution: f32) -> store::Result<()> {
+        let (mut depth, mut limit) = (self.depth(count), keys.least());
+        loop {
+            limit = limit.max(keys.limit(caution * self.effort.reach_for(depth)));
+            scan.cover(keys, limit)?;
+            while !scan.is_full() || (scan.scanned as f64) < Effort::min_scanned(depth) {
+                let Some(wider) = keys.wider(limit) else { return Ok(()) };
+                limit = wider;
+                scan.cover(keys, limit)?;
+            }
+            let [chances, refused] = scan.chances;
+            let seen = count as f64 * chances as f64 / (chances - refused) as f64;
+            if seen <= RARER * depth {
+                return Ok(());
+            }
+            depth = seen;
+        }
+    }
+}
+
+/// The spread of the errors of estimates of ℓ1 distances, over the margin that they were given.
+fn observed_errors(candidates: &[Candidate], found: &[Neighbour], residual: f32) -> f32 {
+    /// The standard deviations between the quartiles of a Gaussian.
+    const QUARTILES: f32 = 1.35;
+    let mean = |value: &dyn Fn(usize) -> f64| (0..found.len()).map(value).sum::<f64>() / found.len() as f64;
+    let slope =
+        mean(&|place| (candidates[place].estimate + residual).into()) / mean(&|place| found[place].distance);
+    let errors = candidates
+        .iter()
+        .zip(found)
+        .map(|(candidate, found)| candidate.estimate - (slope * found.distance) as f32);
+    let mut errors: Vec<f32> = errors.collect();
+    let [low, high] = [0.25, 0.75].map(|share| quantile(&mut errors, share).unwrap_or(0.0));
+    (high - low)
+        / QUARTILES
+        / mean(&|place| (candidates[place].estimate - candidates[place].low).into()) as f32
+}
