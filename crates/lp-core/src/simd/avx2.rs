@@ -79,6 +79,44 @@ impl Instructions for Avx2 {
         [self.spread_half::<T>(mask), self.spread_half::<T>(mask >> (BLOCK / 2 / size_of::<T>()))]
     }
 
+    /// Spreading a mask in order takes a shuffle and a comparison for each register. Here each lane tests a bit of
+    /// the part of the mask that a broadcast leaves in it, and the sums are put in order once, at the end.
+    #[inline(always)]
+    fn sums_where<T: Lane, const N: usize>(
+        self,
+        base: i32,
+        pairs: impl Iterator<Item = [(u64, i32); 2]>,
+    ) -> [Vector; N] {
+        let (bits, mut sums) = (const { tested_bits::<N>() }.map(cast::<_, Vector>), [self.splat(0); N]);
+        for pair in pairs {
+            for (mask, term) in pair {
+                let mask = [self.0.avx._mm256_set1_epi64x(mask as i64); 2];
+                for (sums, &bits) in sums.iter_mut().zip(&bits) {
+                    *sums =
+                        self.add::<T>(*sums, self.times_sign::<T>(self.splat(term), self.and(mask, bits)));
+                }
+            }
+        }
+        // The lanes that test their top bit have subtracted.
+        sums[N - 1] = self.times_sign::<T>(sums[N - 1], bits[N - 1]);
+        for _ in 0..N.ilog2() + 2 {
+            let before = sums;
+            for (number, sums) in sums.iter_mut().enumerate() {
+                *sums =
+                    self.interleave::<T>(before.as_flattened()[number], before.as_flattened()[N + number]);
+            }
+        }
+        for sums in &mut sums {
+            if N == 1 {
+                // Interleaving works within 128 bits, and so gathers only four of the lanes of each byte of the mask.
+                let (unordered, order) = (*sums, [cast::<[i32; 8], _>([0, 4, 1, 5, 2, 6, 3, 7]); 2]);
+                *sums = halves!(self._mm256_permutevar8x32_epi32(unordered, order));
+            }
+            *sums = self.add::<T>(*sums, self.splat(base));
+        }
+        sums
+    }
+
     #[inline(always)]
     fn greater<T: Lane>(self, a: Vector, b: Vector) -> u64 {
         let simd = self.0.avx2;
@@ -225,6 +263,27 @@ impl Avx2 {
         }
     }
 
+    /// `a` times the sign of `b`, in each lane.
+    #[inline(always)]
+    fn times_sign<T: Lane>(self, a: Vector, b: Vector) -> Vector {
+        match size_of::<T>() {
+            1 => halves!(self._mm256_sign_epi8(a, b)),
+            2 => halves!(self._mm256_sign_epi16(a, b)),
+            _ => halves!(self._mm256_sign_epi32(a, b)),
+        }
+    }
+
+    /// The lanes of `a` and `b` in turn, within each 128 bits: first their lower halves, and then the upper.
+    #[inline(always)]
+    fn interleave<T: Lane>(self, a: __m256i, b: __m256i) -> Vector {
+        let simd = self.0.avx2;
+        match size_of::<T>() {
+            1 => [simd._mm256_unpacklo_epi8(a, b), simd._mm256_unpackhi_epi8(a, b)],
+            2 => [simd._mm256_unpacklo_epi16(a, b), simd._mm256_unpackhi_epi16(a, b)],
+            _ => [simd._mm256_unpacklo_epi32(a, b), simd._mm256_unpackhi_epi32(a, b)],
+        }
+    }
+
     #[inline(always)]
     fn signs(self, [low, high]: [__m256; 2]) -> u16 {
         (self.0.avx._mm256_movemask_ps(low) | self.0.avx._mm256_movemask_ps(high) << 8) as u16
@@ -239,6 +298,19 @@ fn padded(eight: [u8; 8]) -> __m128i {
 #[inline(always)]
 fn count_below(mask: u64, position: usize) -> usize {
     (mask & ((1 << position) - 1)).count_ones() as usize
+}
+
+/// For lanes of `N` bytes, the bit that the lanes of each 64 bits test, such that interleaving puts them in order.
+const fn tested_bits<const N: usize>() -> [[u64; 8]; N] {
+    // The lowest bit of each lane, and the lanes of a part of the mask that interleaving brings together.
+    let (ones, run) = (u64::MAX / ((1 << (8 * N)) - 1), if N == 2 { 8 } else { 4 });
+    let (mut bits, mut place) = ([[0; 8]; N], 0);
+    while place < 8 * N {
+        let (rank, half) = (place / 4 * 2 + place % 2, place / 2 % 2);
+        bits[place / 8][place % 8] = ones << ((rank / run * 2 + half) * run + rank % run);
+        place += 1;
+    }
+    bits
 }
 
 /// For each byte, the positions of its set bits.

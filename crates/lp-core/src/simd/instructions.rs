@@ -115,6 +115,29 @@ pub trait Instructions: Copy {
         self.add::<T>(sums, self.and(self.spread::<T>(mask), terms))
     }
 
+    /// In the 64 lanes that `N` vectors hold, `base` plus each term whose mask has the lane. The numbers are given as
+    /// for [`splat`](Self::splat), and the terms in pairs, for two sums that need not wait for each other.
+    #[inline(always)]
+    fn sums_where<T: Lane, const N: usize>(
+        self,
+        base: i32,
+        pairs: impl Iterator<Item = [(u64, i32); 2]>,
+    ) -> [Self::Vector; N] {
+        let mut halves = [[self.splat(base); N], [self.splat(0); N]];
+        for pair in pairs {
+            for ((mask, term), sums) in pair.into_iter().zip(&mut halves) {
+                for (number, sums) in sums.iter_mut().enumerate() {
+                    *sums = self.add_where::<T>(mask >> (number * BLOCK / N), *sums, self.splat(term));
+                }
+            }
+        }
+        let [mut sums, others] = halves;
+        for (sums, others) in sums.iter_mut().zip(others) {
+            *sums = self.add::<T>(*sums, others);
+        }
+        sums
+    }
+
     /// Negates the lanes of `mask`.
     #[inline(always)]
     fn negate_where<T: Lane>(self, mask: u64, vector: Self::Vector) -> Self::Vector {

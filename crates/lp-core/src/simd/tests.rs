@@ -19,6 +19,9 @@ impl<const EXTENSION: usize> Kernel for Check<EXTENSION> {
         check_lanes::<S, i8>(simd, cast(a), cast(b), mask);
         check_lanes::<S, i16>(simd, cast(a), cast(b), mask);
         check_lanes::<S, i32>(simd, cast(a), cast(b), mask);
+        check_sums::<S, i8, 1>(simd, cast(a), cast(b));
+        check_sums::<S, i16, 2>(simd, cast(a), cast(b));
+        check_sums::<S, i32, 4>(simd, cast(a), cast(b));
         check_bytes(simd, a, b);
         check_masks(simd, mask);
 
@@ -45,6 +48,16 @@ fn check_lanes<S: Instructions, T: Lane>(simd: S, a: S::Vector, b: S::Vector, ma
     check(simd.negate_where::<T>(mask, a), |x, _, bit| x.wrapping_mul(1 - 2 * bit));
     assert!(set_bits(simd.greater::<T>(a, b)).eq((0..x.len()).filter(|&lane| x[lane] > y[lane])));
     assert_eq!(simd.greater::<T>(a, a), 0);
+}
+
+fn check_sums<S: Instructions, T: Lane, const N: usize>(simd: S, masks: [u64; 8], numbers: Line) {
+    let repeated = |number| pod_collect_to_vec::<_, i32>(&[T::wrap(number); 4])[0];
+    let pairs = (0..4).map(|pair| [2 * pair, 2 * pair + 1].map(|i| (masks[i], repeated(numbers[i]))));
+    let sums = simd.sums_where::<T, N>(repeated(numbers[8]), pairs);
+    for (lane, sum) in pod_collect_to_vec::<_, T>(&sums).into_iter().enumerate() {
+        let terms = (0..8).filter(|&i| masks[i] >> lane & 1 == 1).map(|i| numbers[i]);
+        assert_eq!(sum.into(), T::wrap(terms.fold(numbers[8], i32::wrapping_add)).into());
+    }
 }
 
 fn check_bytes<S: Instructions>(simd: S, a: [u8; BLOCK], b: [u8; BLOCK]) {

@@ -141,18 +141,10 @@ impl Part<'_> {
     ) -> [S::Vector; N] {
         let pairs;
         (pairs, self.pairs) = self.pairs.split_at(row.pairs as usize);
-        let mut halves = [[simd.splat(row.base); N], [simd.splat(0); N]];
-        for pair in pairs {
-            for (link, sums) in pair.iter().zip(&mut halves) {
-                let (sides, terms) = (self.words[link.neighbour as usize], simd.splat(link.term));
-                for (number, sums) in sums.iter_mut().enumerate() {
-                    *sums = simd.add_where::<T>(sides >> (number * REPLICAS / N), *sums, terms);
-                }
-            }
-        }
-        let [mut gains, others] = halves;
-        for (number, (gains, others)) in gains.iter_mut().zip(others).enumerate() {
-            *gains = simd.negate_where::<T>(word >> (number * REPLICAS / N), simd.add::<T>(*gains, others));
+        let term = |link: &Link| (self.words[link.neighbour as usize], link.term);
+        let mut gains = simd.sums_where::<T, N>(row.base, pairs.iter().map(|[a, b]| [term(a), term(b)]));
+        for (number, gains) in gains.iter_mut().enumerate() {
+            *gains = simd.negate_where::<T>(word >> (number * REPLICAS / N), *gains);
         }
         gains
     }
