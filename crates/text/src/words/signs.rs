@@ -17,26 +17,34 @@ pub(super) fn mix_in(simd: impl Instructions, text: &str, bounds: &[[u32; 2]], w
         let block = first_padded(&bytes[start..], &mut spare);
         let mut places = simd.matching(block, may_start_sign);
         // Only the first two of a run count, so the length of a ruled line does not, and costs nothing.
-        for ruler in [b'-', b'=', b'~', b'*'] {
-            let run = simd.matching(block, |byte| byte == ruler);
-            places &= !(run & run << 1 & run << 2);
+        if places & places << 1 & places << 2 != 0 {
+            for ruler in [b'-', b'=', b'~', b'*'] {
+                let run = simd.matching(block, |byte| byte == ruler);
+                places &= !(run & run << 1 & run << 2);
+            }
         }
-        // Where words start in the block. In ASCII, its letters tell that sooner than the bounds do.
-        let starts = if simd.top_bits(*block) == 0 {
+        // Where words start in the block, which in ASCII its letters tell sooner than the bounds do, and the places
+        // at which a sign counts with no further look.
+        let (starts, certain) = if simd.top_bits(*block) == 0 {
             let letters =
                 simd.matching(block, |byte| (byte.wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10));
             let is_in_word = before > 0 && bounds[before - 1][1] as usize > start;
             places &= !(simd.matching(block, |byte| byte == b'-') & letters << 1);
-            letters & !(letters << 1 | u64::from(is_in_word))
+            let starts = letters & !(letters << 1 | u64::from(is_in_word));
+            (starts, !simd.matching(block, |byte| byte == b'!') & u64::MAX << 2)
         } else {
             let offsets = bounds[before..].iter().map(|bounds| bounds[0] as usize - start);
-            offsets.take_while(|&offset| offset < BLOCK).fold(0, |starts, offset| starts | 1 << offset)
+            (offsets.take_while(|&offset| offset < BLOCK).fold(0, |starts, offset| starts | 1 << offset), 0)
         };
         for offset in set_bits(places) {
             let (place, next) =
                 (start + offset, before + (starts & !(u64::MAX << offset)).count_ones() as usize);
-            let follows_word = next > 0 && bounds[next - 1][1] as usize == place;
-            if let Some(sign) = sign_at(text, place, follows_word) {
+            let sign = if certain >> offset & 1 == 1 {
+                Some(block[offset].into())
+            } else {
+                sign_at(text, place, next > 0 && bounds[next - 1][1] as usize == place)
+            };
+            if let Some(sign) = sign {
                 words[next] = scramble(words[next].wrapping_add(sign.into()));
             }
         }
