@@ -173,6 +173,19 @@ impl<O: Oracle> Oracle for Sum<O> {
         self.terms.iter_mut().map(|(weight, function)| *weight * function.loss(item)).sum()
     }
 
+    fn overlaps(&mut self, item: usize, overlaps: &mut Vec<(usize, f64)>) -> f64 {
+        let (mut all, mut gain) = (Vec::new(), 0.0);
+        for (weight, function) in &mut self.terms {
+            let first = all.len();
+            gain += *weight * function.overlaps(item, &mut all);
+            all[first..].iter_mut().for_each(|(_, overlap)| *overlap *= *weight);
+        }
+        all.sort_by_key(|&(member, _)| member);
+        let total = |parts: &[(usize, f64)]| (parts[0].0, parts.iter().map(|part| part.1).sum());
+        overlaps.extend(all.chunk_by(|a, b| a.0 == b.0).map(total));
+        gain
+    }
+
     fn add(&mut self, item: usize) {
         self.terms.iter_mut().for_each(|(_, function)| function.add(item));
     }

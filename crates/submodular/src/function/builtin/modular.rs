@@ -45,6 +45,10 @@ impl Oracle for Modular {
         self.weights[item]
     }
 
+    fn overlaps(&mut self, item: usize, _: &mut Vec<(usize, f64)>) -> f64 {
+        self.weights[item]
+    }
+
     fn add(&mut self, item: usize) {
         self.set.insert(item);
         self.value += self.weights[item];
