@@ -9,23 +9,25 @@ mod features;
 mod fewest;
 mod multipliers;
 mod probes;
+mod radius;
 mod saturated;
 pub mod stream;
 mod tiles;
 
 use lp_core::random::stream;
-use lp_core::{Control, Lists, Stopped};
+use lp_core::{Control, Stopped};
 use rand::seq::SliceRandom;
 
 pub use evaluator::{Evaluator, Tally};
 pub use facility::CONFIDENCE;
 use facility::assign;
 pub use fewest::fewest;
+pub use radius::within_radius;
 
 use crate::error::ensure;
 use crate::function::bound::Linear;
 use crate::function::greedy::Greedy;
-use crate::function::{Budget, Constraints, Distances, Limits, Quotas, constraints};
+use crate::function::{Budget, Constraints, Limits, Quotas, constraints};
 use crate::numeric::union;
 use crate::select::{Answer, Certificate, Method, Objective, Options, Problem, Solution, Trace};
 use crate::{Error, Result};
@@ -58,27 +60,6 @@ pub fn assignments(problem: &Problem, picks: &[usize]) -> Result<Vec<(usize, f64
             .collect()),
         _ => Err(Error::Invalid("only the picks of facility location stand for other rows".into())),
     }
-}
-
-/// For each candidate, the targets that are at most `radius` away, in increasing order. `None` if there are more than
-/// about `max_pairs`, or if `control` says stop.
-pub fn within_radius(
-    distances: &Distances,
-    radius: f64,
-    max_pairs: usize,
-    control: &Control,
-) -> Option<Lists> {
-    let (mut tiles, all) =
-        (tiles::Tiles::new(distances, distances.candidates()), Vec::from_iter(0..distances.candidates()));
-    tiles.add_screen(usize::MAX, control);
-    let limits = vec![tiles.limit_for(radius).next_up().min(f32::MAX); distances.targets()];
-    let (near, mut lists) =
-        (tiles.lists(&all, &limits, max_pairs.min(u32::MAX as usize), control)?, Lists::default());
-    for candidate in all {
-        let is_within = |&target: &u32| distances.get(candidate, target as usize) <= radius;
-        lists.push(near.get(candidate).numbers.iter().copied().filter(is_within));
-    }
-    Some(lists)
 }
 
 /// The input of a solver, apart from the objective.
