@@ -12,6 +12,8 @@ use super::instance::{Cover, Instance};
 const BUCKET_SHIFT: u32 = 48;
 /// The price of a column that covers nothing new.
 const USELESS: u64 = u64::MAX;
+/// The last bits of a price, which may break ties instead.
+const TIE_BITS: u64 = (1 << 20) - 1;
 /// Columns that are fetched together, and that one thread prices at a time.
 const BATCH: usize = 64;
 const COLUMNS_PER_TASK: usize = 1 << 13;
@@ -25,6 +27,16 @@ const COLUMNS_PER_TASK: usize = 1 << 13;
 /// A column's price only rises. So columns wait in buckets under an old price, and are priced again and put in
 /// exact order only when their bucket is the lowest. That reads memory mostly in order, which one heap does not.
 pub(crate) fn extend(instance: &Instance, start: Vec<u32>) -> Vec<u32> {
+    extend_with(instance, start, false)
+}
+
+/// A cover to start a search from. Among many columns many tie, and taking first those whose rows have few other
+/// columns then saves some hundredths of the cost.
+pub(crate) fn first_cover(instance: &Instance) -> Cover {
+    prune(instance, extend_with(instance, Vec::new(), instance.is_wide()), &[])
+}
+
+fn extend_with(instance: &Instance, start: Vec<u32>, prefers_rare_rows: bool) -> Vec<u32> {
     let demands = instance.demands_after(&start);
     let needed = demands.iter().filter(|&&demand| demand > 0).count().saturating_sub(instance.spare);
     if needed == 0 {
@@ -32,8 +44,8 @@ pub(crate) fn extend(instance: &Instance, start: Vec<u32>) -> Vec<u32> {
     }
     let is_taken = flags(&start, instance.column_count());
     let least = instance.costs.iter().map(|&cost| price(cost, instance.row_count())).min().unwrap_or(0);
-    let mut greedy =
-        Greedy { instance, demands, needed, cover: start, buckets: Vec::new(), first: least >> BUCKET_SHIFT };
+    let (buckets, first) = (Vec::new(), least >> BUCKET_SHIFT);
+    let mut greedy = Greedy { instance, demands, needed, cover: start, buckets, first, prefers_rare_rows };
     for (column, (rows, &cost)) in (0..).zip(instance.columns.iter().zip(&instance.costs)) {
         if !rows.is_empty() && !is_taken[column as usize] {
             greedy.postpone(price(cost, rows.len()), column);
@@ -61,6 +73,7 @@ struct Greedy<'a> {
     buckets: Vec<Vec<u32>>,
     /// The leading bits of the prices in the first bucket.
     first: u64,
+    prefers_rare_rows: bool,
 }
 
 impl Greedy<'_> {
@@ -81,6 +94,19 @@ impl Greedy<'_> {
         let open =
             self.instance.columns[column].iter().filter(|&&row| self.demands[row as usize] > 0).count();
         if open == 0 { USELESS } else { price(self.instance.costs[column as usize], open.min(self.needed)) }
+    }
+
+    /// A useful column's price, ending on the mean length of its open rows, in eighths, if rare rows come first.
+    fn ranked(&self, price: u64, column: u32) -> u64 {
+        if !self.prefers_rare_rows {
+            return price;
+        }
+        let (mut open, mut lengths) = (0, 0);
+        for row in self.instance.columns[column].iter().map(|&row| row as usize) {
+            let is_open = u64::from(self.demands[row] > 0);
+            (open, lengths) = (open + is_open, lengths + is_open * u64::from(self.instance.row_lengths[row]));
+        }
+        price & !TIE_BITS | (8 * lengths / open).min(TIE_BITS)
     }
 
     fn prices_of(&self, columns: &[u32]) -> Vec<(u64, u32)> {
@@ -110,6 +136,7 @@ impl Greedy<'_> {
             waiting.par_chunks(COLUMNS_PER_TASK).map(|columns| self.prices_of(columns)).collect();
         let mut sorted: Vec<_> =
             priced.into_iter().flatten().filter(|&entry| self.stays(bucket, entry)).collect();
+        sorted.iter_mut().for_each(|(price, column)| *price = self.ranked(*price, *column));
         sorted.sort();
         // Columns whose price has risen since the sort, and is still in this bucket.
         let (mut sorted, mut risen) = (sorted.into_iter().peekable(), BinaryHeap::new());
@@ -118,11 +145,10 @@ impl Greedy<'_> {
             let Some(entry @ (_, column)) = next.or_else(|| risen.pop().map(|Reverse(top)| top)) else {
                 return;
             };
-            let fresh = (self.price_of(column), column);
-            if fresh == entry {
-                self.take(column);
-            } else if self.stays(bucket, fresh) {
-                risen.push(Reverse(fresh));
+            let price = self.price_of(column);
+            if self.stays(bucket, (price, column)) {
+                let fresh = (self.ranked(price, column), column);
+                if fresh == entry { self.take(column) } else { risen.push(Reverse(fresh)) }
             }
         }
     }
@@ -185,4 +211,15 @@ fn the_choices_are_those_of_a_scan_over_all_columns() {
         }
         assert_eq!(extend(&instance, Vec::new()), expected);
     }
+}
+
+#[test]
+fn of_columns_that_tie_the_first_cover_takes_those_with_rare_rows() {
+    // Taking the first column would leave the rows 0 and 3, which no column has both of.
+    let sets = [vec![1, 2], vec![0, 1], vec![2, 3]].into_iter().chain(std::iter::repeat_n(vec![1, 2], 10));
+    let mut columns = lp_core::Lists::default();
+    sets.for_each(|set| columns.push(set));
+    let instance = Instance::new(vec![1.0; 13], columns, 4);
+    assert_eq!(extend(&instance, Vec::new()), [0, 1, 2]);
+    assert_eq!(extend_with(&instance, Vec::new(), instance.is_wide()), [1, 2]);
 }

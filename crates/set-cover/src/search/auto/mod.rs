@@ -126,7 +126,7 @@ pub(crate) fn solve(instance: &Arc<Instance>, setting: Setting<'_>, control: &Co
 /// A first cover at once, then the LP and the cover that it rounds to.
 fn relax(instance: &Instance, control: &Control) -> (Relaxation, Incumbent) {
     let (first, mut relaxation) =
-        rayon::join(|| greedy::complete(instance, Vec::new()), || Relaxation::start(instance));
+        rayon::join(|| greedy::first_cover(instance), || Relaxation::start(instance));
     let mut incumbent = Incumbent::new(instance, first, relaxation.bound);
     let rounding_work = ROUNDING_WORK * instance.working_size();
     if incumbent.is_open() && has_time_for(2 * rounding_work, control) {
