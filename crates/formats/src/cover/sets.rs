@@ -28,6 +28,12 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
     let is_plain = !has_marks(text);
     let (mut sets, mut elements, mut members) = (Interner::default(), Interner::default(), Lists::default());
     let (mut named, mut first_unnamed) = (0, None);
+    // Most large files have only words, and then no line needs a look before it is read.
+    if is_plain && memchr::memchr3(b':', b'=', b'>', text).is_none() {
+        while scanner.has_word() {
+            push_words(&mut scanner, &mut elements, &mut members);
+        }
+    }
     while let Some(whole) = next_line(&mut scanner) {
         let Line { name, list, is_doubtful } = cut(whole);
         if is_doubtful && !is_declared {
@@ -48,12 +54,7 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
         }
         if is_plain || (separator != Separator::Comma && !has_marks(list)) {
             scanner.skip(whole.len() - list.len());
-            members.push(std::iter::from_fn(|| {
-                let mut read = |scanner: &mut Scanner<'_>| {
-                    elements.decimal_word(scanner).unwrap_or_else(|| elements.number(scanner.word()))
-                };
-                scanner.has_word_on_line().then(|| read(&mut scanner))
-            }));
+            push_words(&mut scanner, &mut elements, &mut members);
         } else {
             scanner.skip(whole.len());
             let names = split(bare(list), separator).map(|name| match separator {
@@ -83,6 +84,16 @@ pub(super) fn read(file: &str, text: &[u8], options: &Options) -> Result<Instanc
         ));
     }
     Ok(Instance { notices, ..Instance::of_sets(members, sets.into(), elements.into(), options.hitting_set) })
+}
+
+/// Reads the rest of the line as one set.
+fn push_words(scanner: &mut Scanner<'_>, elements: &mut Interner, members: &mut Lists) {
+    members.push(std::iter::from_fn(|| {
+        let mut read = |scanner: &mut Scanner<'_>| {
+            elements.decimal_word(scanner).unwrap_or_else(|| elements.number(scanner.word()))
+        };
+        scanner.has_word_on_line().then(|| read(scanner))
+    }));
 }
 
 /// `# remark`. An element such as `#tag` is none.
