@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .inputs import unpacked
+
 # The fields of a nearopt report that hold the answer. Peers answer in the same form, so one judge serves all.
 Answer = dict[str, Any]
 # A peer or a Python call. It takes a `Clock`, and nearopt's side of a race takes `time_limit` too.
@@ -23,10 +25,12 @@ class Quality:
 
     score: float
     text: str
+    # The share by which a score may be lower and still count as equal; by default, single precision's rounding.
+    slack: float = 1e-6
 
     def matches(self, other: "Quality") -> bool:
-        """Whether it is as good as `other`, but for the rounding of single precision."""
-        return self.score >= other.score - 1e-6 * abs(other.score)
+        """Whether it is as good as `other`."""
+        return self.score >= other.score - self.slack * abs(other.score)
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Case:
     command: Sequence[object] | None
     judge: Callable[[Answer], Quality] | None = None
     peers: Mapping[str, Contestant] = field(default_factory=dict)
-    # The arguments of crates/jobs/examples/bench.
+    # The arguments of crates/jobs/examples/bench: a task, its options and its files.
     crate: Sequence[object] | None = None
     python: Contestant | None = None
     # The peer is a heuristic, so nearopt is timed until it has as good an answer.
@@ -55,8 +59,10 @@ class Task:
     name: str
     case: Callable[[float], Case]
     sizes: Sequence[str] = tuple(SCALES)
+    # Its name in the README's table, if it has a row there.
+    headline: str | None = None
 
 
-def public_task(name: str, case: Callable[[Path], Case], path: Path) -> Task:
+def public_task(path: Path, case: Callable[[Path], Case]) -> Task:
     """A job on a file of the user's, which has one size."""
-    return Task(name, lambda _: case(path), ["public"])
+    return Task(path.name, lambda _: case(unpacked(path)), ["public"])

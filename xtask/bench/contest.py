@@ -2,15 +2,16 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from . import measure
-from .case import Case, WrongAnswerError
+from .case import Case, Quality, WrongAnswerError
 from .measure import FailureError, Run, Timing
 
-INTERFACES = ("command", "crate", "python", "avx2")
+INTERFACES = ("command", "crate", "python")
 # Runs are repeated for this long, and three times as long at ten times the size. Longer gives less noise.
 ENOUGH_SECONDS = 0.4
 # A race starts at this share of the peer's time, and each further limit is longer by the step. Finer steps
@@ -25,12 +26,22 @@ class Row:
     area: str
     task: str
     size: str
-    input: str
-    race: bool
+    headline: str | None
+    input: str = "unknown"
+    race: bool = False
     peer: str | None = None
     # By interface. `peer` is the peer's, and `default` is the command with no time limit.
     timings: dict[str, Timing] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, saved: dict[str, Any]) -> "Row":
+        """From its form in JSON."""
+        timings = {
+            name: Timing(**{**timing, "quality": timing["quality"] and Quality(**timing["quality"])})
+            for name, timing in saved["timings"].items()
+        }
+        return cls(**{**saved, "timings": timings})
 
     def ratio(self, interface: str) -> float | None:
         """How many times as fast as the peer. Commands count reading on both sides, and calls on neither."""
@@ -46,13 +57,16 @@ class Contest:
     def __init__(self, case: Case, row: Row, options: Namespace) -> None:
         self.case, self.row, self.options = case, row, options
         self.enough = ENOUGH_SECONDS * (3 if row.size == "tenfold" else 1)
+        # Where the next interface's race starts, so that it need not repeat every failure of the first.
+        self.first_limit = 0.0
 
     def run(self) -> None:
         """At ten times the usual size only the command runs, since most peers would take minutes."""
         case, timings = self.case, self.row.timings
-        offered = {"command": case.command, "avx2": case.command, "crate": case.crate, "python": case.python}
+        offered = {"command": case.command, "crate": case.crate, "python": case.python}
         wanted = {name for name in self.options.interface if offered[name]}
-        self._attempt("setup", self._provide)
+        if wanted:
+            self._attempt("setup", self._provide)
         if self.row.size != "tenfold" and not self.options.no_peers:
             self._run_peers()
         racing = case.race and "peer" in timings and not timings["peer"].capped
@@ -60,8 +74,6 @@ class Contest:
             self._record("default", self._command)
         if self.row.size == "tenfold":
             return
-        if "avx2" in wanted and self.row.size == "large":
-            self._record("avx2", partial(self._command, variables={"NEAROPT_SIMD": "avx2"}))
         if racing and "command" in wanted:
             self._record("command", partial(self._race, self._command))
         elif "default" in timings:
@@ -84,9 +96,7 @@ class Contest:
     def _provide(self) -> None:
         if self.case.needs and not self.case.needs[0].exists():
             path, command = self.case.needs
-            _, report = measure.process(
-                [self.options.binary, *command, "--json"], 10 * self.options.cap, 0, {}
-            )
+            _, report = measure.process([self.options.binary, *command, "--json"], 10 * self.options.cap, 0)
             if not path.exists():
                 path.write_text(json.dumps(report))
 
@@ -112,31 +122,32 @@ class Contest:
     def _race(self, run: Callable[[float], Timing]) -> Timing:
         """The first run, under growing time limits, that is as good as the peer's."""
         peer = self.row.timings["peer"]
-        limit = RACE_START * peer.solve
+        limit = self.first_limit or RACE_START * peer.solve
         while True:
             timing = run(limit)
-            if timing.quality and peer.quality and timing.quality.matches(peer.quality):
-                return timing
+            is_equal = timing.quality and peer.quality and timing.quality.matches(peer.quality)
             # The first answer is finished past any limit, so a limit under its time would only repeat it.
-            limit = RACE_STEP * max(limit, timing.solve)
-            if limit > max(2 * peer.solve, RACE_PATIENCE):
-                return replace(timing, capped=True)
+            later = RACE_STEP * max(limit, timing.solve)
+            if is_equal or later > max(2 * peer.solve, RACE_PATIENCE):
+                self.first_limit = self.first_limit or limit / RACE_STEP
+                return timing if is_equal else replace(timing, capped=True)
+            limit = later
 
     def _judged(self, run: Run) -> Timing:
         timing, answer = run
         return replace(timing, quality=self.case.judge(answer)) if answer and self.case.judge else timing
 
-    def _process(self, command: Sequence[object], limit: float | None, variables: Mapping[str, str]) -> Run:
+    def _process(self, command: Sequence[object], limit: float | None) -> Run:
         command = [*command, "--threads", self.options.threads, *(["--time-limit", limit] if limit else [])]
-        return measure.process(command, self.options.cap, 0 if limit else self.enough, variables)
+        return measure.process(command, self.options.cap, 0 if limit else self.enough)
 
-    def _command(self, limit: float | None = None, variables: Mapping[str, str] | None = None) -> Timing:
+    def _command(self, limit: float | None = None) -> Timing:
         command = [self.options.binary, *(self.case.command or []), "--json"]
-        timing, report = self._process(command, limit, variables or {})
+        timing, report = self._process(command, limit)
         return self._judged((timing, self.case.written() if report and self.case.written else report))
 
     def _crate(self, limit: float | None = None) -> Timing:
-        return self._judged(self._process([self.options.runner, *(self.case.crate or [])], limit, {}))
+        return self._judged(self._process([self.options.runner, *(self.case.crate or [])], limit))
 
     def _python(self, limit: float | None = None) -> Timing:
         assert self.case.python

@@ -3,13 +3,13 @@
 import gc
 import json
 import multiprocessing
-import os
 import resource
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
@@ -19,7 +19,9 @@ from .case import Answer, Contestant, Quality
 from .inputs import scratch
 
 # A time is the best of at most this many runs.
-MOST_RUNS = 5
+MAX_RUNS = 5
+# A contestant that takes this many times the cap, with its reading and tuning, is taken to hang.
+PATIENCE = 4
 # The unit of `ru_maxrss`, in megabytes.
 RSS_UNIT = 1e-6 if sys.platform == "darwin" else 1024e-6
 
@@ -82,7 +84,7 @@ def _best(once: Callable[[], Run], enough: float) -> Run:
     """The least times of the runs that start within `enough` seconds, with the first's memory and answer."""
     start = time.perf_counter()
     best, answer = once()
-    for _ in range(MOST_RUNS - 1):
+    for _ in range(MAX_RUNS - 1):
         if time.perf_counter() - start > enough:
             break
         later, _ = once()
@@ -90,19 +92,13 @@ def _best(once: Callable[[], Run], enough: float) -> Run:
     return best, answer
 
 
-def process(command: Sequence[object], cap: float, enough: float, variables: Mapping[str, str]) -> Run:
+def process(command: Sequence[object], cap: float, enough: float) -> Run:
     """Runs a program that prints a report."""
     output = scratch("report.json")
     launch = [sys.executable, "-IS", Path(__file__).with_name("launch.py"), cap, output, *command]
 
     def once() -> Run:
-        done = subprocess.run(
-            list(map(str, launch)),
-            env={**os.environ, **variables},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        done = subprocess.run(list(map(str, launch)), capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise FailureError(done.stderr.strip())
         seconds, peak, code = map(float, done.stdout.split())
@@ -122,6 +118,8 @@ def call(contestant: Contestant, cap: float, enough: float) -> Run:
     child = _processes.Process(target=_serve, args=(contestant, cap, enough, sender))
     child.start()
     sender.close()
+    if not receiver.poll(PATIENCE * cap):
+        child.kill()
     try:
         result: Run | FailureError | None = receiver.recv()
     except EOFError:
@@ -143,7 +141,8 @@ def _serve(contestant: Contestant, cap: float, enough: float, sender: Connection
 
     # Collections would slow the peers that make many Python objects.
     gc.disable()
+    warnings.simplefilter("ignore")
     try:
         sender.send(_best(once, enough))
-    except ImportError as error:
-        sender.send(FailureError(str(error)))
+    except Exception as error:
+        sender.send(FailureError(repr(error)))

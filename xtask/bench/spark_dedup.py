@@ -52,7 +52,7 @@ def corpus(count: int, length: int) -> tuple[pa.Table, Pairs]:
     for number in range(count):
         source = int(rng.integers(number)) if number and rng.random() < COPIES else number
         if source == number:
-            words = draw(rng.integers(length // 2, 3 * length // 2))
+            words = draw(int(rng.integers(length // 2, 3 * length // 2)))
         else:
             words = documents[source].copy()
             edits = rng.integers(len(words), size=rng.integers(len(words) // 30 + 1))
@@ -142,7 +142,7 @@ def main() -> None:
         if options.as_if_huge:
             # No broadcast, a partition for each band and more, and links that are too many for one task.
             limits = Limits(pairs=table.num_rows // 2, group=table.num_rows // 2, least=1, broadcast=0)
-            Limits.of = lambda _: limits
+            Limits.of = lambda _: limits  # type: ignore[assignment, method-assign]
         seconds = [measure(name, run, df, table.num_rows, exact) for name, run in runs.items()]
     if not options.no_peer:
         print(f"nearopt is {seconds[1] / seconds[0]:.1f} times as fast")

@@ -2,161 +2,156 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from .contest import Row
+from .contest import INTERFACES, Row
 from .measure import Timing
 
 NOTHING = "–"
-WORST_SHOWN = 5
-COMPARED = ("command", "crate", "python")
+STEEPEST_SHOWN = 4
+COLUMNS = ("Task", "Input", "Peer", "Command", "Crate", "Python", "Small", "Growth", "MB", "Quality / peer's")
+
+# One task's rows, by size.
+Sizes = Mapping[str, Row]
 
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 9.95 else f"{value:.1f}" if value >= 0.995 else f"{value:.2f}"
 
 
-def _time(timing: Timing | None, part: str = "whole") -> str:
-    if not timing:
-        return NOTHING
+def _time(timing: Timing, part: str) -> str:
     seconds = getattr(timing, part)
-    return "> " * timing.capped + (
-        f"{_number(seconds)} s" if seconds >= 1 else f"{_number(1000 * seconds)} ms"
-    )
+    text = f"{_number(seconds)} s" if seconds >= 1 else f"{_number(1000 * seconds)} ms"
+    return ">" * timing.capped + text
 
 
-def _memory(timing: Timing | None) -> str:
-    return f"{timing.megabytes:,.0f}" if timing and timing.megabytes is not None else NOTHING
+def _ratio(row: Row, interface: str) -> str | None:
+    ratio = row.ratio(interface)
+    if not ratio or (row.timings[interface].capped and row.timings["peer"].capped):
+        return None
+    return f"{'<' * row.timings[interface].capped}{'>' * row.timings['peer'].capped}{_number(ratio)}×"
 
 
-def _quality(timing: Timing | None) -> str:
-    return timing.quality.text if timing and timing.quality else NOTHING
-
-
-def _against_peer(row: Row, interface: str) -> str:
-    ours, ratio = row.timings.get(interface), row.ratio(interface)
-    cell = _time(ours, "whole" if interface == "command" else "solve")
-    if not ours or ratio is None or (ours.capped and row.timings["peer"].capped):
-        return cell
-    cell += f", **{'< ' * ours.capped}{'> ' * row.timings['peer'].capped}{_number(ratio)}×**"
+def _cell(row: Row, interface: str) -> str:
+    """The command's time and ratio. A call has only its ratio, unless there is none."""
+    ours, ratio = row.timings.get(interface), _ratio(row, interface)
+    if not ours:
+        return "failed" if any(failure.startswith(interface) for failure in row.failures) else NOTHING
+    if interface == "command":
+        return _time(ours, "whole") + (f", {ratio}" if ratio else "")
     # The table gives the command's quality, so another interface's must show if it is worse.
     usual = row.timings.get("command", ours).quality
-    if not row.race and ours.quality and usual and not ours.quality.matches(usual):
-        cell += f" ({ours.quality.text})"
-    return cell
+    is_worse = not row.race and ours.quality and usual and not ours.quality.matches(usual)
+    return (ratio or _time(ours, "solve")) + (f" ({ours.quality.text})" if ours.quality and is_worse else "")
 
 
-def _table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+def _exponent(sizes: Sizes) -> float | None:
+    usual, tenfold = (
+        sizes[size].timings.get("default") if size in sizes else None for size in ("large", "tenfold")
+    )
+    return math.log10(tenfold.whole / usual.whole) if usual and tenfold else None
+
+
+def _growth(sizes: Sizes) -> str:
+    exponent = _exponent(sizes)
     return (
-        "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *lines])
-        if lines
-        else ""
+        NOTHING if exponent is None else ">" * sizes["tenfold"].timings["default"].capped + f"{exponent:.1f}"
     )
 
 
-def _comparison(row: Row) -> list[str]:
+def _usual(sizes: Sizes) -> Row:
+    return sizes.get("large") or next(iter(sizes.values()))
+
+
+def _line(sizes: Sizes) -> list[str]:
+    row = _usual(sizes)
+    ours = next((row.timings[name] for name in ("default", *INTERFACES) if name in row.timings), None)
     peer = row.timings.get("peer")
-    ours = next((row.timings[name] for name in COMPARED if name in row.timings), None)
+    small = (_ratio(sizes["small"], name) for name in reversed(INTERFACES) if "small" in sizes)
+    qualities = [side.quality.text if side and side.quality else NOTHING for side in (ours, peer)]
+    if row.race and "default" in row.timings:
+        qualities[0] += f" in {_time(row.timings['default'], 'whole')}"
     return [
-        row.task + ", to equal quality" * (row.race and peer is not None),
+        row.task + "†" * row.race,
         row.input,
-        f"{row.peer}: {_time(peer)} ({_time(peer, 'solve')})" if peer else NOTHING,
-        *(_against_peer(row, name) for name in COMPARED),
-        f"{_quality(ours)} / {_quality(peer)}",
-        f"{' '.join(_memory(row.timings.get(name)) for name in COMPARED)} / {_memory(peer)}",
+        f"{row.peer}, {_time(peer, 'solve')}" if peer else NOTHING,
+        *(_cell(row, name) for name in INTERFACES),
+        next(filter(None, small), NOTHING),
+        _growth(sizes),
+        "/".join(f"{side.megabytes:,.0f}" if side and side.megabytes else NOTHING for side in (ours, peer)),
+        NOTHING if qualities == [NOTHING, NOTHING] else " / ".join(qualities),
     ]
 
 
-def _grown(rows: Sequence[Row]) -> Iterator[tuple[Row, Row | None]]:
-    """Each task at the usual size, and at ten times that."""
-    tenfold = {
-        (row.area, row.task): row for row in rows if row.size == "tenfold" and "default" in row.timings
+def _table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    first, *others = (f"| {' | '.join(line)} |" for line in [header, *lines])
+    return "\n".join([first, "|---" * len(header) + "|", *others])
+
+
+def _ranked(row: Row) -> list[str]:
+    """The interfaces that have a ratio, from the lowest."""
+    return sorted((name for name in INTERFACES if _ratio(row, name)), key=lambda name: row.ratio(name) or 0)
+
+
+def _range(row: Row) -> str:
+    names = _ranked(row)
+    return " to ".join(dict.fromkeys(_ratio(row, name) or "" for name in names[:1] + names[-1:]))
+
+
+def _is_lost(row: Row) -> bool:
+    return any((row.ratio(name) or 1) < 0.995 for name in _ranked(row))
+
+
+def _losses(rows: Iterable[Row]) -> str:
+    lost = sorted(filter(_is_lost, rows), key=lambda row: row.ratio(_ranked(row)[0]) or 0)
+    lines = ([f"`{row.area}`: {row.task}", str(row.peer), _range(row)] for row in lost)
+    return _table(["Task", "Peer", "nearopt's speed, by interface"], lines)
+
+
+def _steepest(tasks: Iterable[Sizes]) -> str:
+    grown = sorted(filter(_exponent, tasks), key=lambda sizes: -(_exponent(sizes) or 0))[:STEEPEST_SHOWN]
+    named = (f"`{_usual(sizes).area}`: {_usual(sizes).task} ({_growth(sizes)})" for sizes in grown)
+    return f"The steepest growth is that of {'; '.join(named)}." if grown else ""
+
+
+def _headlines(rows: Sequence[Row]) -> str:
+    compared = [row for row in rows if _ranked(row)]
+    lines = ([row.headline, str(row.peer), _range(row)] for row in compared if row.headline)
+    winners = ", ".join(dict.fromkeys(str(row.peer) for row in compared if _is_lost(row)))
+    count = f"{sum(map(_is_lost, compared))} of all {len(compared)} tasks"
+    table = _table(["Job", "Strongest peer", "nearopt's speed"], lines)
+    return table + f"\n\nA peer is faster than one of nearopt's interfaces in {count}: {winners}." * bool(
+        winners
+    )
+
+
+def sections(rows: Iterable[Row], machine: str) -> dict[str, str]:
+    """A table for each area, those of losses and of headlines, and the sentence on the machine."""
+    tasks: dict[tuple[str, str], dict[str, Row]] = {}
+    for row in rows:
+        tasks.setdefault((row.area, row.task), {})[row.size] = row
+    usual = [_usual(sizes) for sizes in tasks.values()]
+    return {
+        **{
+            area: _table(COLUMNS, (_line(sizes) for key, sizes in tasks.items() if key[0] == area))
+            for area, _ in tasks
+        },
+        "worst": f"{_losses(usual)}\n\n{_steepest(tasks.values())}".strip(),
+        "headlines": _headlines(usual),
+        "machine": machine,
     }
-    for row in rows:
-        if row.size == "large" and "default" in row.timings:
-            yield row, tenfold.get((row.area, row.task))
 
 
-def _exponent(usual: Row, tenfold: Row) -> float:
-    return math.log10(tenfold.timings["default"].whole / usual.timings["default"].whole)
+def update(path: Path, sections: Mapping[str, str]) -> None:
+    """Puts each section between its markers, where a Markdown file has them."""
 
-
-def _growth_cell(usual: Row, tenfold: Row) -> str:
-    return "> " * tenfold.timings["default"].capped + f"{_exponent(usual, tenfold):.2f}"
-
-
-def _growth(usual: Row, tenfold: Row | None) -> list[str]:
-    default, narrow = usual.timings["default"], usual.timings.get("avx2")
-    cells = [usual.task, _time(default), f"{narrow.whole / default.whole:.2f}" if narrow else NOTHING]
-    if not tenfold:
-        return cells + [NOTHING] * 5
-    large = tenfold.timings["default"]
-    return [
-        *cells,
-        tenfold.input,
-        _time(large),
-        _growth_cell(usual, tenfold),
-        _quality(large),
-        _memory(large),
-    ]
-
-
-def of_area(rows: Sequence[Row]) -> str:
-    """The table against the peers, and that of AVX2 and growth."""
-    comparisons = _table(
-        [
-            "Task",
-            "Input",
-            "Peer (without files)",
-            "Command",
-            "Crate",
-            "Python",
-            "Quality / peer's",
-            "MB / peer's",
-        ],
-        [_comparison(row) for row in rows if row.size != "tenfold"],
-    )
-    growth = _table(
-        ["Task", "Usual size", "AVX2 takes", "Ten times the size", "Time", "Growth", "Quality", "MB"],
-        [_growth(*pair) for pair in _grown(rows)],
-    )
-    return "\n\n".join(filter(None, [comparisons, growth]))
-
-
-def _lowest_ratios(rows: Sequence[Row]) -> str:
-    """Each case once, by its slowest interface: all that the peer wins, and at least a few."""
-    lowest = []
-    for row in rows:
-        if ratios := [(ratio, name) for name in COMPARED if (ratio := row.ratio(name))]:
-            lowest.append((*min(ratios), row))
-    lowest.sort(key=lambda entry: entry[0])
-    lines = [
-        [f"{row.area}: {row.task}", row.input, str(row.peer), name, _against_peer(row, name)]
-        for place, (ratio, name, row) in enumerate(lowest)
-        if ratio < 1 or place < WORST_SHOWN
-    ]
-    return _table(["Lowest ratios", "Input", "Peer", "Interface", "nearopt"], lines)
-
-
-def worst(rows: Sequence[Row]) -> str:
-    """The lowest ratios beyond the small size, where fixed costs decide, and the steepest growth."""
-    grown = sorted(((a, b) for a, b in _grown(rows) if b), key=lambda pair: -_exponent(*pair))
-    steepest = [[f"{a.area}: {a.task}", _growth_cell(a, b)] for a, b in grown[:WORST_SHOWN]]
-    ratios = _lowest_ratios([row for row in rows if row.size != "small"])
-    return "\n\n".join(filter(None, [ratios, _table(["Steepest growth", "Exponent"], steepest)]))
-
-
-def update(path: Path, sections: dict[str, str]) -> None:
-    """Puts each section between its markers in a Markdown file, or else at the end."""
-    page = path.read_text(encoding="utf-8") if path.exists() else ""
-    for name, tables in sections.items():
-        start, end = f"<!-- bench {name} -->", "<!-- end -->"
-        marked = f"{start}\n{tables}\n{end}"
-        found = re.search(f"{start}.*?{end}", page, re.DOTALL)
-        page = (
-            page[: found.start()] + marked + page[found.end() :]
-            if found
-            else f"{page}\n## {name}\n\n{marked}\n"
+    def filled(found: re.Match[str]) -> str:
+        return (
+            f"<!-- bench {found[1]} -->\n{sections[found[1]]}\n<!-- end -->"
+            if found[1] in sections
+            else found[0]
         )
-    path.write_text(page, encoding="utf-8")
+
+    page = path.read_text(encoding="utf-8")
+    path.write_text(re.sub(r"(?s)<!-- bench (\w+) -->.*?<!-- end -->", filled, page), encoding="utf-8")

@@ -1,7 +1,8 @@
 """What several areas share."""
 
+import json
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,20 @@ def megabytes(*paths: Path) -> str:
     return f"{total:,.{0 if total >= 10 else 1}f} MB"
 
 
+def flags(options: Mapping[str, object]) -> list[object]:
+    """Python's keywords as the command line spells them."""
+    words: list[object] = []
+    for name, value in options.items():
+        words.append("-k" if name == "k" else f"--{name.replace('_', '-')}")
+        words += [] if value is True else [value]
+    return words
+
+
+def crate_call(task: str, options: Mapping[str, object], *files: Path) -> list[object]:
+    """The same for the program that calls the crates."""
+    return [task, json.dumps(options, default=str), *files]
+
+
 def write_json(clock: Clock, arrays: object) -> None:
     """Charges a peer for spelling out a long answer, as a command must."""
     with clock.reading():
@@ -53,14 +68,14 @@ def require(condition: object, fault: str) -> None:
         raise WrongAnswerError(fault)
 
 
-def valued(value: float, sense: int, answer: Answer) -> Quality:
+def valued(value: float, sense: int, answer: Answer, slack: float = 1e-6) -> Quality:
     """An objective that is maximised if `sense` is 1, with the gap if the answer has a bound."""
-    text = f"{value:,.0f}" if value == round(value) or abs(value) >= 1e5 else f"{value:,.6g}"
+    text = f"{value:,.0f}" if value == round(value) or abs(value) >= 1e5 else f"{value:,.5g}"
     if (bound := answer.get("bound")) is not None:
         gap = sense * (bound - value) / (max(abs(bound), abs(value)) or 1)
         require(gap > -1e-6, f"the value {value} beats the bound {bound}")
         text += ", optimal" if gap <= 1e-6 else f", gap {gap:.1%}"
-    return Quality(float(sense * value), text)
+    return Quality(float(sense * value), text, slack)
 
 
 def pickled_index(build: Callable[[list[str]], object], path: Path, saved: Path, clock: Clock) -> Answer:

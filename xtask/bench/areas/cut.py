@@ -1,15 +1,16 @@
 """Maximum cut, against D-Wave's simulated annealing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..case import Answer, Case, Quality, Task, public_task
-from ..inputs import graphs, unpacked
+from ..inputs import graphs
 from ..measure import Clock
-from .common import named, optimiser, valued
+from .common import crate_call, named, optimiser, valued
 
 # Ten times the annealer's default, which it finishes before its cuts are good.
 SWEEPS = 10_000
@@ -43,11 +44,11 @@ def case(path: Path) -> Case:
         return valued(int(weights[side[u] != side[v]].sum()), 1, answer)
 
     return Case(
-        f"{vertices:,} vertices, {len(u):,} edges",
+        f"{vertices:,} × {len(u):,}",
         ["cut", path],
         judge,
         {"D-Wave": partial(annealer, path)},
-        crate=["cut", path],
+        crate=crate_call("cut", {}, path),
         python=partial(optimiser, "max_cut", partial(_edge_array, path)),
         race=True,
     )
@@ -55,8 +56,11 @@ def case(path: Path) -> Case:
 
 def tasks(files: Sequence[Path]) -> Iterator[Task]:
     """Public files are Gset's."""
-    yield Task("Power-law graph", lambda s: case(graphs.social(int(5000 * s))))
+    yield Task("Power-law graph", lambda s: case(graphs.social(int(5000 * s))), headline="A good maximum cut")
     yield Task("Dense graph", lambda s: case(graphs.dense(int(800 * s**0.5))))
-    yield Task("Spin glass", lambda s: case(graphs.lattice(round(17 * s ** (1 / 3)))))
+    yield Task("Spin glass", lambda s: case(graphs.lattice(round(17 * s ** (1 / 3)), 3)))
+    yield Task(
+        "Proof, flat torus", lambda _: replace(case(graphs.lattice(30, 2)), peers={}, race=False), ["large"]
+    )
     for path in named(files, "G[0-9]*"):
-        yield public_task(path.name, lambda p: case(unpacked(p)), path)
+        yield public_task(path, case)

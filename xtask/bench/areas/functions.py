@@ -12,7 +12,7 @@ import orjson
 from ..case import Answer, Case, Quality, Task
 from ..inputs import graphs
 from ..measure import Clock
-from .common import optimiser, require, valued
+from .common import flags, optimiser, require, valued
 from .selection import lazy_greedy
 
 K = 100
@@ -64,7 +64,8 @@ def greedy(path: Path, clock: Clock) -> Answer:
     with clock.reading():
         weights, _, lists = _terms(path)
     with clock.solving():
-        sets, own, covered = list(map(set, lists)), weights.tolist(), set()
+        covered: set[int] = set()
+        sets, own = list(map(set, lists)), weights.tolist()
         first = weights + list(map(len, sets))
         return {
             "selected": lazy_greedy(
@@ -76,6 +77,7 @@ def greedy(path: Path, clock: Clock) -> Answer:
 def case(path: Path, items: int, action: str = "minimize") -> Case:
     """A minimum, or a maximum with at most `K` items."""
     terms, is_minimum = cache(partial(_terms, path)), action == "minimize"
+    options: dict[str, Any] = {} if is_minimum else {"k": K}
 
     def judge(answer: Answer) -> Quality:
         (weights, kind, data), inside = terms(), np.zeros(items, bool)
@@ -89,10 +91,10 @@ def case(path: Path, items: int, action: str = "minimize") -> Case:
 
     return Case(
         f"{items:,} items",
-        ["submodular", action, path, *([] if is_minimum else ["-k", K])],
+        ["submodular", action, path, *flags(options)],
         judge,
-        {"PyMaxflow": partial(max_flow, path)} if is_minimum else {"Python's greedy": partial(greedy, path)},
-        python=partial(optimiser, action, partial(_description, path), **({} if is_minimum else {"k": K})),
+        {"PyMaxflow": partial(max_flow, path)} if is_minimum else {"Lazy greedy": partial(greedy, path)},
+        python=partial(optimiser, action, partial(_description, path), **options),
         race=not is_minimum,
     )
 
@@ -102,5 +104,5 @@ def tasks(_: Sequence[Path]) -> Iterator[Task]:
     yield Task(
         "Minimise, segmentation", lambda s: case(graphs.segmentation(side := int(400 * s**0.5)), side**2)
     )
-    yield Task("Minimise, shared machines", lambda s: case(graphs.projects(items := int(2000 * s)), items))
+    yield Task("Minimise, coverage", lambda s: case(graphs.projects(items := int(2000 * s)), items))
     yield Task("Maximise, sensors", lambda s: case(graphs.sensors(items := int(5000 * s)), items, "maximize"))

@@ -1,33 +1,36 @@
-"""Sparse and plain components, and topics, against scikit-learn."""
+"""Sparse components against abess; plain ones against LAPACK, ARPACK and PROPACK; topics against scikit-learn."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from scipy.sparse.linalg import aslinearoperator, svds
 from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA, SparsePCA, TruncatedSVD
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
 
 from ..case import Answer, Case, Quality, Task, public_task
-from ..inputs import texts, unpacked, vectors
+from ..inputs import texts, vectors
 from ..measure import Clock
-from .common import matrix, megabytes, named, require, shape, valued, write_json
+from .common import crate_call, flags, matrix, megabytes, named, require, shape, valued, write_json
 
 NONZEROS = 10
 COMPONENTS = 20
-# scikit-learn takes a penalty and not a count, so the penalty is bisected in at most this many fits.
-MOST_FITS = 8
+# The iterative peers stop at this, since nearopt does not go on to machine precision either.
+TOLERANCE = 1e-2
+# Plain components whose variances differ by this share count as equal.
+SLACK = 1e-4
 
 
 def _answer(loadings: np.ndarray) -> Answer:
     return {"components": [{"indices": np.flatnonzero(row), "loadings": row[row != 0]} for row in loadings]}
 
 
-def _weighted(records: np.ndarray) -> np.ndarray:
+def _weighted(records: Any) -> Any:
     """Sparse records are word counts."""
     return (
         records
@@ -36,92 +39,88 @@ def _weighted(records: np.ndarray) -> np.ndarray:
     )
 
 
-def penalised(path: Path, clock: Clock) -> Answer:
-    """The fullest support within the count, with the best loadings on it."""
+def splicing(path: Path, count: int, clock: Clock) -> Answer:
+    """abess's best subsets, one component after another."""
+    from abess.decomposition import SparsePCA
+
+    sizes = np.zeros((NONZEROS, count))
+    sizes[-1] = 1
     with clock.reading():
         records = matrix(path)
-    with clock.solving(), warnings.catch_warnings(action="ignore"):
-        lengths = np.sqrt(len(records) * records.var(axis=0))
-        penalty, step, support = lengths.max() / 2, lengths.max() / 4, [lengths.argmax()]
-        for _ in range(MOST_FITS):
-            model = SparsePCA(1, alpha=penalty, method="cd", tol=1e-4, random_state=0).fit(records)
-            used = np.flatnonzero(model.components_)
-            support = used if len(support) < len(used) <= NONZEROS else support
-            if len(support) == NONZEROS:
-                break
-            penalty, step = penalty + (step if len(used) > NONZEROS else -step), step / 2
-        loadings = PCA(1).fit(records[:, support]).components_[0]
-    return {"components": [{"indices": support, "loadings": loadings}]}
+    with clock.solving():
+        return _answer(SparsePCA(sizes).fit(records, number=count).coef_.reshape(-1, count).T)
 
 
 def plain(path: Path, solver: str, clock: Clock) -> Answer:
-    """ARPACK is held to a loose tolerance, since nearopt does not iterate to machine precision either."""
+    """Through scikit-learn or, for PROPACK, through SciPy."""
     with clock.reading():
         records = matrix(path)
     with clock.solving():
-        model = PCA(COMPONENTS, svd_solver=solver, tol=1e-2, random_state=0).fit(_weighted(records))
-    write_json(clock, np.ascontiguousarray(model.components_))
-    return _answer(model.components_)
-
-
-def python_sparse(path: Path, clock: Clock) -> Answer:
-    """The estimator."""
-    import nearopt
-
-    estimator = nearopt.SparsePCA(1, NONZEROS)
-    with clock.reading():
-        records = matrix(path)
-    with clock.solving():
-        estimator.fit(records)
-    return _answer(estimator.components_)
-
-
-def python_plain(path: Path, clock: Clock) -> Answer:
-    """The function."""
-    import nearopt
-
-    with clock.reading():
-        records = matrix(path)
-    with clock.solving():
-        loadings = nearopt.pca(records, components=COMPONENTS, tfidf=path.suffix == ".mtx").loadings
+        records = _weighted(records)
+        if solver != "propack":
+            loadings = (
+                PCA(COMPONENTS, svd_solver=solver, tol=TOLERANCE, random_state=0).fit(records).components_
+            )
+        else:
+            means = np.asarray(records.mean(axis=0)).reshape(1, -1)
+            if isinstance(records, np.ndarray):
+                records -= means
+            else:
+                ones = aslinearoperator(np.ones((records.shape[0], 1)))
+                records = aslinearoperator(records) - ones @ aslinearoperator(means)
+            loadings = svds(records, COMPONENTS, tol=TOLERANCE, solver=solver, rng=0)[2]
+    write_json(clock, np.ascontiguousarray(loadings))
     return _answer(loadings)
 
 
-def _judge(records: np.ndarray, most_nonzeros: float, answer: Answer) -> Quality:
-    """The variance that the components explain together."""
+def python(path: Path, clock: Clock, **options: Any) -> Answer:
+    """From an array or a sparse matrix."""
+    import nearopt
+
+    with clock.reading():
+        records = matrix(path)
+    with clock.solving():
+        loadings = nearopt.pca(records, **options).loadings
+    return _answer(loadings)
+
+
+def _judge(records: Any, max_nonzeros: float, answer: Answer) -> Quality:
+    """The variance that the components explain together, each less what those before it explain."""
     basis = np.zeros((records.shape[1], len(answer["components"])), records.dtype)
     for column, component in zip(basis.T, answer["components"], strict=True):
-        require(len(component["indices"]) <= most_nonzeros, "too many non-zeros")
-        column[component["indices"]] = component["loadings"]
-    require(
-        np.allclose(basis.T @ basis, np.eye(basis.shape[1]), atol=1e-3), "the components are not orthonormal"
-    )
-    return valued((records @ basis).var(axis=0, ddof=1, dtype=float).sum(), 1, answer)
+        require(len(component["indices"]) <= max_nonzeros, "too many non-zeros")
+        column[component["indices"]] = component["loadings"] / np.linalg.norm(component["loadings"])
+    is_plain = max_nonzeros == np.inf
+    require(not is_plain or np.allclose(basis.T @ basis, np.eye(basis.shape[1]), atol=1e-2), "not orthogonal")
+    factor = np.linalg.cholesky(np.atleast_2d(np.cov(records @ basis, rowvar=False)))
+    return valued((np.diag(factor) ** 2).sum(), 1, answer, SLACK if is_plain else 1e-6)
 
 
-def sparse_case(path: Path) -> Case:
-    """One component."""
+def sparse_case(path: Path, **options: Any) -> Case:
+    """abess proves nothing, and nearopt's times include its bound."""
+    options["k"] = NONZEROS
     return Case(
         shape(path),
-        ["pca", path, "-k", NONZEROS],
+        ["pca", path, *flags(options)],
         lambda answer: _judge(matrix(path), NONZEROS, answer),
-        {"scikit-learn": partial(penalised, path)},
-        crate=["sparse-pca", path, NONZEROS],
-        python=partial(python_sparse, path),
+        {"abess": partial(splicing, path, options.get("components", 1))},
+        crate=crate_call("sparse-pca", options, path),
+        python=partial(python, path, **options),
     )
 
 
-def plain_case(path: Path) -> Case:
+def plain_case(path: Path, is_tall: bool = False) -> Case:
     """Tall dense records are quickest through their covariance."""
-    are_counts, records = path.suffix == ".mtx", cache(lambda: _weighted(matrix(path)))
-    solvers = {"ARPACK": "arpack"} | ({} if are_counts else {"LAPACK": "covariance_eigh"})
+    options: dict[str, Any] = {"components": COMPONENTS} | ({"tfidf": True} if path.suffix == ".mtx" else {})
+    solvers = {"PROPACK": "propack"} | ({"LAPACK": "covariance_eigh"} if is_tall else {"ARPACK": "arpack"})
+    records = cache(lambda: _weighted(matrix(path)))
     return Case(
         shape(path),
-        ["pca", path, "--components", COMPONENTS, *["--tfidf"] * are_counts],
+        ["pca", path, *flags(options)],
         lambda answer: _judge(records(), np.inf, answer),
         {name: partial(plain, path, solver) for name, solver in solvers.items()},
-        crate=["pca", path, COMPONENTS],
-        python=partial(python_plain, path),
+        crate=crate_call("pca", options, path),
+        python=partial(python, path, **options),
     )
 
 
@@ -155,10 +154,10 @@ def topics_case(count: int) -> Case:
         score = normalized_mutual_info_score(
             [record["topic"] for record in texts.read(path)], answer["assignments"]
         )
-        return Quality(score, f"NMI {score:.2f}")
+        return Quality(score, f"{score:.2f}")
 
     return Case(
-        f"{count:,} documents, {megabytes(path)}",
+        f"{count:,}, {megabytes(path)}",
         ["topics", path, "--groups", texts.TOPICS],
         judge,
         {"scikit-learn": partial(latent_semantics, path)},
@@ -168,10 +167,23 @@ def topics_case(count: int) -> Case:
 
 def tasks(files: Sequence[Path]) -> Iterator[Task]:
     """Public files are word counts in MatrixMarket's format."""
-    yield Task("Sparse, genes", lambda s: sparse_case(vectors.expression(100, int(5000 * s))))
-    yield Task("Plain, word counts", lambda s: plain_case(texts.counts(int(10_000 * s), 250)))
-    yield Task("Plain, dense", lambda s: plain_case(vectors.points("clustered", int(30_000 * s), 256, 0)))
-    yield Task("Plain, flat spectrum", lambda s: plain_case(vectors.points("flat", int(5000 * s), 384, 0)))
-    yield Task("Topics", lambda s: topics_case(int(10_000 * s)))
+
+    def genes(samples: int, scale: float, **options: Any) -> Case:
+        return sparse_case(vectors.expression(samples, int(1000 * scale)), **options)
+
+    def wide(scale: float) -> Case:
+        return plain_case(vectors.spectra(int(2000 * scale**0.5), int(5000 * scale**0.5)))
+
+    yield Task("Sparse, proved", partial(genes, 100), headline="A proved sparse component")
+    yield Task("Sparse, heuristic", lambda s: genes(1000, 0.4 * s, method="heuristic"))
+    yield Task(
+        "Three, jointly", lambda s: genes(1000, 0.4 * s, components=3, deflation="joint"), ["small", "large"]
+    )
+    yield Task("Plain, words", lambda s: plain_case(texts.counts(int(10_000 * s), 250)))
+    yield Task(
+        "Plain, tall", lambda s: plain_case(vectors.points("clustered", int(30_000 * s), 256, 0), True)
+    )
+    yield Task("Plain, wide", wide, headline="Plain PCA of wide data")
+    yield Task("Topics", lambda s: topics_case(int(5000 * s)))
     for path in named(files, "*.mtx"):
-        yield public_task(path.name, lambda p: plain_case(unpacked(p)), path)
+        yield public_task(path, plain_case)

@@ -11,8 +11,7 @@ from typing import Any
 from ..case import Answer, Case, Quality, Task
 from ..inputs import scratch, texts
 from ..measure import Clock
-from .common import megabytes, pickled_index
-from .index import python_build
+from .common import crate_call, megabytes, pickled_index
 
 # In characters. A wide window is copydetect's fastest way that still finds the planted passages.
 NOISE, WINDOW, LEAST_OVERLAP = 40, 40, 120
@@ -79,12 +78,12 @@ def _judge(essays: Path, answer: Answer) -> Quality:
     pairs = (sorted((int(match["document"]), int(match["source"]))) for match in answer["matches"])
     found = {(i, j) for i, j in pairs if i < int(records[0]["id"])}
     right, false = len(found & planted), len(found - planted)
-    return Quality(right - false, f"{right:,} of {len(planted):,}, {false:,} false")
+    return Quality(right - false, f"{right:,} of {len(planted):,}" + f", {false:,} false" * (false > 0))
 
 
 def class_case(scale: float) -> Case:
     """Submissions with each other."""
-    count = int(300 * scale)
+    count = int(150 * scale)
     sources = texts.articles(count, SOURCE_WORDS)
     essays = texts.essays(sources, count)
     return Case(
@@ -92,33 +91,27 @@ def class_case(scale: float) -> Case:
         ["plagiarism", sources, essays],
         partial(_judge, essays),
         {"copydetect": partial(copydetect_all, sources, essays)},
-        crate=["plagiarism", sources, essays],
+        crate=crate_call("plagiarism", {}, sources, essays),
         python=partial(python, sources, essays),
     )
 
 
-def archive_case(action: str, scale: float) -> Case:
-    """Building a saved archive, or checking essays against it."""
-    count = int(1000 * scale)
+def archive_case(scale: float) -> Case:
+    """Essays against a saved archive."""
+    count = int(400 * scale)
     sources = texts.articles(count, SOURCE_WORDS)
     ours, theirs = scratch(f"{sources.stem}.idx"), scratch(f"{sources.stem}.pickle")
-    build = ["index", "build", sources, "-o", ours, "--metric", "passages"]
-    size = f"{count:,} sources, {megabytes(sources)}"
-    if action == "build":
-        peers = {"copydetect": partial(pickled_index, _fingerprints, sources, theirs)}
-        return Case(size, build, peers=peers, python=partial(python_build, sources, "passages"))
     essays = texts.essays(sources, count // 10)
     return Case(
-        f"{count // 10:,} essays, {size}",
+        f"{count // 10:,} essays, {count:,} sources",
         ["plagiarism", essays, "--sources", ours],
         partial(_judge, essays),
         {"copydetect": partial(copydetect_query, sources, theirs, essays)},
-        needs=(ours, build),
+        needs=(ours, ["index", "build", sources, "-o", ours, "--metric", "passages"]),
     )
 
 
 def tasks(_: Sequence[Path]) -> Iterator[Task]:
     """There are no public files."""
-    yield Task("With each other", class_case)
-    for action in ("build", "query"):
-        yield Task(f"Passages index, {action}", partial(archive_case, action))
+    yield Task("With each other", class_case, headline="Copied passages")
+    yield Task("Against an index", archive_case)

@@ -1,23 +1,26 @@
-"""Picking rows, against FasterPAM and greedy methods in NumPy."""
+"""Picking rows, against FasterPAM, k-means and greedy methods in NumPy."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+import importlib
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..case import Answer, Case, Quality, Task, public_task
-from ..inputs import texts, unpacked, vectors
+from ..inputs import texts, vectors
 from ..measure import Clock
-from .common import matrix, named, optimiser, require, shape, valued
+from .common import crate_call, flags, matrix, named, optimiser, require, shape, valued
 
 K = 100
 SPARSE_K = 1000
 
-Concave = Callable[[np.ndarray], np.ndarray]
+EARTH_RADIUS = 6371.0088
+
+Pick = Callable[[Any, int], Sequence[int]]
 
 
 def squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -33,7 +36,8 @@ def lazy_greedy(
     gains: np.ndarray, k: int, gain: Callable[[int], float], add: Callable[[int], object]
 ) -> list[int]:
     """Minoux's method, from upper bounds on the gains."""
-    queue, picks = [(-bound, item) for item, bound in enumerate(gains.tolist())], []
+    picks: list[int] = []
+    queue = [(-bound, item) for item, bound in enumerate(gains.tolist())]
     heapq.heapify(queue)
     while len(picks) < k:
         item = heapq.heappop(queue)[1]
@@ -44,44 +48,64 @@ def lazy_greedy(
     return picks
 
 
-def _fasterpam(rows: np.ndarray, k: int) -> list[int]:
+def _threads() -> int:
+    return int(os.environ["OMP_NUM_THREADS"])
+
+
+def _fasterpam(distances: Callable[[Any, Any], np.ndarray], rows: np.ndarray, k: int) -> list[int]:
     from kmedoids import fasterpam
-    from threadpoolctl import threadpool_info
 
-    threads = threadpool_info()[0]["num_threads"]
-    # The matrix is symmetric, and FasterPAM reads it by columns.
-    return fasterpam(squared_distances(rows, rows).T, k, random_state=0, n_cpu=threads).medoids.tolist()
+    # FasterPAM reads each candidate's distances as a column.
+    return fasterpam(distances(rows, rows).T, k, random_state=0, n_cpu=_threads()).medoids.tolist()
 
 
-def _greedy_facilities(rows: np.ndarray, k: int) -> list[int]:
-    distances = squared_distances(rows, rows)
-    first = int(distances.sum(axis=1).argmin())
-    nearest, spare = distances[first].copy(), np.empty(len(rows), rows.dtype)
+def _person_kilometres(weights: Path, sites: np.ndarray, towns: np.ndarray) -> np.ndarray:
+    def on_globe(degrees: np.ndarray) -> np.ndarray:
+        north, east = np.radians(degrees).T
+        return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
 
-    def gain(item: int) -> float:
-        return float(np.maximum(np.subtract(nearest, distances[item], out=spare), 0, out=spare).sum())
-
-    unknown = np.full(len(rows), np.inf)
-    return [
-        first,
-        *lazy_greedy(unknown, k - 1, gain, lambda item: np.minimum(nearest, distances[item], out=nearest)),
-    ]
+    angles = on_globe(sites) @ on_globe(towns).T
+    np.arccos(np.minimum(angles, 1, out=angles), out=angles)
+    return np.multiply(angles, EARTH_RADIUS * np.loadtxt(weights), out=angles)
 
 
-def _greedy_columns(concave: Concave, rows: Any, k: int) -> list[int]:
-    totals, starts = np.zeros(rows.shape[1]), rows.indptr.tolist()
+def _nearest_centres(labels: np.ndarray, distances: np.ndarray, k: int) -> list[int]:
+    """Each cluster's row that is nearest its centre, and for empty clusters the rows that are furthest."""
+    order = np.lexsort((distances, labels))
+    picks = order[np.diff(labels[order].astype(int), prepend=-1) > 0]
+    distances[picks] = -np.inf
+    return [*picks.tolist(), *np.argpartition(-distances, k - len(picks))[: k - len(picks)].tolist()]
 
-    def gain(item: int) -> float:
-        part = slice(starts[item], starts[item + 1])
-        held = totals[rows.indices[part]]
-        return float((concave(held + rows.data[part]) - concave(held)).sum())
 
-    def add(item: int) -> None:
-        part = slice(starts[item], starts[item + 1])
-        totals[rows.indices[part]] += rows.data[part]
+def _rabitq_means(rows: np.ndarray, k: int) -> list[int]:
+    from rabitqlib import RaBitQKMeans
 
-    alone = sp.csr_array((concave(rows.data), rows.indices, rows.indptr)).sum(axis=1)
-    return lazy_greedy(alone, k, gain, add)
+    means = RaBitQKMeans(rows.shape[1], k, niter=10, spherical=True, num_threads=_threads())
+    means.train(rows)
+    return _nearest_centres(means.assignments, means.distances.copy(), k)
+
+
+def _super_means(rows: np.ndarray, k: int) -> list[int]:
+    from superkmeans import SuperKMeans
+
+    means = SuperKMeans(
+        k, rows.shape[1], hierarchical=True, sampling_fraction=1.0, n_threads=_threads(), angular=True
+    )
+    centres = means.train(rows)
+    labels = means.assign_training_points(rows, centres).ravel()
+    return _nearest_centres(labels, -np.einsum("ij,ij->i", rows, centres[labels]), k)
+
+
+def _greedy_coverage(rows: Any, k: int) -> list[int]:
+    is_open, starts = np.ones(rows.shape[1], bool), rows.indptr.tolist()
+
+    def columns(item: int) -> np.ndarray:
+        return rows.indices[starts[item] : starts[item + 1]]
+
+    def gain(item: int) -> int:
+        return int(np.count_nonzero(is_open.take(columns(item))))
+
+    return lazy_greedy(np.diff(rows.indptr), k, gain, lambda item: is_open.put(columns(item), False))
 
 
 def _bandwidth(rows: np.ndarray) -> float:
@@ -102,13 +126,6 @@ def _greedy_log_det(rows: np.ndarray, k: int) -> list[int]:
     return picks
 
 
-def _facility_cost(rows: np.ndarray, picks: list[int]) -> float:
-    parts = np.array_split(rows, 1 + len(rows) // 4096)
-    return sum(
-        squared_distances(part.astype(float), rows[picks].astype(float)).min(axis=1).sum() for part in parts
-    )
-
-
 def _log_det(rows: np.ndarray, picks: list[int]) -> float:
     picked = rows[picks].astype(float)
     return np.linalg.slogdet(
@@ -116,24 +133,42 @@ def _log_det(rows: np.ndarray, picks: list[int]) -> float:
     )[1]
 
 
-VALUES: dict[str, Callable[[Any, list[int]], float]] = {
-    "facility-location": _facility_cost,
-    "log-det": _log_det,
-    "coverage": lambda rows, picks: np.count_nonzero(rows[picks].sum(axis=0)),
-    "features": lambda rows, picks: np.sqrt(rows[picks].sum(axis=0)).sum(),
-}
-GREEDY: dict[str, Callable[[Any, int], list[int]]] = {
-    "facility-location": _greedy_facilities,
-    "log-det": _greedy_log_det,
-    "coverage": partial(_greedy_columns, np.sign),
-    "features": partial(_greedy_columns, np.sqrt),
+def _cost(rows: np.ndarray, picks: list[int], options: Mapping[str, Any]) -> float:
+    if "weights" in options:
+        return _person_kilometres(options["weights"], rows[picks], rows).min(axis=0).sum()
+    # Between unit vectors, the cosine distance is half the squared one.
+    share, picked = (0.5, rows[picks]) if "metric" in options else (1, rows[picks].astype(float))
+    parts = np.array_split(rows, 1 + len(rows) // 4096)
+    return share * sum(
+        squared_distances(part.astype(picked.dtype), picked).min(axis=1).sum(dtype=float) for part in parts
+    )
+
+
+# Each objective that is maximised: its value, and its greedy method.
+GREEDY: dict[str, tuple[Callable[[Any, list[int]], float], Pick]] = {
+    "log-det": (_log_det, _greedy_log_det),
+    "coverage": (lambda rows, picks: int(np.count_nonzero(rows[picks].sum(axis=0))), _greedy_coverage),
 }
 
 
-def peer(path: Path, pick: Callable[[Any, int], list[int]], k: int, clock: Clock) -> Answer:
+def _peers(options: Mapping[str, Any]) -> dict[str, tuple[str, Pick]]:
+    """Each with its library."""
+    if "objective" in options:
+        return {"NumPy's greedy": ("numpy", GREEDY[options["objective"]][1])}
+    if options.get("method") == "fast":
+        # The first is the quicker for few picks, and the second for many.
+        few, many = (
+            {"RaBitQKMeans": ("rabitqlib", _rabitq_means)},
+            {"SuperKMeans": ("superkmeans", _super_means)},
+        )
+        return {**(few if options["k"] <= 1000 else many)}
+    distances = partial(_person_kilometres, options["weights"]) if "weights" in options else squared_distances
+    return {"FasterPAM": ("kmedoids", partial(_fasterpam, distances))}
+
+
+def peer(path: Path, library: str, pick: Pick, k: int, clock: Clock) -> Answer:
     """One of the methods above."""
-    if pick is _fasterpam:
-        import kmedoids  # noqa: F401
+    importlib.import_module(library)
     with clock.reading():
         rows = matrix(path)
         rows = rows.astype(np.float32) if rows.dtype.kind != "f" else rows
@@ -141,25 +176,25 @@ def peer(path: Path, pick: Callable[[Any, int], list[int]], k: int, clock: Clock
         return {"selected": pick(rows, k)}
 
 
-def case(path: Path, objective: str = "facility-location", method: str = "auto", k: int = K) -> Case:
+def case(path: Path, k: int = K, **options: Any) -> Case:
     """The peers give no bound, and nearopt's times include its own."""
-    rows, is_cost = cache(partial(matrix, path)), objective == "facility-location"
+    rows, options["k"] = cache(partial(matrix, path)), k
 
     def judge(answer: Answer) -> Quality:
-        require(len(set(answer["selected"])) == k, f"there are not {k} picks")
-        return valued(VALUES[objective](rows(), answer["selected"]), -1 if is_cost else 1, answer)
+        require(len(set(picks := list(answer["selected"]))) == k, f"there are not {k} picks")
+        if "objective" in options:
+            return valued(GREEDY[options["objective"]][0](rows(), picks), 1, answer)
+        # `fast` has a likely bound, and next to no certified one.
+        return valued(_cost(rows(), picks, options), -1, {} if options.get("method") == "fast" else answer)
 
-    name, pick = (
-        ("FasterPAM", _fasterpam) if is_cost and method == "auto" else ("NumPy's greedy", GREEDY[objective])
-    )
     return Case(
         f"{k:,} of {shape(path)}",
-        ["select", path, "-k", k, "--objective", objective, "--method", method],
+        ["select", path, *flags(options)],
         judge,
-        {name: partial(peer, path, pick, k)},
-        crate=["select", path, k, objective, method],
-        python=partial(optimiser, "select", partial(matrix, path), k=k, objective=objective, method=method),
-        race=method == "auto" and not is_cost,
+        {name: partial(peer, path, *method, k) for name, method in _peers(options).items()},
+        crate=crate_call("select", options, path),
+        python=partial(optimiser, "select", partial(matrix, path), **options),
+        race="objective" in options,
     )
 
 
@@ -171,14 +206,23 @@ def points(kind: str, scale: float) -> Path:
 def tasks(files: Sequence[Path]) -> Iterator[Task]:
     """Public files are dense arrays in NumPy's format."""
 
-    def words(objective: str, method: str, scale: float) -> Case:
-        return case(texts.counts(int(50_000 * scale), 40), objective, method, int(SPARSE_K * min(scale, 1)))
+    def fast(k: int, scale: float) -> Case:
+        rows = vectors.points("unit", int(30_000 * scale), 256, 0)
+        return case(rows, int(k * min(scale, 1)), metric="cosine", method="fast")
 
-    yield Task("Facility location", lambda s: case(points("clustered", s)))
-    yield Task("Facility location, flat spectrum", lambda s: case(points("flat", s)))
-    yield Task("Facility location, greedy", lambda s: case(points("clustered", s), method="greedy"))
-    yield Task("Log-det", lambda s: case(points("clustered", s), "log-det"))
-    yield Task("Coverage", partial(words, "coverage", "auto"))
-    yield Task("Features, greedy", partial(words, "features", "greedy"))
+    def depots(count: int) -> Case:
+        return case(vectors.towns(count), 20, metric="haversine", weights=vectors.populations(count))
+
+    def words(scale: float) -> Case:
+        return case(
+            texts.counts(int(50_000 * scale), 40), int(SPARSE_K * min(scale, 1)), objective="coverage"
+        )
+
+    yield Task("Facility location", lambda s: case(points("clustered", s)), headline="Certified medoids")
+    yield Task("Weighted depots", lambda s: depots(int(2000 * s)))
+    yield Task("Fast, few", partial(fast, 300), headline="Quick picks of training data")
+    yield Task("Fast, many", partial(fast, 3000))
+    yield Task("Log-det", lambda s: case(points("clustered", s), objective="log-det"))
+    yield Task("Coverage", words)
     for path in named(files, "*.npy"):
-        yield public_task(path.name, lambda p: case(unpacked(p)), path)
+        yield public_task(path, case)

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
 
 from ..case import Answer, Case, Contestant, Task
-from ..inputs import graphs, scratch, set_systems, vectors
+from ..inputs import scratch, set_systems
 from ..measure import Clock
-from . import cover, cut, pca, selection
+from . import cover, selection
 
 # Rows of the distance matrix at a time: enough for a fast product, and few enough to stay in the cache.
 BLOCK_ROWS = 256
@@ -41,13 +42,13 @@ def facility_bound(report: Path, path: Path, clock: Clock) -> Answer:
 
 
 def python(report: Path, path: Path, clock: Clock) -> Answer:
-    """Against the input in memory. Only a graph, which has no peer, stays a file."""
+    """Against the input in memory."""
     import nearopt
 
     with clock.reading():
-        claims, data, further = report.read_text(), np.load(path) if path.suffix == ".npy" else path, {}
-        if path.suffix == ".rail":
-            data, further["costs"] = set_systems.read(path, "rail")
+        data, costs = (np.load(path), None) if path.suffix == ".npy" else set_systems.read(path, "rail")
+        further: dict[str, Any] = {} if costs is None else {"costs": costs}
+        claims = report.read_text()
     with clock.solving():
         nearopt.verify(claims, data, **further)
     return {}
@@ -69,12 +70,12 @@ def case(
 
 def tasks(_: Sequence[Path]) -> Iterator[Task]:
     """A check takes about as long after a short search as after a long one, so the searches are short."""
-    yield Task("Cover", lambda s: case(cover.case, cover.crews(s), dual_bound, "--time-limit", 0.5))
+    yield Task("Cover's bound", lambda s: case(cover.case, cover.crews(s), dual_bound, "--time-limit", 0.3))
     yield Task(
-        "Facility location", lambda s: case(selection.case, selection.points("clustered", s), facility_bound)
+        "Cover's proof", lambda s: case(cover.case, cover.scattered(s), None, "--method", "exact"), ["large"]
     )
-    yield Task("Sparse component", lambda s: case(pca.sparse_case, vectors.expression(100, int(5000 * s))))
     yield Task(
-        "Cut",
-        lambda s: case(cut.case, graphs.lattice(round(17 * s ** (1 / 3))), None, "--method", "random-half"),
+        "Facility location",
+        lambda s: case(selection.case, selection.points("clustered", s), facility_bound),
+        ["small", "large"],
     )

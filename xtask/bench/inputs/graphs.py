@@ -37,11 +37,11 @@ def dense(path: Path, vertices: int) -> None:
 
 
 @made(".gset")
-def lattice(path: Path, side: int) -> None:
-    """A spin glass on a three-dimensional torus, with weights of ±1."""
-    cube = np.arange(side**3).reshape(side, side, side)
-    v = np.concatenate([np.roll(cube, 1, axis).ravel() for axis in range(3)])
-    _write(path, side**3, np.tile(cube.ravel(), 3), v, np.random.default_rng(16).choice([-1, 1], len(v)))
+def lattice(path: Path, side: int, axes: int) -> None:
+    """A spin glass on a torus, with weights of ±1."""
+    cube = np.arange(side**axes).reshape([side] * axes)
+    v = np.concatenate([np.roll(cube, 1, axis).ravel() for axis in range(axes)])
+    _write(path, cube.size, np.tile(cube.ravel(), axes), v, np.random.default_rng(16).choice([-1, 1], len(v)))
 
 
 def _write_sum(path: Path, weights: np.ndarray, other: dict[str, object]) -> None:

@@ -30,7 +30,7 @@ def read(path: Path, layout: str) -> tuple[sp.csc_array, np.ndarray]:
     rows, columns = map(int, numbers[:2])
     # Each list is its length and its entries, and in a `rail` file has a cost before it.
     place, lists, costed = (2, columns, 1) if layout == "rail" else (2 + columns, rows, 0)
-    is_entry, heads, view = np.arange(len(numbers)) >= place, np.empty(lists, int), memoryview(numbers)
+    is_entry, heads, view = np.arange(len(numbers)) >= place, np.empty(lists, int), numbers.data
     for i in range(lists):
         heads[i] = place + costed
         place += costed + 1 + view[place + costed]
@@ -74,9 +74,27 @@ def crews(path: Path, trips: int, duties: int) -> None:
 
 
 @made(".rail")
-def masts(path: Path, sites: int) -> None:
-    """Dominating set: a mast serves the sites around it in the plane, about ten."""
-    places = np.random.default_rng(13).random((sites, 2))
-    u, v = KDTree(places).query_pairs(np.sqrt(3 / sites), output_type="ndarray").T
-    own = np.arange(sites)
-    _write(path, np.concatenate([u, v, own]), np.concatenate([v, u, own]), np.ones(sites, int))
+def rosters(path: Path, trips: int, duties: int) -> None:
+    """Duties of one to four trips that follow each other closely, at costs that grow with their span."""
+    random = np.random.default_rng(25)
+    chains = random.integers(trips, size=(duties, 1)) + np.cumsum(random.geometric(0.3, (duties, 4)), 1)
+    lengths = random.integers(1, 5, duties)
+    columns, places = np.nonzero(np.arange(4) < lengths[:, None])
+    spans = chains[np.arange(duties), lengths - 1] - chains[:, 0]
+    _write(
+        path, chains[columns, places] % trips, columns, 100 + 10 * spans + random.integers(60, size=duties)
+    )
+
+
+@made(".npy")
+def sites(path: Path, count: int) -> None:
+    """Points in a square, with about ten within a radius of 1 of each."""
+    np.save(path, np.random.default_rng(13).random((count, 2)) * np.sqrt(count / 3))
+
+
+@made(".rail")
+def masts(path: Path, points: Path) -> None:
+    """The same as a dominating set: a mast serves the sites around it."""
+    places = np.load(points)
+    (u, v), own = KDTree(places).query_pairs(1, output_type="ndarray").T, np.arange(len(places))
+    _write(path, np.concatenate([u, v, own]), np.concatenate([v, u, own]), np.ones(len(own), int))

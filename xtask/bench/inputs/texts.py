@@ -122,6 +122,27 @@ def revisions(path: Path, originals: Path, count: int) -> None:
 
 
 @made(".jsonl")
+def forms(path: Path, count: int) -> None:
+    """One letter of 300 words, with 20 fields of four values each. Most pairs are 0.6 alike."""
+    random = np.random.default_rng(26)
+    words = np.tile(random.integers(WORDS - 4, size=300), (count, 1))
+    words[:, 7::15] += random.integers(4, size=(count, 20))
+    _write(
+        path, ({"id": str(i), "text": " ".join(row)} for i, row in enumerate(_spellings()[0, words].tolist()))
+    )
+
+
+@made(".jsonl")
+def questions(path: Path, corpus: Path, count: int) -> None:
+    """Test items of some 40 words. One in ten is the start of a document in `corpus`."""
+    random, texts = np.random.default_rng(27), read_texts(corpus)
+    records = _fresh(random, count, 40)
+    for record in records[::10]:
+        record["text"] = " ".join(texts[random.integers(len(texts))].split()[:40])
+    _write(path, records)
+
+
+@made(".jsonl")
 def essays(path: Path, sources: Path, count: int) -> None:
     """Essays, numbered on from the sources. Every second has a lightly edited passage of its `source`."""
     random, texts = np.random.default_rng(5), read_texts(sources)

@@ -4,18 +4,46 @@
 
 mod optimisers;
 mod similarity;
+mod vectors;
 
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use formats::Source;
 use lp_core::{Control, Matrix};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: bench TASK ARGUMENT... --threads N [--time-limit SECONDS]";
+const USAGE: &str = "usage: bench TASK OPTIONS FILE... --threads N [--time-limit SECONDS]";
+
+/// The options of all tasks, in JSON and under the names that the command line has for them.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    k: usize,
+    components: usize,
+    method: Option<String>,
+    metric: Option<String>,
+    objective: Option<String>,
+    deflation: Option<String>,
+    values: Option<String>,
+    budget: Option<f64>,
+    radius: f64,
+    recall: Option<f64>,
+    threshold: f64,
+    partition: bool,
+    tfidf: bool,
+    weights: Option<String>,
+    allow: Option<String>,
+}
+
+/// The variant of this name, or the default.
+fn variant<T: DeserializeOwned + Default>(name: Option<&str>) -> Result<T> {
+    Ok(name.map(|name| serde_json::from_value(name.into())).transpose()?.unwrap_or_default())
+}
 
 /// Times the work between the data being in memory and the answer being ready.
 struct Clock {
@@ -59,26 +87,36 @@ fn main() -> Result<()> {
 }
 
 fn run(task: &[&str], clock: &mut Clock) -> Result<()> {
-    match *task {
-        ["cover", path, method] => optimisers::cover(path, method, clock),
-        ["sparse-pca", path, k] => optimisers::sparse_component(matrix(path)?, k.parse()?, clock),
-        ["pca", path, count] => optimisers::plain_components(matrix(path)?, count.parse()?, clock),
-        ["select", path, k, objective, method] => {
-            optimisers::select(matrix(path)?, k.parse()?, objective, method, clock)
+    let [task, settings, ref paths @ ..] = *task else { return Err(USAGE.into()) };
+    let settings: &Settings = &serde_json::from_str(settings)?;
+    match (task, paths) {
+        ("cover", [path]) => optimisers::cover(path, settings, clock),
+        ("sites", [path]) => optimisers::sites(matrix(path)?, settings.radius, clock),
+        ("sparse-pca", [path]) => optimisers::sparse_components(matrix(path)?, settings, clock),
+        ("pca", [path]) => optimisers::plain_components(matrix(path)?, settings, clock),
+        ("select", [path]) => optimisers::select(matrix(path)?, settings, clock),
+        ("cut", [path]) => optimisers::cut(path, clock),
+        ("dedup", _) => similarity::dedup(&texts(paths)?, clock),
+        ("near-copies", [path]) => similarity::near_copies(matrix(path)?, settings.threshold, clock),
+        ("decontaminate", [path, tests]) => {
+            similarity::leaks(&texts(&[path])?, &texts(&[tests])?, settings.k, clock)
         }
-        ["cut", path] => optimisers::cut(path, clock),
-        ["dedup", path] => similarity::dedup(&texts(&[path])?, clock),
-        ["minhash", path, hashes] => similarity::sketch(matrix(path)?, hashes.parse()?, clock),
-        ["build", path, metric] => {
-            similarity::build(matrix(path)?, metric, clock).and_then(|_| clock.print(json!({})))
+        ("minhash", [path]) => similarity::sketch(matrix(path)?, settings.k, clock),
+        ("plagiarism", _) => similarity::passages(&texts(paths)?, clock),
+        ("build", [path]) => {
+            vectors::build(matrix(path)?, settings, clock).and_then(|_| clock.print(json!({})))
         }
-        ["query", path, metric, queries, k] => {
-            let index = similarity::build(matrix(path)?, metric, clock)?;
-            similarity::query(&index, &matrix(queries)?, k.parse()?, clock)
+        ("query" | "single" | "add", [path, queries]) => {
+            let index = vectors::build(matrix(path)?, settings, clock)?;
+            vectors::ask(task, index, &matrix(queries)?, settings, clock)
         }
-        ["plagiarism", ref paths @ ..] => similarity::passages(&texts(paths)?, clock),
         _ => Err(USAGE.into()),
     }
+}
+
+/// A file with a number on each line.
+fn numbers(path: &str) -> Result<Vec<f64>> {
+    std::fs::read_to_string(path)?.lines().map(|line| Ok(line.parse()?)).collect()
 }
 
 fn matrix(path: &str) -> Result<Matrix<'static>> {

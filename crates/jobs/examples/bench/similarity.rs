@@ -1,13 +1,14 @@
-//! The entry points of `lsh`.
+//! The entry points of `lsh`, but for its index of vectors.
 
 use std::hint::black_box;
 
 use lp_core::Matrix;
+use lsh::Family;
 use lsh::dedup::{Batch, Deduplicator, Space};
 use lsh::minhash::MinHash;
+use lsh::ngrams::{Ngrams, Scanner};
 use lsh::passages::Sources;
-use lsh::vectors::{Index, Metric, Options};
-use lsh::{Family, Wanted};
+use lsh::vectors::duplicates;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -51,20 +52,22 @@ pub fn sketch(rows: Matrix<'_>, hashes: usize, clock: &mut Clock) -> Result<()> 
     clock.print(json!({}))
 }
 
-pub fn build(vectors: Matrix<'static>, metric: &str, clock: &mut Clock) -> Result<Index<'static>> {
-    let metric = match metric {
-        "cosine" => Metric::Cosine,
-        "l1" => Metric::L1,
-        "l2" => Metric::L2,
-        other => return Err(format!("unknown metric {other}").into()),
-    };
-    clock.time(|control| Ok(Index::build(vectors, &Options::new(metric), control)?))
+pub fn near_copies(rows: Matrix<'_>, threshold: f64, clock: &mut Clock) -> Result<()> {
+    let order = Vec::from_iter(0..rows.rows() as u32);
+    let options = lsh::dedup::Options { threshold, ..Default::default() };
+    let found = clock.time(|control| Ok(duplicates::find(&rows, &order, &options, control)?))?;
+    let removals = found.matches.iter().filter(|found| found.removes);
+    clock.print(json!({"pairs": Vec::from_iter(removals.map(|found| (found.second, found.first)))}))
 }
 
-pub fn query(index: &Index<'_>, queries: &Matrix<'_>, k: usize, clock: &mut Clock) -> Result<()> {
-    let answers = clock.time(|control| Ok(index.search(queries, &Wanted::nearest(k), control)?))?;
-    let ids = answers.neighbours.iter().map(|found| found.iter().map(|one| one.item).collect::<Value>());
-    clock.print(json!({"ids": ids.collect::<Value>()}))
+pub fn leaks(texts: &[String], tests: &[String], length: usize, clock: &mut Clock) -> Result<()> {
+    let removed = clock.time(|_| {
+        let ngrams = Ngrams::new(tests, length);
+        let firsts =
+            texts.par_iter().map_init(|| Scanner::new(&ngrams), |scanner, text| scanner.first_item(text));
+        Ok(firsts.flatten().count())
+    })?;
+    clock.print(json!({"removed": removed}))
 }
 
 pub fn passages(texts: &[String], clock: &mut Clock) -> Result<()> {
