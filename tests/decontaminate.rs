@@ -33,6 +33,28 @@ fn documents_that_repeat_a_test_item_go_and_each_set_counts_its_leaks() {
 }
 
 #[test]
+fn several_test_fields_count_together_and_each_by_itself() {
+    let scratch = Scratch::new();
+    let answer = "Two days on foot from here,\nor one by horse";
+    let items = [("How far is it to Rome?", answer), ("Who wrote it?", "Nobody knows that")];
+    let table = items.iter().fold("q,a\n".to_owned(), |table, (q, a)| format!("{table}{q},\"{a}\"\n"));
+    scratch
+        .write("quiz.csv", table)
+        .write("quiz.json", json!(items.map(|(q, a)| json!({"q": q, "a": a}))).to_string());
+    // A line is no field, and a field of under six words is too common to count.
+    let innocent = "Two days on foot from here\nWho wrote it?\n";
+    let leaks = "So how far is it to Rome\ntwo days on foot from here or one by horse\nWho wrote it? Nobody knows that\n";
+    scratch.write("in.txt", [innocent, leaks].concat());
+    for tests in ["quiz.csv", "quiz.json"] {
+        let report = scratch.report(&format!(
+            "decontaminate in.txt --format lines --tests {tests} --test-field q --test-field a -o out.txt"
+        ));
+        assert_eq!(report["tests"], json!([{"name": tests, "items": 2, "too_short": 0, "leaked": 2}]));
+        assert_eq!(scratch.read("out.txt"), innocent);
+    }
+}
+
+#[test]
 fn tests_that_would_protect_nothing_are_refused() {
     let scratch = Scratch::new();
     scratch.write("in.csv", "text\nx\n").write("short.csv", "text\nWho?\n").write("other.csv", "q\nWho?\n");

@@ -43,22 +43,34 @@ impl Ngrams {
     /// # Panics
     /// If `length` is not from 1 to [`LONGEST_SHINGLE`], or there are 2³² runs.
     pub fn new(items: &[impl AsRef<str>], length: usize) -> Self {
+        Self::with_several_texts(items.iter().map(|item| [item.as_ref()]), length)
+    }
+
+    /// As [`new`](Self::new), for items that leak with any of their texts.
+    pub fn with_several_texts<'a>(
+        items: impl IntoIterator<Item: IntoIterator<Item = &'a str>>,
+        length: usize,
+    ) -> Self {
         assert!((1..=LONGEST_SHINGLE).contains(&length), "a run has 1 to {LONGEST_SHINGLE} words");
         let (anchor, mut words, mut anchors) = (length.min(SHORTEST_ITEM), Words::default(), Vec::new());
         let (mut lengths, mut numbers) = (HashMap::<u64, u64>::default(), HashMap::default());
         let (mut runs, mut runs_of_items) = (Vec::new(), Lists::default());
-        for (item, text) in (0..).zip(items) {
-            let words = words.read(text.as_ref()).hashes();
-            let length = words.len().clamp(anchor, length);
-            anchors.clear();
-            extend_with_shingles(words, anchor, &mut anchors);
-            runs_of_items.push(words.windows(length).zip(&anchors).map(|(run, &start)| {
-                *lengths.entry(start).or_default() |= 1 << (length - 1);
-                *numbers.entry(hash(run)).or_insert_with(|| {
-                    runs.push((item, AtomicBool::new(false)));
-                    u32::try_from(runs.len() - 1).expect("there are fewer than 2³² runs")
-                })
-            }));
+        let mut own = Vec::new();
+        for (item, texts) in (0..).zip(items) {
+            for text in texts {
+                let words = words.read(text).hashes();
+                let length = words.len().clamp(anchor, length);
+                anchors.clear();
+                extend_with_shingles(words, anchor, &mut anchors);
+                own.extend(words.windows(length).zip(&anchors).map(|(run, &start)| {
+                    *lengths.entry(start).or_default() |= 1 << (length - 1);
+                    *numbers.entry(hash(run)).or_insert_with(|| {
+                        runs.push((item, AtomicBool::new(false)));
+                        u32::try_from(runs.len() - 1).expect("there are fewer than 2³² runs")
+                    })
+                }));
+            }
+            runs_of_items.push(own.drain(..));
         }
         let mut filter = vec![0; (lengths.len() * BITS_PER_ANCHOR / 64).next_power_of_two()];
         for &start in lengths.keys() {

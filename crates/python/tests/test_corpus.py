@@ -96,6 +96,24 @@ def test_decontamination_is_the_same_in_memory_and_in_files(tmp_path):
     assert files.removals == result.removals and (tmp_path / "o").read_text() == "id,text\nb,How far\n"
 
 
+def test_each_field_of_a_test_item_counts_by_itself(tmp_path):
+    quiz = pa.table(
+        {"q": ["How far is it to Rome?"], "a": [["Two days on foot from here,", "or one by horse"]]}
+    )
+    pq.write_table(quiz, tmp_path / "quiz.parquet")
+    texts = [
+        "So how far is it to Rome",
+        "Two days on foot from here",
+        "Two days on foot from here, or one by horse",
+    ]
+    for tests in [quiz, quiz.to_pylist(), tmp_path / "quiz.parquet"]:
+        assert nearopt.decontaminate(texts, tests, test_field=["q", "a[]"]).keep.tolist() == [
+            False,
+            True,
+            False,
+        ]
+
+
 def test_chosen_rows_of_parquet_keep_their_stored_types(root, tmp_path):
     part = next((root / "fixtures/dedup/parquet-types/input").rglob("*.parquet"))
     table = pq.read_table(part, coerce_int96_timestamp_unit="us", partitioning=None)

@@ -120,7 +120,7 @@ impl Table {
                     if texts == 1 {
                         values.text.clone_into(joined);
                     }
-                    joined.extend(["\n", cell]);
+                    joined.extend([column.field.joint, cell]);
                     texts += 1;
                 }
             }

@@ -23,6 +23,8 @@ pub(super) struct Field {
     pub role: Role,
     /// Only the default id may be missing.
     pub is_required: bool,
+    /// What joins its text to that of the fields before it.
+    pub joint: &'static str,
     /// The key that the path starts with, and its other steps. A field that has the whole name as its key goes first.
     path: Option<(String, Vec<Step>)>,
 }
@@ -40,7 +42,11 @@ pub(super) enum KeyMatch {
 
 impl Field {
     pub fn new(name: &str, role: Role, is_required: bool) -> Self {
-        Self { name: name.into(), role, is_required, path: path(name) }
+        Self { name: name.into(), role, is_required, joint: "", path: path(name) }
+    }
+
+    pub fn after(self, joint: &'static str) -> Self {
+        Self { joint, ..self }
     }
 
     /// How well an outermost `key` matches, and the steps from its value on.

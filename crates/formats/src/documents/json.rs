@@ -85,7 +85,7 @@ impl Parser {
                     if texts == 1 {
                         first.clone_into(&mut self.joined);
                     }
-                    self.joined.push(b'\n');
+                    self.joined.extend_from_slice(field.joint.as_bytes());
                     self.joined.extend_from_slice(value);
                     texts += 1;
                 }

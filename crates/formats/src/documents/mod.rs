@@ -41,6 +41,9 @@ use crate::options::{choice, one_or_more};
 use crate::{Error, Message};
 use field::{Column, Field, Role};
 
+/// Stands between the texts of several fields, with [`Options::marks_fields`]. It ends in ASCII's unit separator.
+pub const FIELD_MARK: &str = "\n\u{1f}";
+
 /// How a file holds its documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -80,6 +83,10 @@ pub struct Options {
     #[arg(skip)]
     #[serde(skip)]
     pub rank_field: Option<String>,
+    /// Whether several text fields are joined by [`FIELD_MARK`], and not by a line break.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub marks_fields: bool,
 }
 
 impl Options {
@@ -89,7 +96,8 @@ impl Options {
             self.text_field.iter().map(String::as_str).chain(self.text_field.is_empty().then_some("text"));
         let id = Field::new(self.id_field.as_deref().unwrap_or("id"), Role::Id, self.id_field.is_some());
         let rank = self.rank_field.as_deref().map(|name| Field::new(name, Role::Rank, true));
-        texts.map(|name| Field::new(name, Role::Text, true)).chain([id]).chain(rank).collect()
+        let joint = if self.marks_fields { FIELD_MARK } else { "\n" };
+        texts.map(|name| Field::new(name, Role::Text, true).after(joint)).chain([id]).chain(rank).collect()
     }
 
     /// The places of the fields among `names`, or the cause if one that is needed is missing.

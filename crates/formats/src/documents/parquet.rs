@@ -160,6 +160,7 @@ impl Batch {
         for row in 0..self.rows.num_rows() {
             let (mut id, mut rank, mut text) = (None, None, None::<Cow<'_, [u8]>>);
             for Column { field, place, steps } in &*self.columns {
+                let mut joint = field.joint;
                 follow(
                     self.rows.column(*place),
                     row,
@@ -167,10 +168,14 @@ impl Batch {
                     &mut |array, row| match (field.role, &mut text) {
                         (Role::Id, _) => id = cell_text(array, row),
                         (Role::Rank, _) => rank = cell_text(array, row),
-                        (Role::Text, None) => text = cell_bytes(array, row).map(Cow::Borrowed),
-                        (Role::Text, Some(text)) => {
-                            for part in cell_bytes(array, row).into_iter().flat_map(|part| [b"\n", part]) {
-                                text.to_mut().extend_from_slice(part);
+                        (Role::Text, text) => {
+                            let Some(part) = cell_bytes(array, row) else { return };
+                            let joint = std::mem::replace(&mut joint, "\n").as_bytes();
+                            match text {
+                                None => *text = Some(part.into()),
+                                Some(text) => [joint, part]
+                                    .iter()
+                                    .for_each(|part| text.to_mut().extend_from_slice(part)),
                             }
                         }
                     },

@@ -16,7 +16,7 @@ mod report;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use formats::documents::{self, Corpus, Document, Entry, Format, Pace};
+use formats::documents::{self, Corpus, Document, Entry, FIELD_MARK, Format, Pace};
 use formats::options::{choice, one_or_more};
 use formats::{Message, Source, message};
 use lp_core::{Control, Progress};
@@ -39,7 +39,7 @@ pub struct Options {
     /// The words in a row that a document must share with a test item; a shorter item must be there whole
     #[arg(long, default_value_t = Options::default().ngram, value_name = "N")]
     pub ngram: usize,
-    /// The field that holds a test item's text, as --text-field [default: that of the corpus]
+    /// The field that holds a test item's text, as --text-field; several count together and each by itself [default: that of the corpus]
     #[arg(long, value_name = "NAME")]
     #[serde(deserialize_with = "one_or_more")]
     pub test_field: Vec<String>,
@@ -64,7 +64,12 @@ impl Options {
             if self.test_field.is_empty() { &layout.text_field } else { &self.test_field }.clone();
         let read = documents::read(
             paths,
-            &documents::Options { format: self.test_format, text_field, ..Default::default() },
+            &documents::Options {
+                format: self.test_format,
+                text_field,
+                marks_fields: true,
+                ..Default::default()
+            },
         )?;
         let advised = |error: formats::Error| formats::Error {
             cause: message!("{}, or for the tests alone <test_field>", error.cause),
@@ -115,12 +120,15 @@ struct Scanned {
 }
 
 impl Tests {
-    /// From the name and the items of each set.
+    /// From the name and the items of each set. The parts of an item between [`FIELD_MARK`]s also count by themselves.
     pub fn new(sets: Vec<(String, Vec<Document>)>, options: &Options) -> Result<Self> {
         shingling(Some(options.ngram), false, true)?;
         let texts: Vec<&str> = sets.iter().flat_map(|(_, items)| items).map(|item| &*item.text).collect();
         texts.iter().try_for_each(|text| require_usable(text, &Control::new()))?;
-        let ngrams = Ngrams::new(&texts, options.ngram);
+        let with_fields = texts
+            .iter()
+            .map(|&text| text.split(FIELD_MARK).filter(move |field| field.len() < text.len()).chain([text]));
+        let ngrams = Ngrams::with_several_texts(with_fields, options.ngram);
         if (0..texts.len()).all(|item| ngrams.has_leaked(item).is_none()) {
             return Err(Error::invalid(format!(
                 "no test item has {} words or more",

@@ -14,6 +14,9 @@ from ._arguments import DocumentLayout, FilePath, keywords
 from ._documents import Documents, Texts, documents
 from ._result import Record, Result
 
+#: Between the fields of a test item, as the native module takes it.
+_FIELD_MARK = "\n\x1f"
+
 
 class Decontamination(Result):
     """Which documents stay, and how much of each test set had leaked."""
@@ -51,8 +54,8 @@ def decontaminate(
     """Removes each document that shares `ngram` words in a row with a test item, or holds all of a shorter one.
 
     `tests` is one set of texts, a dict of such sets by name, or a list of `Path`s that are a set each. An item of
-    under six words is not looked for. `test_field` is the tests' `text_field`, if that differs from the corpus's.
-    Files are streamed, and `output` gets their kept records.
+    under six words is not looked for. `test_field` is the tests' `text_field`, if that differs from the corpus's;
+    several count together and each by itself. Files are streamed, and `output` gets their kept records.
     """
     options, call = keywords(locals()), _native.Call(threads, encoding=layout.get("encoding"))
     sets = read_sets(tests, test_field or layout.get("text_field"))
@@ -71,7 +74,8 @@ def read_sets(tests: Any, text_field: str | Sequence[str] | None) -> list[tuple[
         tests = {os.fspath(path): path for path in tests}
     if not isinstance(tests, Mapping) or all(isinstance(item, str) for item in tests.values()):
         tests = {"tests": tests}
-    sets = [(str(name), documents(items, {"text_field": text_field})) for name, items in tests.items()]
+    layout = {"text_field": text_field}
+    sets = [(str(name), documents(items, layout, _FIELD_MARK)) for name, items in tests.items()]
     for _, items in sets:
         items.names = items.keys.strings() if items.keys else None
     return sets

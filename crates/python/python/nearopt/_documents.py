@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -39,14 +38,14 @@ class Documents:
         return self.__dict__ | {"fields": None}
 
 
-def documents(data: Texts, layout: Mapping[str, Any]) -> Documents:
-    """Texts are copied here only to join nested or several fields."""
+def documents(data: Texts, layout: Mapping[str, Any], joint: str = "\n") -> Documents:
+    """Texts are copied here only to join nested fields, or several with `joint` between them."""
     options = known_options(layout, DocumentLayout.__optional_keys__)
     if isinstance(data, str | bytes):
         raise TypeError("one string could be a text or a path: give a list of texts, or a pathlib.Path")
     data = whole_table(data)
     if column_names(data) is not None:
-        return Fields(data).documents(options)
+        return Fields(data).documents(options, joint)
     if isinstance(data, Mapping):
         return Documents(tuple(data.values()), Keys.of(list(data)))
     if is_pandas(data, "Series"):
@@ -57,7 +56,7 @@ def documents(data: Texts, layout: Mapping[str, Any]) -> Documents:
     if items and all(isinstance(item, os.PathLike) for item in items):
         return Documents(paths=[existing(path) for path in items], layout=options)
     if items and isinstance(items[0], Mapping):
-        return Fields(items).documents(options)
+        return Fields(items).documents(options, joint)
     if items and all(isinstance(item, str) and _is_file(item) for item in items):
         raise InputError(
             f"every string is the path of a file, such as {items[0]!r}; give each as a pathlib.Path"
@@ -89,7 +88,7 @@ class Fields:
 
     data: Any
 
-    def documents(self, options: Mapping[str, Any]) -> Documents:
+    def documents(self, options: Mapping[str, Any], joint: str) -> Documents:
         names = options.get("text_field", "text")
         names = list(names) if isinstance(names, list | tuple) else [names]
         found = [self._column(name, "text_field") for name in names]
@@ -98,7 +97,7 @@ class Fields:
         parts = (
             joined(name, _objects(values), steps) for name, (values, steps) in zip(names, found, strict=True)
         )
-        texts = tuple(text_of(chain(*record)) for record in zip(*parts, strict=True))
+        texts = tuple(text_of(map(text_of, record), joint) for record in zip(*parts, strict=True))
         return Documents(texts, self._keys(options.get("id_field"), len(texts)), fields=self)
 
     def values(self, name: Any, keyword: str) -> list[Any]:

@@ -56,15 +56,15 @@ def joined(name: Any, values: Iterable[Any], steps: Sequence[Step]) -> list[list
     return parts
 
 
-def text_of(parts: Iterable[Any]) -> Any:
-    """The parts of one record on lines of their own, or None if it has none."""
+def text_of(parts: Iterable[Any], joint: str = "\n") -> Any:
+    """The parts of one record with `joint` between them, or None if it has none."""
     present = [part for part in parts if part is not None and not (isinstance(part, float) and part != part)]
     texts = [_decoded(part) if isinstance(part, bytes) else part for part in present]
     if any(isinstance(text, Mapping | list | np.ndarray) for text in texts):
         raise InputError("a text is nested; give text_field a path such as meta.body or messages[].content")
     # What is no string is refused later, with its place.
     other = [text for text in texts if not isinstance(text, str)]
-    return other[0] if other else "\n".join(texts) if texts else None
+    return other[0] if other else joint.join(texts) if texts else None
 
 
 def _decoded(text: bytes) -> str:
