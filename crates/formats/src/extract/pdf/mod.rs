@@ -67,7 +67,7 @@ fn read_pages(pdf: &Pdf) -> Fallible<Extracted> {
     let has_letters = flow.text.chars().any(char::is_alphanumeric);
     match unread {
         Some((count, cause)) if count == pages || !has_letters => return Err(cause),
-        _ if 2 * pictures.len() >= pages.max(1) => {
+        _ if 2 * pictures.len() > pages => {
             return Err(format!(
                 "it is a scan, with no text on {} of {pages} pages; {USE_OCR}",
                 pictures.len()

@@ -148,7 +148,7 @@ fn a_scan_is_refused_even_with_a_cover_sheet_and_a_stamp() {
     let cause = text_of(pdf(&[cover.clone(), scan.clone(), scan.clone()], "")).unwrap_err();
     assert!(cause.contains("no text on 2 of 3 pages"), "{cause}");
     assert!(text_of(pdf(&[page("")], "")).unwrap_err().contains("no text"));
-    let with_figure = read("file", &pdf(&[cover.clone(), scan, cover], "")).unwrap();
+    let with_figure = read("file", &pdf(&[cover, scan], "")).unwrap();
     assert_eq!(with_figure.omissions, [Omission::Pictures(vec![2])]);
 }
 
