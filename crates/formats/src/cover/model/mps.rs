@@ -46,6 +46,7 @@ pub fn read(file: &str, text: &[u8]) -> Result<Instance> {
                 && is_any(fields[0], &["NAME", "OBJSENSE"]);
         if starts_line && is_heading {
             (section, fields) = (fields[0].to_ascii_uppercase(), &fields[1..]);
+            reader.vector = None;
         }
         let read = match (&section[..], fields) {
             (b"ENDATA", _) => return reader.model.into_instance(file, text),
@@ -68,7 +69,7 @@ pub fn read(file: &str, text: &[u8]) -> Result<Instance> {
             }
             (b"COLUMNS", [name, pairs @ ..]) => reader.column(name, pairs, place),
             // The name of the vector may be left out.
-            (b"RHS" | b"RANGES", _) => reader.sides(&fields[fields.len() % 2..], section == b"RANGES"),
+            (b"RHS" | b"RANGES", _) => reader.sides(fields.split_at(fields.len() % 2), section == b"RANGES"),
             (b"BOUNDS", [kind, rest @ ..]) => reader.bound(kind, rest),
             (b"" | b"OBJSENSE" | b"ROWS", _) => Err(wrong_fields()),
             (other, _) => Err(not_covering(format!("it has the section {}", excerpt(other)))),
@@ -103,6 +104,8 @@ struct Reader {
     has_objective: bool,
     /// Whether this is between the markers of integer columns.
     is_integer: bool,
+    /// The name of this section's vector of sides, ranges or bounds.
+    vector: Option<Vec<u8>>,
 }
 
 impl Reader {
@@ -142,7 +145,21 @@ impl Reader {
         Ok(())
     }
 
-    fn sides(&mut self, pairs: &[&[u8]], are_ranges: bool) -> Fallible {
+    /// Some solvers take only the first of several vectors and others merge them, so a second is refused.
+    fn require_one_vector(&mut self, name: &[&[u8]]) -> Fallible {
+        let &[name] = name else { return Ok(()) };
+        match self.vector.get_or_insert_with(|| name.into()) {
+            first if first == name => Ok(()),
+            first => Err(format!(
+                "{} is a second vector after {}; keep only one",
+                excerpt(name),
+                excerpt(&first[..])
+            )),
+        }
+    }
+
+    fn sides(&mut self, (name, pairs): (&[&[u8]], &[&[u8]]), are_ranges: bool) -> Fallible {
+        self.require_one_vector(name)?;
         for pair in pairs.chunks(2) {
             match self.pair(pair)? {
                 (Role::Objective, 0.0) | (Role::Free, _) => {}
@@ -162,6 +179,7 @@ impl Reader {
             ([name] | [_, name] | [_, name, _], false) => (name, 0.0),
             _ => return Err(wrong_fields()),
         };
+        self.require_one_vector(&fields[..usize::from(fields.len() > 1 + usize::from(needs_value))])?;
         let place = self.model.column_names.number(name) as usize;
         let column = self.model.columns.get_mut(place);
         let column = column.ok_or_else(|| format!("the section COLUMNS has no {}", excerpt(name)))?;

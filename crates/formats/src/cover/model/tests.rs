@@ -54,6 +54,8 @@ fn any_other_model_is_refused_at_its_first_odd_row_or_column() {
         (MPS, "b three 1", "b four 1", 16, "no \"four\""),
         (MPS, "b three 1", "b b three 1", 16, "no \"b\""),
         (MPS, "UP b 1", "FR b", 15, "between -inf"),
+        (MPS, "BOUNDS", " other one 2\nBOUNDS", 24, "\"other\" is a second vector after \"rhs\""),
+        (MPS, "FX bnd", "FX other", 27, "second vector"),
         (MPS, "ENDATA", "", 27, "cut short"),
     ] {
         let error = model(&text.replacen(from, to, 1)).unwrap_err();
