@@ -181,3 +181,35 @@ fn a_signal_at_any_moment_leaves_every_output_whole() {
         }
     });
 }
+
+#[test]
+fn kept_files_are_as_private_as_their_inputs() {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    let files = [
+        ("a.jsonl", 0o600, 0o600),
+        ("b.txt", 0o640, 0o640),
+        ("c.txt", 0o666, 0o644),
+        ("own/d.jsonl", 0o644, 0o600),
+    ];
+    for (number, (name, mode, _)) in files.iter().enumerate() {
+        let path = format!("in/{name}");
+        scratch.write(
+            &path,
+            if name.ends_with("txt") { number.to_string() } else { format!("{{\"text\": \"{number}\"}}") },
+        );
+        std::fs::set_permissions(scratch.path(&path), Permissions::from_mode(*mode)).unwrap();
+    }
+    for (folder, mode) in [("in", 0o755), ("in/own", 0o700)] {
+        std::fs::set_permissions(scratch.path(folder), Permissions::from_mode(mode)).unwrap();
+    }
+    assert_eq!(scratch.run_after("umask 022", "dedup in -o out/").code, Some(0));
+    for (name, _, mode) in files {
+        assert_eq!(
+            scratch.path("out").join(name).metadata().unwrap().permissions().mode() & 0o777,
+            mode,
+            "{name}"
+        );
+    }
+}

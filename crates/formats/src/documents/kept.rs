@@ -1,6 +1,5 @@
 //! Copies the documents that are kept, in their own format and with every field.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -155,7 +154,7 @@ impl Corpus {
                     match self.reader(input) {
                         _ if control.is_cancelled() => {}
                         Ok(reader) if !matches!(reader.layout, Layout::Whole) => {
-                            let file = folder.create(&name).map_err(failed)?;
+                            let file = folder.create(&name, mode_of(input)).map_err(failed)?;
                             let output =
                                 Output::part(&path.join(&name), file, input.source.compression(), threads)?;
                             let mut sink = Sink::new(output, &reader.layout, Vec::new())?;
@@ -196,9 +195,23 @@ fn copy_file(input: &Input, folder: &NewFolder, name: &Path) -> io::Result<()> {
         .path()
         .filter(|_| input.stamp.is_some())
         .ok_or_else(|| io::Error::other("its input is not a file"))?;
-    let mut copy = folder.create(name)?;
-    copy.set_permissions(fs::metadata(path)?.permissions())?;
-    io::copy(&mut File::open(path)?, &mut copy).map(drop)
+    folder.copy(path, name, mode_of(input))
+}
+
+/// The permissions of a file, without those of anyone who cannot enter its folders in the corpus.
+#[cfg(unix)]
+fn mode_of(input: &Input) -> u32 {
+    use std::os::unix::fs::MetadataExt;
+    let paths = input.source.path().into_iter().flat_map(Path::ancestors).take(1 + input.depth);
+    let mut modes = paths.map(|path| path.metadata().map_or(0o700, |metadata| metadata.mode()));
+    let own = modes.next().unwrap_or(0o600);
+    // Each right to enter, which is an octal digit's lowest bit, becomes a whole digit.
+    modes.fold(own & 0o777, |mode, folder| mode & (0o700 | (7 * (folder & 0o011))))
+}
+
+#[cfg(not(unix))]
+fn mode_of(_: &Input) -> u32 {
+    0
 }
 
 fn fit_together(first: &Layout, second: &Layout) -> bool {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tempfile::TempDir;
 
@@ -17,6 +18,8 @@ pub(crate) struct NewFolder {
     target: PathBuf,
     /// A mounted folder, or the current one, cannot be replaced, so the files move into it one by one.
     is_inside: bool,
+    /// A sync for each of many small files would take far longer than one for all.
+    has_unsynced: AtomicBool,
 }
 
 impl NewFolder {
@@ -37,7 +40,7 @@ impl NewFolder {
             if !is_inside {
                 inherit(&temporary.path().join(CONTENT), &target)?;
             }
-            Ok(Self { temporary, target: target.clone(), is_inside })
+            Ok(Self { temporary, target: target.clone(), is_inside, has_unsynced: false.into() })
         };
         if is_inside {
             return begin_in(&target, true);
@@ -47,15 +50,37 @@ impl NewFolder {
             .or_else(|error| if target.exists() { begin_in(&target, true) } else { Err(error) })
     }
 
-    /// Creates the file that will have this path below the folder.
-    pub fn create(&self, name: &Path) -> io::Result<fs::File> {
-        let path = self.temporary.path().join(CONTENT).join(name);
+    /// Creates the file that will have this path below the folder, with no permission that `mode` lacks.
+    pub fn create(&self, name: &Path, mode: u32) -> io::Result<fs::File> {
+        let (path, mut options) = (self.temporary.path().join(CONTENT).join(name), fs::File::options());
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
-        fs::File::create_new(path)
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+        options.write(true).create_new(true).open(path)
+    }
+
+    /// Adds a copy of a whole file.
+    pub fn copy(&self, original: &Path, name: &Path, mode: u32) -> io::Result<()> {
+        let mut copy = self.create(name, mode)?;
+        io::copy(&mut fs::File::open(original)?, &mut copy)?;
+        if cfg!(target_os = "linux") {
+            self.has_unsynced.store(true, Ordering::Relaxed);
+            return Ok(());
+        }
+        copy.sync_all()
     }
 
     pub fn finish(self) -> io::Result<()> {
         let content = self.temporary.path().join(CONTENT);
+        #[cfg(target_os = "linux")]
+        if self.has_unsynced.into_inner() {
+            use std::os::fd::AsRawFd;
+            let folder = fs::File::open(&content)?;
+            // SAFETY: the descriptor is open.
+            if unsafe { libc::syncfs(folder.as_raw_fd()) } != 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
         if !self.is_inside {
             return fs::rename(content, &self.target);
         }
