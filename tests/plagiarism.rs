@@ -219,6 +219,28 @@ fn a_students_page_has_their_whole_text_and_nobody_else() {
 }
 
 #[test]
+fn an_earlier_runs_pages_go_and_all_other_files_stay() {
+    let scratch = Scratch::new();
+    for (seed, name) in (1..).zip(["stays", "also", "left", "emptied", "edited"]) {
+        scratch.write(&format!("class/{name}"), words(seed, 60));
+    }
+    scratch.report("plagiarism class --student-pages pages");
+    scratch.write("pages/edited.html", scratch.read("pages/edited.html").replace("<main", "Well done<main"));
+    scratch.write("pages/copy.html", scratch.read("pages/left.html")).write("pages/index.html", "<p>Mine");
+    scratch.write("class/emptied", "");
+    let run = scratch.run("plagiarism class/stays class/also class/emptied --student-pages pages");
+    let names = std::fs::read_dir(scratch.path("pages")).unwrap().map(|entry| entry.unwrap().file_name());
+    let mut names = Vec::from_iter(names);
+    names.sort();
+    assert_eq!(names, ["also.html", "copy.html", "edited.html", "index.html", "stays.html"]);
+    for notice in
+        ["removed: pages/emptied.html, pages/left.html", "edited it: pages/copy.html, pages/edited.html"]
+    {
+        assert!(run.stderr.contains(notice), "{}", run.stderr);
+    }
+}
+
+#[test]
 fn an_archive_of_web_pages_holds_no_markup() {
     let scratch = Scratch::new();
     let page = |seed| format!("<html><p title='{}'>{}", words(1, 60), words(seed, 60));

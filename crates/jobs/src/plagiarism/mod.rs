@@ -140,11 +140,12 @@ pub fn execute(
     let (table, html) = (host.output(output.as_deref())?, host.output(html.as_deref())?);
 
     let outcome = host.without_partial_answer(|| run(input, options, &host.control()))?;
-    let report = host.report(outcome.report()?, outcome.notices());
+    let (overlap, mut notices) = (outcome.report()?, outcome.notices());
     if let Some(folder) = student_pages {
-        std::fs::create_dir_all(folder).map_err(|error| {
-            formats::Error::new(folder.display(), format!("cannot make the folder: {error}"))
-        })?;
+        notices.extend(outcome.clear_student_pages(folder, &pages)?);
+    }
+    let report = host.report(overlap, notices);
+    if student_pages.is_some() {
         outcome.write_student_pages(&pages)?;
     }
     if let Some((table, separator)) = table.zip(separator) {

@@ -75,6 +75,11 @@ impl Kind {
 }
 
 impl StudentPage<'_> {
+    /// Whether a file's text is such a page. Users' text is escaped, so it cannot hold this markup.
+    pub fn is_one(html: &str) -> bool {
+        html.contains("<title>Text overlap: ") && html.contains("<body class=\"student\">")
+    }
+
     /// Writes the page.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_into(out)
