@@ -10,7 +10,7 @@ const MAX_ROWS: usize = u16::MAX as usize;
 const MAX_CELLS: usize = 1 << 22;
 pub(crate) const MAX_COUNT: usize = 16;
 /// The search gives up after looking at this many cells, which takes some minutes.
-const MAX_WORK: u64 = 1 << 42;
+pub(super) const MAX_WORK: u64 = 1 << 42;
 /// Rows are padded to a multiple of this many columns, which the compiler keeps in registers.
 const BLOCK: usize = 64;
 

@@ -13,6 +13,12 @@ use super::subproblem::{Row, Subproblem};
 use super::tables::Tables;
 use crate::{Error, MAX_DEPTH, Move, Multipliers, Result, Step};
 
+/// What the searches below all branches may take together, in an enumeration's cells. The other searches share no
+/// columns, so the problem bounds their number, however long the proof is.
+const BRANCHED_WORK: u64 = enumeration::MAX_WORK;
+/// About the cells that take as long as a comparison of tables, or as setting a search up for one entry.
+const CELLS_PER_STEP: usize = 32;
+
 /// What becomes of the steps that the checker confirms by a search of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Searches {
@@ -23,7 +29,12 @@ pub(crate) enum Searches {
 
 /// The bound that the steps prove.
 pub(super) fn bound(whole: Subproblem<'_>, steps: &[Step], searches: Searches) -> Result<f64> {
-    let mut replay = Replay { steps: steps.iter(), searches, scratch: vec![0; whole.rows.len()] };
+    bound_within(whole, steps, searches, BRANCHED_WORK)
+}
+
+fn bound_within(whole: Subproblem<'_>, steps: &[Step], searches: Searches, work_left: u64) -> Result<f64> {
+    let scratch = vec![0; whole.rows.len()];
+    let mut replay = Replay { steps: steps.iter(), searches, scratch, is_branched: false, work_left };
     let bound = replay.proof(whole, 0).map_err(|fault| {
         Error::Refuted(format!("step {} of the proof fails: {fault}", steps.len() - replay.steps.len()))
     })?;
@@ -36,12 +47,14 @@ struct Replay<'a> {
     searches: Searches,
     /// A number for each row, which means nothing between steps.
     scratch: Vec<u32>,
+    is_branched: bool,
+    work_left: u64,
 }
 
 impl Replay<'_> {
     fn proof(&mut self, mut left: Subproblem<'_>, depth: usize) -> Result<f64> {
         require(depth <= MAX_DEPTH, || format!("it nests more than {MAX_DEPTH} deep"))?;
-        let mut aside = f64::MAX;
+        let (mut aside, was_branched) = (f64::MAX, self.is_branched);
         let last = loop {
             match self.steps.next().ok_or_else(|| Error::Refuted("nothing follows it".into()))? {
                 Step::Close(multipliers) => break Lagrangian::of(&left, multipliers)?.bound(),
@@ -49,6 +62,7 @@ impl Replay<'_> {
                 Step::Enumerate(count) => break self.enumerated(&left, *count)?,
                 Step::Tabulate { moves, bound } => break self.tabulated(&left, moves, *bound)?,
                 Step::Branch(column) => {
+                    self.is_branched = true;
                     let mut with = left.clone();
                     with.take(&[*column])?;
                     aside = aside.min(self.proof(with, depth + 1)?);
@@ -69,7 +83,18 @@ impl Replay<'_> {
                 Step::Fold(columns) => fold(&mut left, *columns)?,
             }
         };
+        self.is_branched = was_branched;
         Ok(aside.min(last))
+    }
+
+    /// Whether a search may go on after so many more cells.
+    fn spend(&mut self, cells: usize) -> bool {
+        self.work_left = self.work_left.saturating_sub(if self.is_branched { cells as u64 } else { 0 });
+        self.work_left > 0
+    }
+
+    fn require_work_left(&self) -> Result<()> {
+        require(self.work_left > 0, || "its searches are too long to check".into())
     }
 
     /// The part and the rest share no column and no row, so their bounds add up. Each has all the spare rows and
@@ -152,28 +177,33 @@ impl Replay<'_> {
         Ok(())
     }
 
-    fn enumerated(&self, left: &Subproblem<'_>, count: u32) -> Result<f64> {
+    fn enumerated(&mut self, left: &Subproblem<'_>, count: u32) -> Result<f64> {
         let fits = enumeration::fits(left.rows.len(), left.costs.len(), count);
         require(fits && left.needs_all_rows(), || "this cannot be enumerated".into())?;
         if self.searches == Searches::Replay {
             let is_open: Vec<bool> = left.rows.iter().map(|row| row.demand > 0).collect();
             let columns: Lists = left.free_columns().map(|column| left.open_rows_of(column)).collect();
-            let outcome = Enumeration::new(&columns, &is_open).cover(count, &mut |_| true);
+            self.spend(CELLS_PER_STEP * columns.items().len() + is_open.len() * columns.len());
+            let outcome = Enumeration::new(&columns, &is_open).cover(count, &mut |cells| self.spend(cells));
+            self.require_work_left()?;
             require(outcome == Some(None), || format!("{count} columns are not shown to be too few"))?;
         }
         let cheapest = left.free_columns().map(|column| left.costs[column as usize]).reduce(f64::min);
         Ok(add_down(left.paid, mul_down(f64::from(count) + 1.0, cheapest.unwrap_or(0.0))))
     }
 
-    fn tabulated(&self, left: &Subproblem<'_>, moves: &[Move], bound: f64) -> Result<f64> {
+    fn tabulated(&mut self, left: &Subproblem<'_>, moves: &[Move], bound: f64) -> Result<f64> {
         require(left.needs_all_rows(), || "this cannot be tabulated".into())?;
         if self.searches == Searches::Replay {
             let costs = Vec::from_iter(left.free_columns().map(|column| left.costs[column as usize]));
             let columns: Lists = left.free_columns().map(|column| left.open_rows_of(column)).collect();
             let shown = Tables::new(&costs, &columns, left.rows.len()).and_then(|mut tables| {
-                moves.iter().try_for_each(|&step| tables.apply(step, &mut |_| true))?;
+                moves.iter().try_for_each(|&step| {
+                    tables.apply(step, &mut |work| self.spend(CELLS_PER_STEP * work))
+                })?;
                 Some(tables.bound())
             });
+            self.require_work_left()?;
             require(shown.is_some_and(|shown| shown >= bound), || format!("the tables do not show {bound}"))?;
         }
         Ok(add_down(left.paid, bound.max(0.0)))
@@ -229,4 +259,22 @@ fn fold(left: &mut Subproblem<'_>, [v, u, w]: [u32; 3]) -> Result<()> {
     left.merged.remove(&w);
     left.merged.insert(u, merged);
     Ok(())
+}
+
+#[test]
+fn branches_do_not_multiply_the_work_of_searches() {
+    let pairs = (0..12).map(|column| [column, (column + 1) % 12]);
+    let ring = crate::Problem::from_sets(vec![1.0; 12], pairs).unwrap();
+    let moves = Vec::from_iter((1..6).map(|group| Move::Join(0, group)));
+    for search in [Step::Enumerate(3), Step::Tabulate { moves, bound: 0.0 }] {
+        let is_checked = |branches: u32, work: u64| {
+            let steps = (0..branches).flat_map(|column| [Step::Branch(column), search.clone()]);
+            let steps =
+                Vec::from_iter(steps.chain([if branches == 0 { search.clone() } else { Step::end() }]));
+            let bound = bound_within(Subproblem::of(&ring).unwrap(), &steps, Searches::Replay, work);
+            bound.inspect_err(|error| assert!(error.to_string().contains("too long"), "{error}")).is_ok()
+        };
+        let for_one = (0..40).map(|power| 1 << power).find(|&work| is_checked(1, work)).unwrap();
+        assert!(is_checked(0, 1) && !is_checked(5, for_one) && is_checked(5, 20 * for_one), "{search:?}");
+    }
 }

@@ -7,11 +7,18 @@ use super::case::Case;
 
 /// The most vertices of a graph.
 pub(in crate::cut) const LARGEST: usize = 32;
-/// The most nodes that a check visits. It is enough for any graph of 22 vertices.
+/// The most nodes of one enumeration. It is enough for any graph of 22 vertices.
 pub(in crate::cut) const MAX_NODES: usize = 1 << 23;
+/// The most of all those in a proof, which take some minutes.
+pub(super) const MAX_NODES_IN_ALL: u64 = 1 << 33;
 
 /// The highest objective in a case, and the sides that give it. `None` if that takes more than `nodes`.
 pub(in crate::cut) fn best_cut(case: &Case, nodes: usize) -> Option<(f64, Vec<bool>)> {
+    best_cut_and_nodes(case, nodes).map(|(best, _)| best)
+}
+
+/// The same, with the nodes that it took.
+pub(super) fn best_cut_and_nodes(case: &Case, nodes: usize) -> Option<((f64, Vec<bool>), usize)> {
     let size = Some(case.vertices).filter(|&size| size <= LARGEST)?;
     let mut tree = Tree {
         weights: vec![vec![0; size]; size],
@@ -29,7 +36,8 @@ pub(in crate::cut) fn best_cut(case: &Case, nodes: usize) -> Option<(f64, Vec<bo
         tree.best_from[first] = tree.best.0;
     }
     let (units, set) = tree.best;
-    Some((case.objective(units), (0..size).map(|vertex| set >> vertex & 1 == 1).collect()))
+    let sides = (0..size).map(|vertex| set >> vertex & 1 == 1).collect();
+    Some(((case.objective(units), sides), nodes - tree.nodes_left))
 }
 
 struct Tree {

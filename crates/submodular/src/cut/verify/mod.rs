@@ -45,13 +45,13 @@ pub fn certified_bound(problem: &Problem<'_>, certificate: &Certificate) -> Resu
             let (vertices, edges) = undirected(problem, |weight| weight, add_up);
             div_up(dual::checked_bound(dual, vertices, &edges)?, problem.coupled_scale())
         }
-        Certificate::Steps(steps) => follow(Case::of(problem), steps)?,
+        Certificate::Steps(steps) => follow(Case::of(problem), steps, enumeration::MAX_NODES_IN_ALL)?,
     };
     Ok(problem.tightened(bound))
 }
 
 /// The highest bound of the cases into which `steps` divide `whole`.
-fn follow(whole: Case, steps: &[Step]) -> Result<f64> {
+fn follow(whole: Case, steps: &[Step], mut nodes_left: u64) -> Result<f64> {
     let (mut open, mut bound) = (vec![whole], f64::NEG_INFINITY);
     for step in steps {
         let case = open.pop().ok_or_else(|| Error::Refuted("the proof goes on past its last case".into()))?;
@@ -64,9 +64,11 @@ fn follow(whole: Case, steps: &[Step]) -> Result<f64> {
                 open.extend([true, false].map(|are_opposite| case.tied([(u, v, are_opposite)]).0));
             }
             Step::Enumerate => {
-                let best = enumeration::best_cut(&case, enumeration::MAX_NODES);
-                let too_many = || Error::Refuted("a case of the proof has too many cuts to try".into());
-                bound = bound.max(best.ok_or_else(too_many)?.0);
+                let best = enumeration::best_cut_and_nodes(&case, enumeration::MAX_NODES);
+                let too_many = || Error::Refuted("the proof has too many cuts to try".into());
+                let ((best, _), nodes) = best.ok_or_else(too_many)?;
+                nodes_left = nodes_left.checked_sub(nodes as u64).ok_or_else(too_many)?;
+                bound = bound.max(best);
             }
             Step::Close(relaxation) => bound = bound.max(case.bound(relaxation)?),
         }

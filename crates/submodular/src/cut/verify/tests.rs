@@ -122,3 +122,16 @@ fn inequalities_give_their_closed_forms_and_broken_steps_are_refused() {
     }
     assert_eq!(bound(33, &[Step::Enumerate]), None);
 }
+
+#[test]
+fn the_enumerations_of_a_proof_share_one_limit() {
+    let edges = Vec::from_iter((0..10).flat_map(|u| (0..u).map(move |v| (u, v, 1.0))));
+    let whole = super::Case::of(&Problem::undirected(10, edges).unwrap());
+    let nodes = |are_opposite| {
+        super::enumeration::best_cut_and_nodes(&whole.tied([(0, 1, are_opposite)]).0, 1 << 20).unwrap().1
+            as u64
+    };
+    let steps = [Step::Branch(0, 1), Step::Enumerate, Step::Enumerate];
+    let bound = |limit| super::follow(whole.clone(), &steps, limit).ok();
+    assert_eq!([0, 1].map(|short| bound(nodes(false) + nodes(true) - short)), [Some(25.0), None]);
+}
