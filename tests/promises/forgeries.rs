@@ -17,7 +17,8 @@ const FORGERIES_PER_REPORT: usize = 60;
 const READING: [&str; 7] =
     ["format", "layout", "reading", "header", "hitting_set", "cost_column", "group_column"];
 
-/// Forges the reports on this many inputs. Accepted forgeries must include certificates with each of the `kinds`.
+/// Forges the reports on this many inputs. Each of the `kinds` must stand in an accepted forgery: in its certificate, or
+/// as an option.
 fn forge(inputs: u64, make: fn(&mut ChaCha8Rng) -> Case, kinds: &[&str]) {
     let (scratch, mut unseen) = (Scratch::new(), BTreeSet::from_iter(kinds));
     for seed in 0..inputs {
@@ -41,7 +42,10 @@ fn forge(inputs: u64, make: fn(&mut ChaCha8Rng) -> Case, kinds: &[&str]) {
                 if READING.iter().all(|&field| report[field] == original[field]) {
                     assert!(is_true(&report, &verdict, judge(&report, true)), "{verdict}\n{report}\n{text}");
                     let certificate = report["certificate"].to_string();
-                    unseen.retain(|&kind| !certificate.contains(kind));
+                    unseen.retain(|&kind| {
+                        !certificate.contains(kind)
+                            && report.get(kind).is_none_or(|option| option == false || option.is_null())
+                    });
                 }
             }
         }
@@ -69,7 +73,7 @@ fn is_true(report: &Value, verdict: &Verdict, truths: Option<Vec<Truth>>) -> boo
 
 #[test]
 fn cover() {
-    forge(12, brute_force::cover, &["dual", "proof"]);
+    forge(12, brute_force::cover, &["dual", "proof", "partition", "budget"]);
 }
 
 #[test]

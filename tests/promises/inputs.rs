@@ -20,6 +20,11 @@ impl Inputs {
         (0..count).map(|_| joined(self.numbers(width, most), " ") + "\n").collect()
     }
 
+    /// Sets of three of the `elements`, and a set for each alone.
+    pub fn partitionable(&mut self, sets: usize, elements: usize) -> String {
+        self.lines(sets, 3, elements) + &joined(1..=elements, "\n")
+    }
+
     /// Records of positive numbers, in which each run of eight columns shares a factor.
     pub fn table(&mut self, rows: usize, columns: usize) -> String {
         let mut row = || {

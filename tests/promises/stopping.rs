@@ -41,6 +41,12 @@ fn stop_everywhere<B: Body + Send>(
             let body = match one_thread.install(|| solve(method, &control)) {
                 // A stream knows no value before its second pass has ended.
                 Err(Error::Interrupted) if *method == "stream" => continue,
+                // Nor need a search that is stopped have found any partition, but it must not say that there is none.
+                Err(Error::Infeasible(cause))
+                    if cause.contains("may exist") && polls.load(Ordering::Relaxed) > last =>
+                {
+                    continue;
+                }
                 outcome => outcome.expect(&context),
             };
             let report = serde_json::to_value(Report::new(body, Default::default())).unwrap();
@@ -56,6 +62,7 @@ fn stop_everywhere<B: Body + Send>(
             }
         }
     }
+    assert!(!all.is_empty(), "{} got no answer", input.name());
     for ((answer, _), (bounded, context)) in all.iter().flat_map(|a| all.iter().map(move |b| (a, b))) {
         let excess = answer.sense.advantage(answer.value, bounded.bound);
         assert!(excess <= 1e-9 * answer.value.abs(), "{context}: {} beats {}", answer.value, bounded.bound);
@@ -83,16 +90,26 @@ fn cover() {
         ("twice", inputs.lines(90, 5, 40), json!({"times": 2, "require": ["3"], "forbid": ["4"]})),
         ("partial", inputs.lines(90, 5, 60), json!({"share": 0.9})),
     ] {
-        let input = content(name, text);
-        stop_everywhere(&input, &["auto", "exact", "greedy", "lp-round", "lp-random"], |method, control| {
-            let options = cover::Options {
-                method: parsed(method),
-                constraints: parsed(constraints.clone()),
-                ..Default::default()
-            };
-            Ok(cover::run(formats::cover::read(&input, &Default::default())?.into(), &options, control)?.body)
-        });
+        stop_cover(&content(name, text), &["auto", "exact", "greedy", "lp-round", "lp-random"], &constraints);
     }
+}
+
+#[test]
+fn budget_and_partition() {
+    let (mut inputs, methods) = (Inputs::new(), ["auto", "exact"]);
+    stop_cover(&content("budget", inputs.lines(40, 5, 40)), &methods, &json!({"budget": 7}));
+    stop_cover(&content("partition", inputs.partitionable(40, 18)), &methods, &json!({"partition": true}));
+}
+
+fn stop_cover(input: &Content, methods: &[&str], constraints: &Value) {
+    stop_everywhere(input, methods, |method, control| {
+        let options = cover::Options {
+            method: parsed(method),
+            constraints: parsed(constraints.clone()),
+            ..Default::default()
+        };
+        Ok(cover::run(formats::cover::read(input, &Default::default())?.into(), &options, control)?.body)
+    });
 }
 
 #[test]

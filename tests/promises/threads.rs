@@ -38,10 +38,12 @@ fn cover() {
             ("searched", inputs.lines(900, 6, 300)),
             ("wide", inputs.lines(20_000, 8, 100)),
             ("graph", inputs.lines(1200, 2, 300)),
+            ("tiles", inputs.partitionable(120, 45)),
         ],
         &[
             ("cover searched --format sets {}", &["", "--times 2 --share 0.9"]),
             ("cover small --method exact{}", &[""]),
+            ("cover tiles --format sets {}", &["--partition", "--budget 12"]),
             ("cover wide --method {}", &textbook),
             ("cover graph --format {}", &["vertex-cover"]),
         ],

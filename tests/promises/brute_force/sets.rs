@@ -13,7 +13,10 @@ const ALL: u32 = (1 << ITEMS) - 1;
 pub fn cover(rng: &mut ChaCha8Rng) -> Case {
     let (is_graph, amount) = (rng.random_bool(0.5), amounts(rng));
     let sizes = if is_graph { 2..3 } else { 2..5 };
+    // Few inputs have a partition by chance, so half of the others are given one.
+    let planted = (!is_graph && rng.random_bool(0.5)).then_some(0b11);
     let rows = (1..=ALL).filter(|row| sizes.contains(&row.count_ones()));
+    let rows = rows.filter(|row| planted.is_none_or(|set: u32| (row & set).count_ones() == 1));
     let rows = Vec::from_iter(rows.filter(|_| rng.random_bool(if is_graph { 0.8 } else { 0.15 })));
     let costs: [f64; ITEMS] = std::array::from_fn(|_| if is_graph { 1.0 } else { amount(rng) });
     let set = |column: usize| {
@@ -32,12 +35,25 @@ pub fn cover(rng: &mut ChaCha8Rng) -> Case {
         let (required, forbidden, times) =
             (fixed("require")?, fixed("forbid")?, report["times"].as_u64().unwrap_or(1));
         let needed = report["share"].as_f64().unwrap_or(1.0) * rows.len() as f64 * (1.0 - 1e-12);
-        Truth::of_sets(set_of(&report["selected"], ITEMS)?, ITEMS * usize::from(in_full), false, |set| {
-            let covered = rows.iter().filter(|&row| u64::from((row & set).count_ones()) >= times).count();
-            let is_cover = covered as f64 >= needed && set & required == required && set & forbidden == 0;
-            is_cover.then(|| members(set).map(|column| costs[column]).sum())
-        })
+        let (budget, is_partition) = (report["budget"].as_f64(), report["partition"] == true);
+        Truth::of_sets(
+            set_of(&report["selected"], ITEMS)?,
+            ITEMS * usize::from(in_full),
+            budget.is_some(),
+            |set| {
+                let counts = rows.iter().map(|row| u64::from((row & set).count_ones()));
+                let covered = counts.clone().filter(|&count| count >= times).count() as f64;
+                let cost: f64 = members(set).map(|column| costs[column]).sum();
+                let is_over = is_partition && counts.max() > Some(times);
+                let is_allowed = !is_over && set & required == required && set & forbidden == 0;
+                match budget {
+                    Some(budget) => (is_allowed && cost <= budget * (1.0 + 1e-9)).then_some(covered),
+                    None => (is_allowed && covered >= needed).then_some(cost),
+                }
+            },
+        )
     };
+    let budget = format!("--budget {}", 0.3 * costs.iter().sum::<f64>());
     let variants = [
         "",
         "--method lp-round",
@@ -45,6 +61,9 @@ pub fn cover(rng: &mut ChaCha8Rng) -> Case {
         "--share 0.7",
         "--require 1,2 --forbid 4",
         "--times 2 --share 0.6 --forbid 0",
+        "--partition",
+        &budget,
+        &format!("{budget} --forbid 2"),
     ];
     Case { input, commands: commands("cover input {}", &variants), judge: Box::new(judge) }
 }
