@@ -3,18 +3,20 @@
 #![no_main]
 
 use formats::cover::{self, Entries, Format::*, Instance};
-use fuzz::{Choices, claims_much, content, split_files};
+use fuzz::{Choices, claims_much, content, folder, split_files};
 
 libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);
-    let formats = [Scp, Rail, Hgr, DominatingSet, VertexCover, Sets, Csv, Json, Mtx, Coverage, Lcov, Mps, Lp].map(Some);
-    let format = choices.of(&[&[None][..], &formats].concat());
+    let formats = [Scp, Rail, Hgr, DominatingSet, VertexCover, Sets, Csv, Json, Mtx, Coverage, Lcov, Mps, Lp];
+    let formats = [&formats[..], &[Gmt, Baskets, Named, Grid, Folder]].concat();
+    let format = choices.of(&Vec::from_iter([None].into_iter().chain(formats.into_iter().map(Some))));
     let options =
         cover::Options { format, hitting_set: choices.of(&[false, true]), header: choices.header() };
     let (main, side) = split_files(input);
-    let Some(main) = content(main).filter(|main| !claims_much(main.bytes())) else { return };
+    let main = if format == Some(Folder) { folder(&["a", "b"], input) } else { content(main) };
+    let Some(main) = main.filter(|main| !claims_much(main.bytes())) else { return };
     let Ok(instance) = cover::read(&main, &options) else { return };
     check(&instance);
 
@@ -27,6 +29,7 @@ fn run(input: &[u8]) {
         assert!(costs.len() == instance.columns.count() && costs.iter().all(is_cost));
     }
     let _ = (cover::read_demands(&side, &instance.rows), cover::read_names(&side));
+    let _ = cover::read_weights(&side, &instance.rows);
 }
 
 fn is_cost(cost: &f64) -> bool {

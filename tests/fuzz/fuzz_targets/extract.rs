@@ -1,25 +1,33 @@
-//! The text of PDF, DOCX, ODT and HTML files. Each is given whole, or as the parts that hold its text.
+//! The text of PDF, DOCX, ODT and HTML files, and of zip archives of them. Each is given whole, or as its parts.
 
 #![no_main]
 
-use fuzz::{Choices, content, split_files, zipped};
+use fuzz::{Choices, content, saved, split_files, zipped};
 
 const DOCX: &[&str] = &["word/document.xml", "word/_rels/document.xml.rels", "word/other"];
 const ODT: &[&str] = &["mimetype", "content.xml", "styles.xml"];
+const CLASS: &[&str] = &["all/a/essay.txt", "all/a/more.zip", "all/b/page.html", "all/c.pdf"];
 const FONT: &[u8] = b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>";
 
 libfuzzer_sys::fuzz_target!(init: fuzz::initialise(), |input: &[u8]| run(input));
 
 fn run(input: &[u8]) {
     let (mut choices, input) = Choices::split(input);
-    let makers: [fn(&[u8]) -> Vec<u8>; 5] = [
+    let makers: [fn(&[u8]) -> Vec<u8>; 6] = [
         <[u8]>::to_vec,
         |parts| zipped(DOCX, parts),
         pdf,
         |parts| zipped(ODT, parts),
         |page| [b"<html>", page].concat(),
+        |files| zipped(CLASS, files),
     ];
-    let _ = content(&choices.of(&makers)(input)).map(|content| formats::extract::prose(&content));
+    let bytes = choices.of(&makers)(input);
+    if choices.of(&[false, true]) {
+        let per_folder = choices.of(&[false, true]);
+        let _ = formats::submissions::read(&[saved("class.zip", &bytes)], &Default::default(), per_folder);
+    } else {
+        let _ = content(&bytes).map(|content| formats::extract::prose(&content));
+    }
 }
 
 /// A PDF with a page's operators, those of the form `/X` and the font `/F`. Mutations of a finished one seldom

@@ -1,20 +1,26 @@
 //! What the targets share: the layout of an input, a scratch file, and the checks on any matrix that was read.
 
 use std::io::{Cursor, Write};
+use std::panic::{self, PanicHookInfo};
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use formats::matrix::{self, Blocks, Table};
 use formats::{Content, Source};
 
-/// Stands between the files of an input that holds several.
-const SEPARATOR: u8 = 0x1e;
+/// Stands between the files of an input that holds several. Binary files hold every single byte.
+const SEPARATOR: &[u8] = b"\x1e|\x1e";
 /// A header may claim millions of empty rows. That is tested elsewhere, and would starve the search here.
 const LARGEST_CLAIM: usize = 1 << 14;
 
-/// Keeps all work on the fuzzer's own thread, and its panic hook from aborting on a panic that becomes an error.
+/// Keeps all work on the fuzzer's own thread. A library's panic that becomes an error is no finding, but one of
+/// nearopt's own is, even where it would be caught with them.
 pub fn initialise() {
-    std::panic::set_hook(formats::quiet_panic_hook(std::panic::take_hook()));
+    let abort = Arc::new(panic::take_hook());
+    let unless_caught = Arc::clone(&abort);
+    let unless_caught = formats::quiet_panic_hook(Box::new(move |info| unless_caught(info)));
+    let is_own = |info: &PanicHookInfo| info.location().is_some_and(|at| at.file().contains("crates/"));
+    panic::set_hook(Box::new(move |info| if is_own(info) { abort(info) } else { unless_caught(info) }));
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
 }
 
@@ -40,8 +46,18 @@ impl Choices {
 
 /// The first file of an input, and the rest if there is more.
 pub fn split_files(input: &[u8]) -> (&[u8], Option<&[u8]>) {
-    let mut files = input.splitn(2, |&byte| byte == SEPARATOR);
-    (files.next().unwrap_or_default(), files.next())
+    memchr::memmem::find(input, SEPARATOR)
+        .map_or((input, None), |place| (&input[..place], Some(&input[place + SEPARATOR.len()..])))
+}
+
+/// The files of an input.
+pub fn files(input: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(Some(split_files(input)), |(_, rest)| rest.map(split_files)).map(|(file, _)| file)
+}
+
+/// An input with these files.
+pub fn joined(files: &[&[u8]]) -> Vec<u8> {
+    files.join(SEPARATOR)
 }
 
 pub fn content(bytes: &[u8]) -> Option<Content> {
@@ -61,11 +77,19 @@ pub fn saved(name: &str, bytes: &[u8]) -> PathBuf {
     path
 }
 
+/// A scratch folder with the files in `input`, under these names.
+pub fn folder(names: &[&str], input: &[u8]) -> Option<Content> {
+    let (path, mut files) = (scratch_path("folder"), files(input));
+    std::fs::create_dir_all(&path).unwrap();
+    names.iter().for_each(|name| std::fs::write(path.join(name), files.next().unwrap_or_default()).unwrap());
+    Source::new(path).read().ok()
+}
+
 /// A zip archive of the files in `input`, under these names. Mutations of a finished archive fail its checksums.
 pub fn zipped(names: &[&str], input: &[u8]) -> Vec<u8> {
     let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in names.iter().zip(input.split(|&byte| byte == SEPARATOR)) {
+    for (name, bytes) in names.iter().zip(files(input)) {
         archive.start_file(*name, stored).unwrap();
         archive.write_all(bytes).unwrap();
     }
@@ -85,15 +109,21 @@ pub fn check_matrix(bytes: &[u8], options: &matrix::Options) {
     let streamed = Blocks::open(&Source::new(saved("matrix", bytes)), options)
         .and_then(Iterator::collect::<formats::Result<Vec<_>>>);
     let Ok(table) = matrix::read(&content, options) else { return };
-    let (rows, columns) = (table.matrix.rows(), table.matrix.columns());
-    assert!(table.row_names.iter().chain(&table.side_columns).all(|cells| cells.len() == rows));
-    assert!(table.column_names.iter().all(|names| names.len() == columns));
+    let (rows, columns) = checked_shape(&table);
     if rows * columns <= LARGEST_CLAIM {
         let streamed = streamed.expect("what can be read whole can be streamed");
         assert_eq!(streamed.iter().flat_map(numbers).collect::<Vec<_>>(), numbers(&table));
         assert!(numbers(&table).into_iter().all(f64::is_finite));
         let _ = matrix::write_rows(&content, options, &[rows - 1], &mut Vec::new());
     }
+}
+
+/// The numbers of rows and columns, each of which has a name if any has.
+pub fn checked_shape(table: &Table<'_>) -> (usize, usize) {
+    let (rows, columns) = (table.matrix.rows(), table.matrix.columns());
+    assert!(table.row_names.iter().chain(&table.side_columns).all(|cells| cells.len() == rows));
+    assert!(table.column_names.iter().all(|names| names.len() == columns));
+    (rows, columns)
 }
 
 fn numbers(Table { matrix, .. }: &Table<'_>) -> Vec<f64> {
