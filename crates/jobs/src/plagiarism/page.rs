@@ -27,6 +27,12 @@ impl<'a> Partner<'a> {
         if self.is_reversed { self.found.source_coverage } else { self.found.coverage }
     }
 
+    /// Every place of the passages in the submission.
+    pub fn places(&self) -> impl Iterator<Item = &'a Place> {
+        let repeats = self.found.repeats.iter().filter(|_| self.is_reversed);
+        self.found.passages.iter().map(|passage| self.sides(passage)[0]).chain(repeats)
+    }
+
     /// The passage in the submission, and in the partner.
     pub fn sides(&self, passage: &'a passages::Passage) -> [&'a Place; 2] {
         if self.is_reversed {

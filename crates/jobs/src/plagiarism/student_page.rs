@@ -109,9 +109,8 @@ fn highlights<'a>(
     let mut layers: Vec<_> = uncounted.map(|(bytes, kind)| (bytes.clone(), kind, None)).collect();
     for is_marked in [true, false] {
         for (number, partner) in partners.iter().enumerate().rev() {
-            let places = partner.found.passages.iter().map(|passage| partner.sides(passage)[0]);
             let kind = if is_marked { Kind::Marked } else { Kind::Unmarked };
-            let places = places.filter(|place| place.mark.is_some() == is_marked);
+            let places = partner.places().filter(|place| place.mark.is_some() == is_marked);
             layers.extend(places.map(|place| (place.bytes.clone(), kind, Some(number))));
         }
     }

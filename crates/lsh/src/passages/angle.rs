@@ -177,7 +177,15 @@ impl Bag {
             let shared = self.counts.shared(&other.counts) as f64;
             let [coverage, source_coverage] = [&self.checked, &other.checked]
                 .map(|text| shared / (text.words - text.template_words).max(1) as f64);
-            Match { document, source, coverage, source_coverage, angle, passages: Vec::new() }
+            Match {
+                document,
+                source,
+                coverage,
+                source_coverage,
+                angle,
+                passages: Vec::new(),
+                repeats: Vec::new(),
+            }
         })
     }
 }

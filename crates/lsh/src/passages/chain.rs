@@ -201,8 +201,13 @@ impl Aligner {
     /// Reads the source of the next alignments.
     pub fn source<'t>(&mut self, text: &'t str) -> Prose<'t> {
         let source = self.reader.prose(text);
-        self.trigrams.read(&source.words);
+        self.aim_at(&source);
         source
+    }
+
+    /// The same for a text that has been read.
+    pub fn aim_at(&mut self, source: &Prose) {
+        self.trigrams.read(&source.words);
     }
 
     /// The chains of `min_words` or more between the words `within` of `document` and `source`, best first.

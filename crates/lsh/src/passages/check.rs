@@ -14,7 +14,8 @@ use super::prose::{Prose, covered, inside, stretches};
 use super::screen::{Screened, screen};
 use super::template::TemplateReader;
 use super::{
-    Archive, Checked, Error, Findings, Match, Options, Place, Result, Sources, groups, refuse_long_texts,
+    Archive, Checked, Error, Findings, Match, Options, Passage, Place, Result, Sources, groups,
+    refuse_long_texts,
 };
 
 /// Finds the passages that each document shares with the sources.
@@ -123,7 +124,7 @@ impl Comparison<'_> {
     fn align(&self, aligner: &mut Aligner, pairs: &[(usize, usize)]) -> Result<Aligned> {
         let source = pairs[0].0;
         let prose = aligner.source(self.archive.text(source)?);
-        let (mut outcome, mut counts) = (Aligned::default(), None);
+        let (mut outcome, mut counts, mut reverse) = (Aligned::default(), None, Aligner::default());
         for &(_, number) in pairs {
             let document = &self.documents[number];
             let found =
@@ -144,7 +145,7 @@ impl Comparison<'_> {
             }
             if !chains.is_empty() {
                 let angle = document.counts().angle(counts.get_or_insert_with(|| Counts::of(&prose.words)));
-                outcome.matches.extend(self.describe(number, source, &prose, chains, angle));
+                outcome.matches.extend(self.describe(number, source, &prose, chains, angle, &mut reverse)?);
             }
         }
         Ok(outcome)
@@ -169,25 +170,62 @@ impl Comparison<'_> {
         prose: &Prose,
         chains: Vec<Chain>,
         angle: f64,
-    ) -> Option<Match> {
+        reverse: &mut Aligner,
+    ) -> Result<Option<Match>> {
         let (checked, peer) = (&self.documents[document], self.peer(source));
         let passages = checked.passages(chains, prose, peer, self.options.min_words);
         let coverage = checked.share(passages.iter().map(|passage| &passage.document));
-        let in_source = passages.iter().map(|passage| &passage.source);
+        let repeats = self.repeats(document, source, &passages, reverse)?;
+        let in_source = passages.iter().map(|passage| &passage.source).chain(&repeats);
         let source_coverage = match peer {
             Some(peer) => peer.share(in_source),
             None => {
                 covered(in_source.map(|place| place.words.clone())) as f64 / prose.words.len().max(1) as f64
             }
         };
-        (!passages.is_empty()).then_some(Match {
+        Ok((!passages.is_empty()).then_some(Match {
             document,
             source,
             coverage,
             source_coverage,
             angle,
             passages,
-        })
+            repeats,
+        }))
+    }
+
+    /// Where else a peer has the `passages`. Each has only one place in it, so the rest of it is aligned in turn.
+    fn repeats(
+        &self,
+        document: usize,
+        source: usize,
+        passages: &[Passage],
+        aligner: &mut Aligner,
+    ) -> Result<Vec<Place>> {
+        let Some(peer) = self.peer(source) else { return Ok(Vec::new()) };
+        let side = |place: fn(&Passage) -> &Place| {
+            stretches(passages.iter().map(|passage| place(passage).words.clone()), 1)
+        };
+        let (here, there) = (side(|passage| &passage.document), side(|passage| &passage.source));
+        let (checked, min_words) = (&self.documents[document], self.options.min_words);
+        let starts = std::iter::once(0).chain(there.iter().map(|words| words.end));
+        let ends = there.iter().map(|words| words.start).chain([peer.prose.words.len()]);
+        let (mut chains, counts_all) = (Vec::new(), self.screened[document].common.is_most);
+        aligner.aim_at(&checked.prose);
+        for (start, end) in starts.zip(ends).filter(|(start, end)| end - start >= min_words) {
+            for chain in aligner.align(&peer.prose, start..end, &checked.prose, min_words) {
+                let is_repeat = chain.runs.iter().any(|run| inside(&here, &run.source) > 0);
+                let common = &self.screened[source].common;
+                if is_repeat
+                    && (counts_all
+                        || common.accepts(&chain, &peer.prose.words, self.archive, self.options)?)
+                {
+                    chains.push(chain);
+                }
+            }
+        }
+        let repeats = peer.passages(chains, &checked.prose, None, min_words);
+        Ok(repeats.into_iter().map(|repeat| repeat.document).collect())
     }
 }
 
@@ -197,7 +235,8 @@ fn places(documents: usize, matches: &[Match], are_peers: bool) -> Vec<Vec<&Plac
     for found in matches {
         places[found.document].extend(found.passages.iter().map(|passage| &passage.document));
         if are_peers {
-            places[found.source].extend(found.passages.iter().map(|passage| &passage.source));
+            places[found.source]
+                .extend(found.passages.iter().map(|passage| &passage.source).chain(&found.repeats));
         }
     }
     places

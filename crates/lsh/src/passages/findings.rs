@@ -46,12 +46,14 @@ pub struct Match {
     pub source: usize,
     /// The share of the document's words, without a template's, that lie in the passages.
     pub coverage: f64,
-    /// The share of the source's words that do.
+    /// The share of the source's words that lie in them or in their repeats.
     pub source_coverage: f64,
     /// The angle between the two vectors of word counts, in degrees.
     pub angle: f64,
     /// The passages, in the document's order. They do not overlap there.
     pub passages: Vec<Passage>,
+    /// The further places at which a source that is a document too has those passages.
+    pub repeats: Vec<Place>,
 }
 
 /// A stretch of a document that follows a stretch of a source.

@@ -120,6 +120,28 @@ fn rewording_and_reordering_leave_one_passage() {
 }
 
 #[test]
+fn a_passage_that_is_there_twice_counts_twice_in_either_order() {
+    let mut writer = Writer::new(21);
+    let (start, middle, end) = (writer.text(60), writer.text(60), writer.text(60));
+    let essay = format!("{start} {middle} {end}");
+    for (twice, expected) in [
+        (format!("{essay} {essay}"), 1.0),
+        (format!("{essay} {} {middle} {}", writer.text(120), writer.text(120)), 0.5),
+    ] {
+        for place in [0, 1] {
+            let mut texts = [twice.clone(), essay.clone()];
+            texts.swap(0, place);
+            let Findings { documents, matches, .. } = among(&texts);
+            let of_pair = [matches[0].source_coverage, matches[0].coverage];
+            assert_eq!(
+                [documents[place].coverage, of_pair[place], of_pair[1 - place]],
+                [expected, expected, 1.0]
+            );
+        }
+    }
+}
+
+#[test]
 fn a_chance_phrase_nearby_does_not_lengthen_a_passage() {
     let mut writer = Writer::new(12);
     let passage = writer.text(40);
