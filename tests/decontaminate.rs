@@ -55,6 +55,19 @@ fn several_test_fields_count_together_and_each_by_itself() {
 }
 
 #[test]
+fn html_in_a_document_or_an_item_hides_no_leak() {
+    let scratch = Scratch::new();
+    let tests = "Which river runs through Basel's old town?\n<p>Who wrote <i>the book</i> of love?</p>\nIs a<b or is b>a here?";
+    let innocent = "<p>Which river</p> runs <b>not</b> through Basel's old town?\n";
+    let leaks = "Which <b class=x>r</b>iver runs<br>through Basel's old town?\nWhich river&nbsp;runs through Basel&#39;s old town\n\
+                 Who wrote the book of love\n<p>Is a<b or is b>a here?</p>\n";
+    scratch.write("tests.txt", tests).write("in.txt", [innocent, leaks].concat());
+    let report = scratch
+        .report("decontaminate in.txt --format lines --tests tests.txt --test-format lines -o out.txt");
+    assert_eq!((scratch.read("out.txt"), &report["tests"][0]["leaked"]), (innocent.into(), &json!(3)));
+}
+
+#[test]
 fn tests_that_would_protect_nothing_are_refused() {
     let scratch = Scratch::new();
     scratch.write("in.csv", "text\nx\n").write("short.csv", "text\nWho?\n").write("other.csv", "q\nWho?\n");

@@ -43,12 +43,12 @@ impl Ngrams {
     /// # Panics
     /// If `length` is not from 1 to [`LONGEST_SHINGLE`], or there are 2³² runs.
     pub fn new(items: &[impl AsRef<str>], length: usize) -> Self {
-        Self::with_several_texts(items.iter().map(|item| [item.as_ref()]), length)
+        Self::with_several_texts(items.iter().map(|item| [item]), length)
     }
 
     /// As [`new`](Self::new), for items that leak with any of their texts.
-    pub fn with_several_texts<'a>(
-        items: impl IntoIterator<Item: IntoIterator<Item = &'a str>>,
+    pub fn with_several_texts(
+        items: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
         length: usize,
     ) -> Self {
         assert!((1..=LONGEST_SHINGLE).contains(&length), "a run has 1 to {LONGEST_SHINGLE} words");
@@ -58,7 +58,7 @@ impl Ngrams {
         let mut own = Vec::new();
         for (item, texts) in (0..).zip(items) {
             for text in texts {
-                let words = words.read(text).hashes();
+                let words = words.read(text.as_ref()).hashes();
                 let length = words.len().clamp(anchor, length);
                 anchors.clear();
                 extend_with_shingles(words, anchor, &mut anchors);

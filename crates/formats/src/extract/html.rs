@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use foldhash::HashMap;
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use html5gum::{DefaultEmitter, EndTag, StartTag, Token, Tokenizer};
 
 use super::flow::{Flow, Style};
 use super::{Extracted, Fallible, MAX_DEPTH, too_deep};
@@ -27,6 +27,39 @@ pub(super) fn read(content: &Content) -> Result<Extracted> {
     };
     let mut flow = Flow::default();
     append(&page, &mut flow).and_then(|()| flow.finish()).map_err(|cause| content.error(cause))
+}
+
+/// All that stands between the tags of a text, seen or not. `None` unless it has an end tag, a `<br` or a character
+/// reference, since code and formulas have angle brackets too.
+pub fn without_markup(text: &str) -> Option<String> {
+    /// The letters of the longest references that are in common use.
+    const LONGEST_NAME: usize = 8;
+    let is_markup = |place: usize| match &text.as_bytes()[place..] {
+        [b'<', b'/', letter, ..] => letter.is_ascii_alphabetic(),
+        [b'<', b'b' | b'B', b'r' | b'R', after, ..] => !after.is_ascii_alphabetic(),
+        [b'&', rest @ ..] => {
+            let name = rest
+                .iter()
+                .take(LONGEST_NAME)
+                .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'#');
+            matches!(name.count(), length @ 2.. if rest.get(length) == Some(&b';'))
+        }
+        _ => false,
+    };
+    memchr::memchr2_iter(b'<', b'&', text.as_bytes()).find(|&place| is_markup(place))?;
+    let mut plain = String::new();
+    for token in Tokenizer::new(text).flatten() {
+        match &token {
+            Token::String(piece) => plain += &String::from_utf8_lossy(piece),
+            Token::StartTag(StartTag { name, .. }) | Token::EndTag(EndTag { name, .. })
+                if is_block(name) || name[..] == *b"br" =>
+            {
+                plain.push('\n')
+            }
+            _ => {}
+        }
+    }
+    Some(plain).filter(|plain| plain.len() <= text::LONGEST_TEXT)
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {

@@ -16,6 +16,7 @@ use std::path::Path;
 
 use crate::{Content, Result};
 
+pub use html::without_markup;
 pub(crate) use package::is_archive;
 
 /// The most bytes that the text-bearing parts of one file may expand to. A thesis of 1,000 pages takes a tenth.

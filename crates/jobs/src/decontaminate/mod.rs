@@ -13,10 +13,12 @@
 
 mod report;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use formats::documents::{self, Corpus, Document, Entry, FIELD_MARK, Format, Pace};
+use formats::extract::without_markup;
 use formats::options::{choice, one_or_more};
 use formats::{Message, Source, message};
 use lp_core::{Control, Progress};
@@ -119,16 +121,27 @@ struct Scanned {
     invalid: InvalidRecords,
 }
 
+/// The first item that a text repeats, as it stands or without its HTML.
+fn first_item(scanner: &mut Scanner<'_>, text: &str) -> Option<u32> {
+    let plain = without_markup(text).and_then(|plain| scanner.first_item(&plain));
+    scanner.first_item(text).into_iter().chain(plain).min()
+}
+
+/// The texts with which an item leaks: the whole and each of several fields, as they stand and without their HTML.
+fn wordings(item: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let fields = item.split(FIELD_MARK).filter(|field| field.len() < item.len());
+    fields
+        .chain([item])
+        .flat_map(|text| without_markup(text).map(Cow::Owned).into_iter().chain([text.into()]))
+}
+
 impl Tests {
     /// From the name and the items of each set. The parts of an item between [`FIELD_MARK`]s also count by themselves.
     pub fn new(sets: Vec<(String, Vec<Document>)>, options: &Options) -> Result<Self> {
         shingling(Some(options.ngram), false, true)?;
         let texts: Vec<&str> = sets.iter().flat_map(|(_, items)| items).map(|item| &*item.text).collect();
         texts.iter().try_for_each(|text| require_usable(text, &Control::new()))?;
-        let with_fields = texts
-            .iter()
-            .map(|&text| text.split(FIELD_MARK).filter(move |field| field.len() < text.len()).chain([text]));
-        let ngrams = Ngrams::with_several_texts(with_fields, options.ngram);
+        let ngrams = Ngrams::with_several_texts(texts.iter().copied().map(wordings), options.ngram);
         if (0..texts.len()).all(|item| ngrams.has_leaked(item).is_none()) {
             return Err(Error::invalid(format!(
                 "no test item has {} words or more",
@@ -172,7 +185,7 @@ impl Tests {
     pub fn first_items(&self, texts: &[Option<&str>], control: &Control) -> Result<Vec<Option<u32>>> {
         let scan = |scanner: &mut Scanner<'_>, text: &Option<&str>| {
             let text = text.unwrap_or_default();
-            require_usable(text, control).map(|()| scanner.first_item(text))
+            require_usable(text, control).map(|()| first_item(scanner, text))
         };
         texts.par_iter().map_init(|| Scanner::new(&self.ngrams), scan).collect()
     }
@@ -210,7 +223,8 @@ impl Tests {
             move |entry: Entry<'_>, batch: &mut Scanned| {
                 match entry {
                     Ok(record) => batch.removals.extend(
-                        scanner.first_item(record.text).map(|item| (batch.entries, record.id.into(), item)),
+                        first_item(&mut scanner, record.text)
+                            .map(|item| (batch.entries, record.id.into(), item)),
                     ),
                     Err(unreadable) => batch.invalid.add(unreadable.error),
                 }
