@@ -37,7 +37,10 @@ pub fn run() -> Result {
     }
     // A workspace build unifies features, and so hides one that a crate forgot to ask for.
     for member in members {
-        show_and_run(cargo().args(["check", "--locked", "--package", member]))?;
+        // Quite alone it would build HiGHS again, since cc and bindgen would have fewer features. formats gives them
+        // those, and asks no feature of lp-core.
+        let companion = (member == "set-cover").then_some("--package=formats");
+        show_and_run(cargo().args(["check", "--locked", "--package", member]).args(companion))?;
     }
     let package =
         ["package", "--workspace", "--exclude=python", "--exclude=xtask", "--no-verify", "--allow-dirty"];
