@@ -10,6 +10,7 @@ mod faults;
 mod index;
 #[cfg(target_os = "linux")]
 mod limits;
+mod pages;
 mod pca;
 mod plagiarism;
 mod promises;

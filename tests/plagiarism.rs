@@ -1,10 +1,9 @@
 //! `nearopt plagiarism`.
 
-use std::process::Command;
-
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
+use crate::pages::{MARKUP, measured};
 use crate::support::{Scratch, fixture};
 
 /// Random words, which share no phrase with those of another seed.
@@ -252,9 +251,6 @@ fn an_archive_of_web_pages_holds_no_markup() {
     );
 }
 
-const MARKUP: &str =
-    "</div><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">";
-
 /// A page of 300 submissions and two more that have markup in their names and texts.
 fn page_with_markup() -> Scratch {
     let scratch = class(300);
@@ -276,32 +272,12 @@ fn the_page_keeps_markup_as_text_and_grows_with_the_class_not_its_pairs() {
     }
 }
 
-/// Measures the page from a frame around it, which writes what it found into its own title.
 #[test]
-#[ignore = "needs chromium on the PATH"]
+#[ignore = "needs Chromium: cargo xtask test-pages"]
 fn chromium_lays_the_passages_out_side_by_side() {
-    let scratch = page_with_markup();
-    let frame = r#"<iframe src="page.html" width="1200" height="800" onload="
-        const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
-        const boxes = all('article').map(article => [...article.querySelectorAll('.text')].map(text => text.getBoundingClientRect()));
-        document.title = [page.title, all('script, img').length, all('#ranking tbody tr').length,
-            boxes.filter(([here, there]) => here.top == there.top && here.right < there.left && here.width > 400).length,
-            page.documentElement.scrollWidth <= 1200, all('#ranking a')[0].textContent.startsWith('</div><script>')].join()"></iframe>"#;
-    scratch.write("frame.html", frame);
-    let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
-    chromium.args([
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--allow-file-access-from-files",
-    ]);
-    // Chromium refuses to start its sandbox as root.
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&scratch.path("").metadata().unwrap()) == 0 {
-        chromium.arg("--no-sandbox");
-    }
-    chromium.arg(format!("--user-data-dir={}", scratch.path("profile").display()));
-    let output = chromium.arg("--dump-dom").arg(scratch.path("frame.html")).output().unwrap();
-    let dom = String::from_utf8_lossy(&output.stdout);
-    assert!(dom.contains("<title>Text overlap,0,302,332,true,true</title>"), "{dom}");
+    let measures = "[page.title, all('script, img').length, all('#ranking tbody tr').length,
+        all('article').map(article => [...article.querySelectorAll('.text')].map(text => text.getBoundingClientRect()))
+            .filter(([here, there]) => here.top == there.top && here.right < there.left && here.width > 400).length,
+        page.documentElement.scrollWidth <= 1200, all('#ranking a')[0].textContent.startsWith('</div><script>')]";
+    assert_eq!(measured(&page_with_markup(), "page.html", measures), "Text overlap,0,302,332,true,true");
 }

@@ -23,6 +23,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   test-fixtures  run the cases under fixtures/   [--bless] [--binary PATH] [PART-OF-NAME]
   test-docs      run the commands in the README and the manual   [--binary PATH]
   test-python    build the wheel, lint all Python and run its tests   [--spark]
+  test-pages     lay the HTML pages out in Chromium
   bench          time everything beside its peers   [--area NAME...] [--markdown FILE] [--help]
   tidy           check the layering, what the checkers import, and that each crate builds alone
   setup          install a missing cmake or libclang; the other tasks do this first";
@@ -53,6 +54,7 @@ fn run(arguments: &[&str]) -> Result {
         }
         ["test-docs"] => setup::run().and_then(|()| manual::run(&shell::binary()?)),
         ["test-docs", "--binary", binary] => manual::run(binary.as_ref()),
+        ["test-pages"] => setup::run().and_then(|()| setup::chromium()).and_then(|()| test_pages()),
         ["bench", options @ ..] => setup::run().and_then(|()| bench::run(options)),
         ["tidy"] => setup::run().and_then(|()| tidy::run()),
         ["setup"] => setup::run(),
@@ -65,8 +67,25 @@ fn run(arguments: &[&str]) -> Result {
 }
 
 fn test(with_spark: bool) -> Result {
-    shell::show_and_run(shell::cargo().args(["test", "--workspace", "--locked"]))?;
+    // Python's packages are downloaded while Rust compiles.
+    let download = std::thread::spawn(|| python::prepare().map(drop).map_err(|error| error.to_string()));
+    let tested = shell::show_and_run(shell::cargo().args(["test", "--workspace", "--locked"]));
+    let downloaded = download.join().expect("pip's errors are results");
+    tested?;
     fixtures::run(&fixtures::Options::default())?;
     manual::run(&shell::binary()?)?;
+    downloaded?;
     python::test(with_spark)
+}
+
+/// These are the only end-to-end tests that are ignored.
+fn test_pages() -> Result {
+    shell::show_and_run(shell::cargo().args([
+        "test",
+        "--workspace",
+        "--locked",
+        "--test=end_to_end",
+        "--",
+        "--ignored",
+    ]))
 }

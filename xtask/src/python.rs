@@ -11,13 +11,19 @@ use crate::{Result, setup};
 const INTERPRETERS: [&str; 6] = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
 const IS_USABLE: &str = "import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 11))";
 
+/// The environment of the tests, with all but the wheel.
+pub fn prepare() -> Result<Environment> {
+    let environment = Environment::open("test")?;
+    show_and_run(environment.install().arg("--requirement").arg(package().join("requirements-dev.txt")))?;
+    Ok(environment)
+}
+
 /// Builds the wheel, installs it, and runs the linters and the tests.
 pub fn test(with_spark: bool) -> Result {
     if with_spark {
         setup::java()?;
     }
-    let environment = Environment::open("test")?;
-    show_and_run(environment.install().arg("--requirement").arg(package().join("requirements-dev.txt")))?;
+    let environment = prepare()?;
     environment.install_wheel("dev", if with_spark { "[spark]" } else { "" })?;
 
     show_and_run(environment.tool("ruff").arg("check"))?;
@@ -49,7 +55,7 @@ fn package() -> PathBuf {
 }
 
 /// A virtual environment, which is kept between runs.
-struct Environment {
+pub struct Environment {
     folder: PathBuf,
 }
 

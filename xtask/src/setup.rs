@@ -1,4 +1,4 @@
-//! Installing what HiGHS needs to build, besides Rust and a C++ compiler, and what Spark needs to run.
+//! Installing what HiGHS needs to build, besides Rust and a C++ compiler, and what Spark and the tests of pages need.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ const CMAKE: Need = ("cmake", ["cmake"; 3]);
 const MAKE: Need = ("make", ["make"; 3]);
 const LIBCLANG: Need = ("libclang", ["libclang-dev", "clang-devel", "llvm"]);
 const JAVA: Need = ("Java 17 or 21", ["default-jre-headless", "java-21-openjdk-headless", "temurin@21"]);
+const CHROMIUM: Need = ("chromium", ["chromium"; 3]);
 
 /// Installs what is missing for a build.
 pub fn run() -> Result {
@@ -28,6 +29,11 @@ pub fn run() -> Result {
 /// Installs Java, unless Spark would find one.
 pub fn java() -> Result {
     if has("java") || std::env::var_os("JAVA_HOME").is_some() { Ok(()) } else { install(&[JAVA], "Spark") }
+}
+
+/// Installs Chromium, unless it is there.
+pub fn chromium() -> Result {
+    if has("chromium") { Ok(()) } else { install(&[CHROMIUM], "Testing the pages") }
 }
 
 /// The commands are shown first, and a person at a terminal is asked.
