@@ -7,6 +7,7 @@ import json
 import lzma
 import random
 import sqlite3
+import struct
 import subprocess
 import sys
 import tempfile
@@ -209,9 +210,40 @@ def add_proofs(binary: Path) -> None:
                     )
 
 
+def bodies(index: bytes) -> list[bytes]:
+    """That of an index of version 2, and of each entry of its journal."""
+    if not index:
+        return []
+    size = int.from_bytes(index[24:32], "little")
+    return [index[:size], *bodies(index[size + -(-size // 4096) * 8 + 8 :])]
+
+
+def add_journals(binary: Path) -> None:
+    """Only a large index gets a journal, so its entries are moved to small ones."""
+    rng = random.Random(1)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def index(command: str, rows: int = 0) -> list[bytes]:
+            vectors = (struct.pack("<i32f", 32, *(rng.random() for _ in range(32))) for _ in range(rows))
+            Path(folder, "x.fvecs").write_bytes(b"".join(vectors))
+            subprocess.run([binary, "index", *command.split()], cwd=folder, capture_output=True, check=True)
+            return bodies(Path(folder, "x.idx").read_bytes())
+
+        for options, rows in [("l2", 9000), ("dot --values f16", 18_000), ("cosine --values i8", 36_000)]:
+            build = f"build x.fvecs -o x.idx --metric {options} --method"
+            index(f"{build} exact", rows)
+            index("add x.idx x.fvecs", 2)
+            entries = index("remove x.idx 1")[1:]
+            for method in ["exact", "auto"] + ["tables"] * (options == "l2"):
+                body = index(f"{build} {method}", 12)[0]
+                for choices in [0, 3, 4, 6]:
+                    add("index", choices, body, *entries)
+
+
 if __name__ == "__main__":
     add_files()
     add_texts()
     add_parts()
     add_reports(Path(sys.argv[1]).resolve())
     add_proofs(Path(sys.argv[1]).resolve())
+    add_journals(Path(sys.argv[1]).resolve())

@@ -1,10 +1,11 @@
-//! A saved index, with its checksums mended so that mutations get past them, and then a search or a change.
+//! A saved index and the entries of its journal, with their checksums mended so that mutations get past them, and
+//! then a search or a change.
 
 #![no_main]
 
 use formats::documents::Document;
 use formats::matrix::Table;
-use fuzz::{Choices, content};
+use fuzz::{Choices, content, files, split_files};
 use jobs::index::{Action, Data, Index, IndexFile, Metric, Query};
 use jobs::plagiarism::{self, Input, Sources};
 use lp_core::{Control, Dense, Matrix};
@@ -24,10 +25,15 @@ fn run(input: &[u8]) {
     if let Ok(sketch) = Sketch::from_bytes(&[body, &XxHash3_64::oneshot(body).to_le_bytes()].concat()) {
         assert!(sketch.to_bytes().starts_with(body));
     }
-    let Some(Ok(file)) = sealed(body).and_then(|bytes| content(&bytes)).map(IndexFile::from_content) else {
+    let (body, journal) = split_files(body);
+    let journal =
+        Vec::from_iter(journal.into_iter().flat_map(files).filter_map(|entry| sealed(entry, &[]))).concat();
+    let Some(Ok(file)) =
+        sealed(body, &journal).and_then(|bytes| content(&bytes)).map(IndexFile::from_content)
+    else {
         return;
     };
-    let Ok(index) = Index::open(&file) else { return };
+    let Ok(mut index) = Index::open(&file) else { return };
     let details = index.describe(Action::Info { checked: false }, 0, 1).details;
     let dimension = details.get("dimension").and_then(|dimension| dimension.as_u64()).unwrap_or(1);
     let dimension = dimension.min(LARGEST_DIMENSION) as usize;
@@ -41,27 +47,32 @@ fn run(input: &[u8]) {
     let data =
         if file.metric().takes_documents() { Data::Documents(&documents) } else { Data::Vectors(&table) };
 
-    let (control, query) = (Control::new(), Query { radius: choices.of(&[None, Some(0.9)]), ..Query::default() });
-    let index = match choices.of(&["keep", "add", "remove"]) {
+    let (control, query) =
+        (Control::new(), Query { radius: choices.of(&[None, Some(0.9)]), ..Query::default() });
+    let index = match choices.of(&["keep", "add", "remove", "compact"]) {
         "add" => index.add(data, &control),
         "remove" if file.items() > 0 => file.id(0).and_then(|id| index.remove(&[id.to_string()], &control)),
+        "compact" => index.compact(&control).map(|()| index),
         _ => Ok(index),
     };
     let _ = index.and_then(|index| index.query(data, &query, &control));
     if file.metric() == Metric::Passages {
-        let input = Input { sources: Sources::Index(Box::new(file)), ..Input::new(documents.to_vec()) };
+        let mut input = Input::new(documents.to_vec());
+        input.sources = Sources::Index(Box::new(file));
         let _ = plagiarism::run(&input, &Default::default(), &control)
             .and_then(|outcome| outcome.report().and(outcome.page().map(drop)));
     }
 }
 
 /// The file whose body is `body`.
-fn sealed(body: &[u8]) -> Option<Vec<u8>> {
+fn sealed(body: &[u8], journal: &[u8]) -> Option<Vec<u8>> {
     let mut file = body.to_vec();
     file.get_mut(BODY_SIZE)?.copy_from_slice(&(body.len() as u64).to_le_bytes());
     let checksum = |(block, number)| XxHash3_64::oneshot(block).wrapping_add(number).to_le_bytes();
     let checksums: Vec<u8> = file.chunks(BLOCK).zip(0..).flat_map(checksum).collect();
     // From version 2 on, the size of the journal and its complement follow.
-    let head = if file[VERSION] > 1 { vec![0, 0, 0, 0, !0, !0, !0, !0] } else { Vec::new() };
-    Some([file, checksums, head].concat())
+    let size = journal.len() as u32;
+    let rest = [&size.to_le_bytes(), &(!size).to_le_bytes(), journal].concat();
+    let rest = if file[VERSION] > 1 { rest } else { Vec::new() };
+    Some([file, checksums, rest].concat())
 }
