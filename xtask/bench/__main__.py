@@ -122,7 +122,7 @@ def main() -> int:
     cases = ((area, task.name, size) for area in tasks for task in tasks[area] for size in task.sizes)
     sections = tables.sections([rows[case] for case in cases if case in rows], machine(options))
     print(*(f"## {area}\n\n{sections[area]}\n" for area in options.area if area in sections), sep="\n")
-    for path in options.markdown:
+    for path in options.markdown if rows else []:
         tables.update(path, sections)
     for script in sorted(Path(__file__).parent.glob("spark*.py")) if options.spark else []:
         if subprocess.call([sys.executable, "-P", script]) != 0:

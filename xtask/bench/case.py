@@ -46,6 +46,8 @@ class Case:
     python: Contestant | None = None
     # The peer is a heuristic, so nearopt is timed until it has as good an answer.
     race: bool = False
+    # nearopt tries its costlier proofs only under a time limit, and stops when one succeeds.
+    time_limit: float | None = None
     # A file that the command reads, and the command that writes it or prints it.
     needs: tuple[Path, Sequence[object]] | None = None
     # Reads the answer of a command that writes it to a file.

@@ -138,6 +138,7 @@ class Contest:
         return replace(timing, quality=self.case.judge(answer)) if answer and self.case.judge else timing
 
     def _process(self, command: Sequence[object], limit: float | None) -> Run:
+        limit = limit or self.case.time_limit
         command = [*command, "--threads", self.options.threads, *(["--time-limit", limit] if limit else [])]
         return measure.process(command, self.options.cap, 0 if limit else self.enough)
 
@@ -151,5 +152,6 @@ class Contest:
 
     def _python(self, limit: float | None = None) -> Timing:
         assert self.case.python
+        limit = limit or self.case.time_limit
         contestant = partial(self.case.python, time_limit=limit) if limit else self.case.python
         return self._judged(measure.call(contestant, self.options.cap, 0 if limit else self.enough))

@@ -74,7 +74,7 @@ def _line(sizes: Sizes) -> list[str]:
         qualities[0] += f" in {_time(row.timings['default'], 'whole')}"
     return [
         row.task + "†" * row.race,
-        row.input,
+        row.input.replace(" × ", "×"),
         f"{row.peer}, {_time(peer, 'solve')}" if peer else NOTHING,
         *(_cell(row, name) for name in INTERFACES),
         next(filter(None, small), NOTHING),
@@ -96,7 +96,7 @@ def _ranked(row: Row) -> list[str]:
 
 def _range(row: Row) -> str:
     names = _ranked(row)
-    return " to ".join(dict.fromkeys(_ratio(row, name) or "" for name in names[:1] + names[-1:]))
+    return "–".join(dict.fromkeys(_ratio(row, name) or "" for name in names[:1] + names[-1:]))
 
 
 def _is_lost(row: Row) -> bool:
@@ -105,8 +105,8 @@ def _is_lost(row: Row) -> bool:
 
 def _losses(rows: Iterable[Row]) -> str:
     lost = sorted(filter(_is_lost, rows), key=lambda row: row.ratio(_ranked(row)[0]) or 0)
-    lines = ([f"`{row.area}`: {row.task}", str(row.peer), _range(row)] for row in lost)
-    return _table(["Task", "Peer", "nearopt's speed, by interface"], lines)
+    lines = ([f"`{row.area}`: {row.task}", _range(row)] for row in lost)
+    return _table(["Task", "Ratios"], lines)
 
 
 def _steepest(tasks: Iterable[Sizes]) -> str:
@@ -118,12 +118,10 @@ def _steepest(tasks: Iterable[Sizes]) -> str:
 def _headlines(rows: Sequence[Row]) -> str:
     compared = [row for row in rows if _ranked(row)]
     lines = ([row.headline, str(row.peer), _range(row)] for row in compared if row.headline)
-    winners = ", ".join(dict.fromkeys(str(row.peer) for row in compared if _is_lost(row)))
-    count = f"{sum(map(_is_lost, compared))} of all {len(compared)} tasks"
-    table = _table(["Job", "Strongest peer", "nearopt's speed"], lines)
-    return table + f"\n\nA peer is faster than one of nearopt's interfaces in {count}: {winners}." * bool(
-        winners
-    )
+    lost = list(filter(_is_lost, compared))
+    areas = ", ".join(dict.fromkeys(f"`{row.area}`" for row in lost))
+    wins = f"A peer beats at least one interface in {len(lost)} of all {len(compared)} tasks: in {areas}."
+    return _table(["Job", "Strongest peer", "nearopt's speed"], lines) + f"\n\n{wins}" * bool(lost)
 
 
 def sections(rows: Iterable[Row], machine: str) -> dict[str, str]:

@@ -201,7 +201,7 @@ def tasks(files: Sequence[Path]) -> Iterator[Task]:
     )
     yield Task(
         "Proof, partition",
-        lambda s: case(rosters(int(200 * s), int(4000 * s)), method="exact", partition=True),
+        lambda s: case(rosters(int(80 * s**0.5), int(1600 * s)), method="exact", partition=True),
         bounded,
     )
     yield Task("Crews", lambda s: case(crews(s), HEURISTICS), headline="A good crew schedule")

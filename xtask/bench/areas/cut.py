@@ -54,13 +54,16 @@ def case(path: Path) -> Case:
     )
 
 
+def proof_case(_: float) -> Case:
+    """The annealer proves nothing, so there is no peer."""
+    return replace(case(graphs.lattice(30, 2)), peers={}, race=False, time_limit=5)
+
+
 def tasks(files: Sequence[Path]) -> Iterator[Task]:
     """Public files are Gset's."""
     yield Task("Power-law graph", lambda s: case(graphs.social(int(5000 * s))), headline="A good maximum cut")
     yield Task("Dense graph", lambda s: case(graphs.dense(int(800 * s**0.5))))
     yield Task("Spin glass", lambda s: case(graphs.lattice(round(17 * s ** (1 / 3)), 3)))
-    yield Task(
-        "Proof, flat torus", lambda _: replace(case(graphs.lattice(30, 2)), peers={}, race=False), ["large"]
-    )
+    yield Task("Proof, flat torus", proof_case, ["large"])
     for path in named(files, "G[0-9]*"):
         yield public_task(path, case)

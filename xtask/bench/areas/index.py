@@ -268,7 +268,7 @@ USES = {
     "Dot, flat spectrum": Use(kind="flat", width=128, build={"metric": "dot"}),
     "ℓ1, bytes": Use(kind="bytes", width=128, build={"metric": "l1"}, peers=["FAISS HNSW", "FAISS IVF"]),
 }
-HEADLINES = {"Batch": "Nearest neighbours, in a batch", "Singly": "The same, one at a time"}
+HEADLINES = {"Batch": "Nearest neighbours", "Singly": "The same, singly"}
 
 
 def tasks(_: Sequence[Path]) -> Iterator[Task]:

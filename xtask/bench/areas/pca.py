@@ -1,4 +1,4 @@
-"""Sparse components against abess; plain ones against LAPACK, ARPACK and PROPACK; topics against scikit-learn."""
+"""Sparse components against abess and scikit-learn; plain ones against LAPACK, ARPACK and PROPACK; topics."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator, svds
 from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.decomposition import PCA, SparsePCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
@@ -20,6 +20,8 @@ from .common import crate_call, flags, matrix, megabytes, named, require, shape,
 
 NONZEROS = 10
 COMPONENTS = 20
+# scikit-learn takes a penalty and not a count, so the penalty is bisected in at most this many fits.
+MAX_FITS = 8
 # The iterative peers stop at this, since nearopt does not go on to machine precision either.
 TOLERANCE = 1e-2
 # Plain components whose variances differ by this share count as equal.
@@ -41,14 +43,32 @@ def _weighted(records: Any) -> Any:
 
 def splicing(path: Path, count: int, clock: Clock) -> Answer:
     """abess's best subsets, one component after another."""
-    from abess.decomposition import SparsePCA
+    from abess import decomposition
 
     sizes = np.zeros((NONZEROS, count))
     sizes[-1] = 1
     with clock.reading():
         records = matrix(path)
     with clock.solving():
-        return _answer(SparsePCA(sizes).fit(records, number=count).coef_.reshape(-1, count).T)
+        return _answer(decomposition.SparsePCA(sizes).fit(records, number=count).coef_.reshape(-1, count).T)
+
+
+def penalised(path: Path, clock: Clock) -> Answer:
+    """scikit-learn's fullest support within the count, with the best loadings on it."""
+    with clock.reading():
+        records = matrix(path)
+    with clock.solving():
+        lengths = np.sqrt(len(records) * records.var(axis=0))
+        penalty, step, support = lengths.max() / 2, lengths.max() / 4, [lengths.argmax()]
+        for _ in range(MAX_FITS):
+            model = SparsePCA(1, alpha=penalty, method="cd", tol=1e-4, random_state=0).fit(records)
+            used = np.flatnonzero(model.components_).tolist()
+            support = used if len(support) < len(used) <= NONZEROS else support
+            if len(support) == NONZEROS:
+                break
+            penalty, step = penalty + (step if len(used) > NONZEROS else -step), step / 2
+        loadings = PCA(1).fit(records[:, support]).components_[0]
+    return {"components": [{"indices": support, "loadings": loadings}]}
 
 
 def plain(path: Path, solver: str, clock: Clock) -> Answer:
@@ -97,13 +117,14 @@ def _judge(records: Any, max_nonzeros: float, answer: Answer) -> Quality:
 
 
 def sparse_case(path: Path, **options: Any) -> Case:
-    """abess proves nothing, and nearopt's times include its bound."""
-    options["k"] = NONZEROS
+    """abess finds no sparse component where there are more columns than rows."""
+    options["k"], (rows, columns) = NONZEROS, matrix(path).shape
+    abess = partial(splicing, path, options.get("components", 1))
     return Case(
         shape(path),
         ["pca", path, *flags(options)],
         lambda answer: _judge(matrix(path), NONZEROS, answer),
-        {"abess": partial(splicing, path, options.get("components", 1))},
+        {"abess": abess} if rows > columns else {"scikit-learn": partial(penalised, path)},
         crate=crate_call("sparse-pca", options, path),
         python=partial(python, path, **options),
     )
@@ -174,7 +195,10 @@ def tasks(files: Sequence[Path]) -> Iterator[Task]:
     def wide(scale: float) -> Case:
         return plain_case(vectors.spectra(int(2000 * scale**0.5), int(5000 * scale**0.5)))
 
-    yield Task("Sparse, proved", partial(genes, 100), headline="A proved sparse component")
+    yield Task("Sparse, genes", lambda s: genes(100, 2 * s))
+    yield Task(
+        "Sparse, tall", lambda s: genes(1000, 0.4 * s), ["small", "large"], "A proved sparse component"
+    )
     yield Task("Sparse, heuristic", lambda s: genes(1000, 0.4 * s, method="heuristic"))
     yield Task(
         "Three, jointly", lambda s: genes(1000, 0.4 * s, components=3, deflation="joint"), ["small", "large"]

@@ -87,7 +87,7 @@ def class_case(scale: float) -> Case:
     sources = texts.articles(count, SOURCE_WORDS)
     essays = texts.essays(sources, count)
     return Case(
-        f"{2 * count:,} documents, {megabytes(sources, essays)}",
+        f"{2 * count:,}, {megabytes(sources, essays)}",
         ["plagiarism", sources, essays],
         partial(_judge, essays),
         {"copydetect": partial(copydetect_all, sources, essays)},
@@ -103,7 +103,7 @@ def archive_case(scale: float) -> Case:
     ours, theirs = scratch(f"{sources.stem}.idx"), scratch(f"{sources.stem}.pickle")
     essays = texts.essays(sources, count // 10)
     return Case(
-        f"{count // 10:,} essays, {count:,} sources",
+        f"{count // 10:,} in {count:,}",
         ["plagiarism", essays, "--sources", ours],
         partial(_judge, essays),
         {"copydetect": partial(copydetect_query, sources, theirs, essays)},
