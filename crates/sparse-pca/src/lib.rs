@@ -39,7 +39,7 @@ pub use lp_core::{
 };
 pub use options::{Deflation, MAX_NONZEROS, Method, Options};
 pub use plain::{MAX_COMPONENTS, Principal, principal_components, principal_components_of, rough_components};
-pub use problem::{Preprocessing, Problem, Standardisation, adjusted_variances};
+pub use problem::{Moments, Preprocessing, Problem, Standardisation, adjusted_variances};
 pub use search::{Sparsity, solve, solve_joint, solve_several, sparsify};
 pub use solution::certificate::{Ceiling, Certificate, Dual, Level, Narrowing};
 pub use solution::scores::scores;

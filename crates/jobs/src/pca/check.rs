@@ -5,7 +5,7 @@ use lp_core::Sense;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, to_value};
-use sparse_pca::{Checked, Covariance, Deflation, Joint, Solution};
+use sparse_pca::{Checked, Covariance, Deflation, Joint, Problem, Solution};
 
 use super::{Component, Pca, Prepared, Projection, Proof, problem_of};
 use crate::phrase::{count, list};
@@ -29,17 +29,18 @@ pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Resul
     // The bounds are checked on the checker's own covariance. The solver's problem only describes the components.
     let prepare = |table: &matrix::Table<'_>| {
         Prepared::with(table, claimed.input, claimed.center, |matrix, how| {
-            Ok((problem_of(matrix, how)?, Covariance::of(matrix, how)?))
+            let problem = problem_of(matrix, how)?;
+            Ok((problem.moments(), (problem, Covariance::of(matrix, how)?)))
         })
     };
-    let (prepared, covariance) = match input {
+    let (prepared, (problem, covariance)) = match input {
         Given::Memory(table) => prepare(table)?,
         Given::File(file) => {
             prepare(&matrix::read(file, &claimed.reading)?).map_err(|error| error.in_file(file.name()))?
         }
     };
     let (size, claimed_size) =
-        ((prepared.records, prepared.problem.variables()), (claimed.records, claimed.variables));
+        ((prepared.records, prepared.moments.variables()), (claimed.records, claimed.variables));
     require(size == claimed_size, "the input has other numbers of records or columns")?;
     require(!claimed.components.is_empty(), "there is no component")?;
     require(claimed.components[0].proof.is_none(), "the first component has a second proof")?;
@@ -50,7 +51,7 @@ pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Resul
             point.proof.as_ref().ok_or_else(|| Error::refuted("a point of the curve has no proof"))?;
         let checked = covariance.verify(&solution(point, proof))?;
         open.add(&format!("for k = {}, ", proof.k), proof.claims.check(&evidence(checked))?);
-        check_descriptions(std::slice::from_ref(point), &prepared)?;
+        check_descriptions(std::slice::from_ref(point), &prepared, &problem)?;
     }
     let proofs = Vec::from_iter((0..claimed.components.len()).map_while(|number| claimed.proof_of(number)));
     let deflation = claimed.deflation.unwrap_or_default();
@@ -71,7 +72,7 @@ pub(crate) fn verify(report: &Content, input: Given<'_, matrix::Table>) -> Resul
             Vec::from_iter(claimed.components.iter().zip(&proofs).map(|(one, proof)| solution(one, proof)));
         (proofs.iter().map(|proof| proof.k).collect(), covariance.verify_several(&solutions, deflation)?)
     };
-    check_projection(&claimed, &prepared, &check_descriptions(&claimed.components, &prepared)?)?;
+    check_projection(&claimed, &prepared, &check_descriptions(&claimed.components, &prepared, &problem)?)?;
     for (place, (proof, &checked)) in proofs.iter().zip(&checked).enumerate().skip(1) {
         open.add(&format!("for component {}, ", place + 1), proof.claims.check(&evidence(checked))?);
     }
@@ -122,9 +123,13 @@ fn is_near(a: f64, b: f64, scale: f64) -> bool {
 }
 
 /// Holds the variances and names to those that the checked loadings give, and returns the latter.
-fn check_descriptions(claimed: &[Component], prepared: &Prepared) -> Result<Vec<Component>> {
-    let total = prepared.problem.total_variance();
-    let truths = prepared.described(claimed.iter().map(Component::direction).collect());
+fn check_descriptions(
+    claimed: &[Component],
+    prepared: &Prepared,
+    problem: &Problem,
+) -> Result<Vec<Component>> {
+    let total = prepared.moments.total_variance();
+    let truths = prepared.described(problem, claimed.iter().map(Component::direction).collect());
     for (place, (claim, truth)) in claimed.iter().zip(&truths).enumerate() {
         let fault = |what: &str, figure: f64| format!("the {what} of component {} is {figure}", place + 1);
         let (variance, adjusted) = (truth.variance, truth.adjusted_variance);
@@ -143,7 +148,7 @@ fn check_descriptions(claimed: &[Component], prepared: &Prepared) -> Result<Vec<
 }
 
 fn check_projection(claimed: &Pca, prepared: &Prepared, truths: &[Component]) -> Result<()> {
-    let total = prepared.problem.total_variance();
+    let total = prepared.moments.total_variance();
     require(is_near(claimed.total_variance, total, total), &format!("the total variance is {total}"))?;
     let are_near =
         |a: &[f64], b: &[f64]| a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| is_near(a, b, b));

@@ -12,7 +12,7 @@ use formats::options::{choice, positive};
 use formats::{Message, message};
 use lp_core::{Control, Matrix};
 use serde::{Deserialize, Serialize};
-use sparse_pca::{Preprocessing, Problem, Solution};
+use sparse_pca::{Moments, Preprocessing, Problem, Solution};
 
 use crate::phrase::{count, list};
 use crate::{Claims, Error, Result};
@@ -125,28 +125,24 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
     let is_sparse = !options.nonzeros.is_empty();
     let (mut joint, mut curve) = (None, Vec::new());
     let (prepared, mut components) = if is_sparse {
-        let prepared = Prepared::new(table, input, center)?;
+        let (prepared, problem) = Prepared::with(table, input, center, |matrix, how| {
+            problem_of(matrix, how).map(|problem| (problem.moments(), problem))
+        })?;
         let nonzeros =
             Vec::from_iter(options.nonzeros.iter().copied().cycle().take(wanted.min(table.matrix.columns())));
         let solver = sparse_pca::Options { method, seed, ..Default::default() };
-        let (problem, for_components) =
-            (&prepared.problem, &control.portion(if options.curve { 0.4 } else { 1.0 }));
+        let (problem, for_components) = (&problem, &control.portion(if options.curve { 0.4 } else { 1.0 }));
         let components = if deflation == Deflation::Joint {
             let found = sparse_pca::solve_joint(problem, &nonzeros, &solver, for_components)?;
             let proof = Proof { k: nonzeros[0], claims: Claims::of(&found), certificate: found.certificate };
             joint = Some((nonzeros.clone(), proof));
-            prepared.described(found.answer.components)
+            prepared.described(problem, found.answer.components)
         } else {
-            prepared.sparse(sparse_pca::solve_several(
-                problem,
-                &nonzeros,
-                deflation,
-                &solver,
-                for_components,
-            )?)
+            let found = sparse_pca::solve_several(problem, &nonzeros, deflation, &solver, for_components)?;
+            prepared.sparse(problem, found)
         };
         if options.curve {
-            curve = prepared.curve(nonzeros[0], solver, control)?;
+            curve = prepared.curve(problem, nonzeros[0], solver, control)?;
         }
         (prepared, components)
     } else {
@@ -158,13 +154,12 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
                 None => {
                     let problem = Problem::from_covariance(matrix)?;
                     sparse_pca::principal_components(&problem, wanted, seed, control)
-                        .map(|found| (problem, found))
+                        .map(|found| (problem.moments(), found))
                 }
             })?;
         let components = prepared.plain(found);
         (prepared, components)
     };
-    let problem = &prepared.problem;
     let notices = prepared.notices(options, wanted, components.len(), control);
     let (nonzeros, joint_proof) = joint.unzip();
     let report = Pca {
@@ -177,8 +172,8 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
         format: table.format,
         reading: options.reading.clone(),
         records: prepared.records,
-        variables: problem.variables(),
-        total_variance: problem.total_variance(),
+        variables: prepared.moments.variables(),
+        total_variance: prepared.moments.total_variance(),
         proof: joint_proof.or_else(|| components.first_mut()?.proof.take()),
         curve,
         projection: prepared.projection(&components),
@@ -187,9 +182,9 @@ pub fn run(table: &Table<'_>, options: &Options, control: &Control) -> Result<(P
     Ok((report, [table.notices.clone(), notices].concat()))
 }
 
-/// The problem that a table and the options define.
+/// The variables that a table and the options define.
 struct Prepared {
-    problem: Problem,
+    moments: Moments,
     /// For each column, its name or its number from 1.
     names: Names,
     has_names: bool,
@@ -198,16 +193,12 @@ struct Prepared {
 }
 
 impl Prepared {
-    fn new(table: &Table<'_>, input: Input, center: bool) -> Result<Self> {
-        Ok(Self::with(table, input, center, |matrix, how| Ok((problem_of(matrix, how)?, ())))?.0)
-    }
-
     /// `build` gets the weighted matrix, and its preprocessing unless it is a covariance.
     fn with<T>(
         table: &Table<'_>,
         input: Input,
         center: bool,
-        build: impl FnOnce(&Matrix<'_>, Option<Preprocessing>) -> sparse_pca::Result<(Problem, T)>,
+        build: impl FnOnce(&Matrix<'_>, Option<Preprocessing>) -> sparse_pca::Result<(Moments, T)>,
     ) -> Result<(Self, T)> {
         let has_records = input != Input::Covariance;
         let (mut matrix, mut inverse_frequencies) = (table.matrix.view(), None);
@@ -216,13 +207,13 @@ impl Prepared {
             let weights = inverse_frequencies.insert(weighting::inverse_frequencies(&counts));
             matrix = weighting::weighed(counts, weights).into();
         }
-        let (problem, built) =
+        let (moments, built) =
             build(&matrix, has_records.then_some(Preprocessing { center, scale: input == Input::Scale }))?;
         let prepared = Self {
-            names: names_or_numbers(table.column_names.as_deref(), problem.variables()).into(),
+            names: names_or_numbers(table.column_names.as_deref(), moments.variables()).into(),
             has_names: table.column_names.is_some(),
             records: has_records.then(|| table.matrix.rows()),
-            problem,
+            moments,
             inverse_frequencies,
         };
         Ok((prepared, built))
@@ -235,7 +226,7 @@ impl Prepared {
         adjusted_variance: f64,
     ) -> Component {
         let sparse_pca::Component { indices, loadings } = direction;
-        let (names, total) = (self.names.picked(&indices), self.problem.total_variance());
+        let (names, total) = (self.names.picked(&indices), self.moments.total_variance());
         let explained = if total > 0.0 { adjusted_variance / total } else { 0.0 };
         Component { variance, adjusted_variance, explained, indices, names, loadings, proof: None }
     }
@@ -247,17 +238,18 @@ impl Prepared {
             .collect()
     }
 
-    fn described(&self, directions: Vec<sparse_pca::Component>) -> Vec<Component> {
-        let adjusted = sparse_pca::adjusted_variances(&self.problem, &directions);
+    fn described(&self, problem: &Problem, directions: Vec<sparse_pca::Component>) -> Vec<Component> {
+        let adjusted = sparse_pca::adjusted_variances(problem, &directions);
         let describe = |(direction, adjusted)| {
-            let variance = self.problem.variance_along(&direction);
+            let variance = problem.variance_along(&direction);
             self.component(direction, variance, adjusted)
         };
         directions.into_iter().zip(adjusted).map(describe).collect()
     }
 
-    fn sparse(&self, solutions: Vec<Solution>) -> Vec<Component> {
-        let described = self.described(solutions.iter().map(|solution| solution.component.clone()).collect());
+    fn sparse(&self, problem: &Problem, solutions: Vec<Solution>) -> Vec<Component> {
+        let described =
+            self.described(problem, solutions.iter().map(|solution| solution.component.clone()).collect());
         let prove = |(component, solution): (Component, Solution)| {
             let (k, claims) = (solution.nonzeros, Claims::of(&solution));
             Component { proof: Some(Proof { k, claims, certificate: solution.certificate }), ..component }
@@ -266,9 +258,15 @@ impl Prepared {
     }
 
     /// The first component for each k up to `most`, or for some that are evenly spaced.
-    fn curve(&self, most: usize, solver: sparse_pca::Options, control: &Control) -> Result<Vec<Component>> {
+    fn curve(
+        &self,
+        problem: &Problem,
+        most: usize,
+        solver: sparse_pca::Options,
+        control: &Control,
+    ) -> Result<Vec<Component>> {
         const MAX_POINTS: usize = 20;
-        let most = most.min(self.problem.variables());
+        let most = most.min(problem.variables());
         let step = most.div_ceil(MAX_POINTS);
         let sizes = Vec::from_iter((1..=most).filter(|&k| k == 1 || k == most || k % step == 0));
         // Together the searches may work about twice as long as one usually does.
@@ -276,13 +274,13 @@ impl Prepared {
         let mut curve = Vec::new();
         for (done, &k) in sizes.iter().enumerate().take_while(|_| !control.is_cancelled()) {
             let share = control.portion(1.0 / (sizes.len() - done) as f64);
-            curve.extend(self.sparse(vec![sparse_pca::solve(&self.problem, k, &solver, &share)?]));
+            curve.extend(self.sparse(problem, vec![sparse_pca::solve(problem, k, &solver, &share)?]));
         }
         Ok(curve)
     }
 
     fn notices(&self, options: &Options, wanted: usize, found: usize, control: &Control) -> Vec<Message> {
-        let (variances, mut notices) = (self.problem.variances(), Vec::new());
+        let (variances, mut notices) = (self.moments.variances(), Vec::new());
         let constant =
             Vec::from_iter(self.names.iter().zip(variances).filter(|(_, variance)| **variance == 0.0));
         if !constant.is_empty() && !options.covariance {

@@ -32,11 +32,11 @@ pub struct Projection {
 impl Prepared {
     pub(super) fn projection(&self, components: &[Component]) -> Option<Projection> {
         self.records?;
-        let mut is_used = vec![self.inverse_frequencies.is_some(); self.problem.variables()];
+        let mut is_used = vec![self.inverse_frequencies.is_some(); self.moments.variables()];
         components.iter().flat_map(|component| &component.indices).for_each(|&index| is_used[index] = true);
         let indices: Vec<usize> = (0..is_used.len()).filter(|&index| is_used[index]).collect();
         let pick = |values: &[f64]| indices.iter().map(|&index| values[index]).collect();
-        let Standardisation { means, scales } = self.problem.standardisation();
+        let Standardisation { means, scales } = self.moments.standardisation();
         Some(Projection {
             names: self.has_names.then(|| self.names.picked(&indices)),
             idf: self.inverse_frequencies.clone(),

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::{Eigenpairs, NoConvergence, View, product, symmetric_eigen};
+use super::{product, symmetric_eigen};
 use crate::Dense;
 use crate::distance::dot;
 use crate::random::{Stream, stream};
@@ -57,30 +57,16 @@ pub fn leading_directions(sample: &Dense<'_, f32>, count: usize, seed: u64) -> S
         })
     };
     let scores = product(x, basis.factor().transpose());
-    let axes = principal_axes(scores.factor()).expect("the entries are scaled to at most one");
+    let scatter = product(scores.factor().transpose(), scores.factor()).map(f64::from);
+    let axes = symmetric_eigen(&scatter).expect("the entries are scaled to at most one");
+    let rotation = axes.vectors.slice_rows(0..count).map(|entry| entry as f32);
     let to_variance = |scatter: f64| scatter.max(0.0) * scale * scale / sample.rows().max(1) as f64;
     Subspace {
         mean,
-        directions: ritz_vectors(&axes, count, basis.factor()).1,
+        directions: product(rotation.factor(), basis.factor()),
         variances: axes.values[..count].iter().copied().map(to_variance).collect(),
         total_variance: to_variance(deviations.iter_rows().map(|row| dot(row, row)).sum()),
     }
-}
-
-/// The combinations of the columns of `scores` that are orthogonal, with their squared lengths.
-pub fn principal_axes(scores: View<'_, f32>) -> Result<Eigenpairs, NoConvergence> {
-    symmetric_eigen(&product(scores.transpose(), scores).map(f64::from))
-}
-
-/// The Rayleigh–Ritz step: the rotation to the first `count` axes, and the rows of `basis` after it.
-pub fn ritz_vectors(
-    axes: &Eigenpairs,
-    count: usize,
-    basis: View<'_, f32>,
-) -> (Dense<'static, f32>, Dense<'static, f32>) {
-    let rotation = axes.vectors.slice_rows(0..count).map(|entry| entry as f32);
-    let rotated = product(rotation.factor(), basis);
-    (rotation, rotated)
 }
 
 /// A uniformly random orthogonal matrix. Takes O(size³).

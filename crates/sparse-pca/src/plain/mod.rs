@@ -1,15 +1,13 @@
 //! Plain principal components.
 
-mod multivector;
-mod rough;
+mod streamed;
 
-use lp_core::linalg::spectral::{LANES, Lanes, Operator, leading_eigenpairs};
-use lp_core::{Control, Matrix};
+use lp_core::linalg::spectral::{Accuracy, LANES, Operator, PanelRow, leading_eigenpairs_to};
+use lp_core::{Control, Dense, Matrix, Sparse};
 
 use crate::problem::{Precision, Storage, is_written_out};
-use crate::{Component, Error, Preprocessing, Problem, Result};
-pub(crate) use multivector::MultiVector;
-pub use rough::rough_components;
+use crate::{Component, Error, Moments, Preprocessing, Problem, Result, scores};
+use streamed::Streamed;
 
 /// The most principal components. Each holds a loading for every variable.
 pub const MAX_COMPONENTS: usize = 2048;
@@ -19,6 +17,12 @@ const NOISE: f64 = 1e-14;
 
 /// Single precision serves for variances down to this share of the first, which it gives to five digits or more.
 const MIN_SINGLE: f64 = 1e-3;
+
+/// With fewer records than this, the products of the records are so small a matrix that double precision is quicker.
+const MIN_STREAMED: usize = 256;
+
+/// Enough for clustering, which needs only a good subspace.
+const ROUGH: Accuracy = Accuracy { tolerance: 0.05, ..Accuracy::DOUBLE };
 
 /// A principal component, with a loading for every variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,10 +43,54 @@ pub fn principal_components(
     seed: u64,
     control: &Control,
 ) -> Result<Vec<Principal>> {
+    of_problem(problem, Accuracy::DOUBLE, count, seed, control)
+}
+
+/// Up to `count` directions of high variance, highest first, and each centred record's scores on them.
+///
+/// Lanczos stops early. A component whose variance stands out from the later ones is accurate; the others are mixtures
+/// of components with similar variances.
+pub fn rough_components(
+    records: &Sparse<'_>,
+    count: usize,
+    seed: u64,
+    control: &Control,
+) -> Result<(Vec<Component>, Dense<'static, f64>)> {
+    let records = Matrix::from(records.view());
+    let problem = Problem::from_records(&records, Preprocessing::default())?;
+    let found = of_problem(&problem, ROUGH, count, seed, control)?;
+    let components = Vec::from_iter(found.into_iter().map(|found| found.component));
+    let scores = scores(&records, problem.standardisation(), &components)?;
+    Ok((components, scores))
+}
+
+fn of_problem(
+    problem: &Problem,
+    accuracy: Accuracy,
+    count: usize,
+    seed: u64,
+    control: &Control,
+) -> Result<Vec<Principal>> {
     let count = check_count(count, problem.variables())?;
-    let by_records = RecordSide::of(problem);
-    let operator: &dyn Operator = by_records.as_ref().map_or(problem, |side| side);
-    let pairs = leading_eigenpairs(operator, count, seed, control)?;
+    match RecordSide::of(problem) {
+        Some(side) => {
+            let to_variables = |panel| side.storage.to_variables(&side.centred(panel));
+            of_operator(&side, &to_variables, accuracy, count, seed, control)
+        }
+        None => of_operator(problem, &|panel| panel, accuracy, count, seed, control),
+    }
+}
+
+/// `to_variables` turns the operator's eigenvectors into loadings.
+fn of_operator(
+    operator: &dyn Operator,
+    to_variables: &dyn Fn(Vec<PanelRow>) -> Vec<PanelRow>,
+    accuracy: Accuracy,
+    count: usize,
+    seed: u64,
+    control: &Control,
+) -> Result<Vec<Principal>> {
+    let pairs = leading_eigenpairs_to(accuracy, operator, count, seed, control)?;
     if control.should_stop() {
         return Err(Error::Stopped);
     }
@@ -51,10 +99,7 @@ pub fn principal_components(
     for first in (0..count).step_by(LANES) {
         let entries =
             |place| std::array::from_fn(|lane| pairs.vectors.row((first + lane).min(count - 1))[place]);
-        let mut panel: Vec<Lanes> = (0..operator.size()).map(entries).collect();
-        if let Some(side) = &by_records {
-            panel = side.storage.to_variables(&side.centred(panel));
-        }
+        let panel = to_variables((0..operator.size()).map(entries).collect());
         for (lane, &variance) in pairs.values[first..count].iter().take(LANES).enumerate() {
             let component = Component::new(panel.iter().map(|entries| entries[lane]).enumerate());
             components.push(Principal { component, variance });
@@ -71,30 +116,44 @@ fn check_count(count: usize, variables: usize) -> Result<usize> {
     }
 }
 
-/// [`principal_components`] straight from records, with the problem that they make.
+/// [`principal_components`] straight from records, with the moments of their columns.
 ///
-/// Tall records of bytes or `f32` are multiplied in single precision, which is twice as fast, unless a component
-/// then turns out too small for that. The problem is then too rough for tight bounds on sparse components.
+/// Records of bytes or `f32` are multiplied in single precision and are not copied, which is two to four times as
+/// fast, unless a component then turns out too small for that.
 pub fn principal_components_of(
     records: &Matrix<'_>,
     preprocessing: Preprocessing,
     count: usize,
     seed: u64,
     control: &Control,
-) -> Result<(Problem, Vec<Principal>)> {
-    if matches!(records, Matrix::U8(_) | Matrix::F32(_))
-        && is_written_out(records)
-        && 8 * count <= records.columns()
-    {
-        let problem = Problem::in_precision(records, preprocessing, Precision::Single)?;
-        let found = principal_components(&problem, count, seed, control)?;
-        if found.get(count - 1).is_some_and(|last| last.variance > MIN_SINGLE * found[0].variance) {
-            return Ok((problem, found));
+) -> Result<(Moments, Vec<Principal>)> {
+    let (rows, columns) = (records.rows(), records.columns());
+    let count = check_count(count, columns.max(1))?;
+    let in_precision = |precision| -> Result<_> {
+        let problem = Problem::in_precision(records, preprocessing, precision)?;
+        Ok((problem.moments(), principal_components(&problem, count, seed, control)?))
+    };
+    let is_accurate = |found: &[Principal]| {
+        found.get(count - 1).is_some_and(|last| last.variance > MIN_SINGLE * found[0].variance)
+    };
+    if matches!(records, Matrix::U8(_) | Matrix::F32(_)) && 8 * count <= rows.min(columns) {
+        // Writing the covariance out costs as much as a pass over the records for every 25 columns.
+        if is_written_out(records) && columns <= 600 + 40 * count {
+            let single = in_precision(Precision::Single)?;
+            if is_accurate(&single.1) {
+                return Ok(single);
+            }
+        } else if rows >= MIN_STREAMED {
+            let moments = Moments::of(records, preprocessing)?;
+            if let Some(streamed) = Streamed::new(records, &moments) {
+                let found = of_operator(&streamed, &|panel| panel, Accuracy::SINGLE, count, seed, control)?;
+                if is_accurate(&found) {
+                    return Ok((moments, found));
+                }
+            }
         }
     }
-    let problem = Problem::from_records(records, preprocessing)?;
-    let found = principal_components(&problem, count, seed, control)?;
-    Ok((problem, found))
+    in_precision(Precision::Double)
 }
 
 /// The n × n products of the records, which have the same non-zero eigenvalues as the covariance.
@@ -111,9 +170,10 @@ impl<'a> RecordSide<'a> {
         Some(Self { storage: problem.storage(), records, needs_centring: problem.removed().len() > 0 })
     }
 
-    fn centred(&self, mut panel: Vec<Lanes>) -> Vec<Lanes> {
+    fn centred(&self, mut panel: Vec<PanelRow>) -> Vec<PanelRow> {
         if self.needs_centring {
-            let add = |sum: Lanes, entries: &Lanes| std::array::from_fn(|lane| sum[lane] + entries[lane]);
+            let add =
+                |sum: PanelRow, entries: &PanelRow| std::array::from_fn(|lane| sum[lane] + entries[lane]);
             let shift = panel.iter().fold([0.0; LANES], add).map(|sum| -sum / self.records as f64);
             panel.iter_mut().for_each(|entries| *entries = add(shift, entries));
         }
@@ -126,7 +186,7 @@ impl Operator for RecordSide<'_> {
         self.records
     }
 
-    fn apply(&self, panel: &[Lanes]) -> Vec<Lanes> {
+    fn apply(&self, panel: &[PanelRow]) -> Vec<PanelRow> {
         self.centred(self.storage.apply_to_records(&self.centred(panel.to_vec())))
     }
 }

@@ -1,7 +1,7 @@
 //! Rows, blocks and products of the covariance.
 
 use lp_core::Dense;
-use lp_core::linalg::spectral::{LANES, Lanes, Operator};
+use lp_core::linalg::spectral::{LANES, Operator, PanelRow};
 
 use super::{Problem, Storage, add_scaled};
 use crate::Component;
@@ -54,7 +54,7 @@ impl Operator for Problem {
         self.variables()
     }
 
-    fn apply(&self, panel: &[Lanes]) -> Vec<Lanes> {
+    fn apply(&self, panel: &[PanelRow]) -> Vec<PanelRow> {
         let mut image = self.storage.apply(panel);
         for removed in self.removed() {
             let mut shares = [0.0; LANES];

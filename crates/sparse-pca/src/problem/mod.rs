@@ -15,8 +15,8 @@ use crate::verify::{Entries, SIGNAL_TO_NOISE, Stored};
 use crate::{Component, Covariance, Error, Result};
 pub(crate) use deflation::Remainder;
 pub use deflation::adjusted_variances;
+pub use records::{Moments, Preprocessing, Standardisation};
 pub(crate) use records::{Precision, is_written_out};
-pub use records::{Preprocessing, Standardisation};
 pub(crate) use storage::{SparseFactor, Storage, add_scaled};
 
 /// The variances whose squares, and sums of those, neither overflow nor lose digits to underflow.
@@ -60,10 +60,6 @@ impl Problem {
         preprocessing: Preprocessing,
         precision: Precision,
     ) -> Result<Self> {
-        check_entries(records)?;
-        if records.rows() < 2 {
-            return Err(Error::TooFewRecords(records.rows()));
-        }
         let columns = records::Columns::of(records, preprocessing)?;
         let (storage, means) = columns.store(records, precision);
         let removed = means.into_iter().map(|means| Removed { vector: means.into(), reach: 0.0 }).collect();
@@ -137,6 +133,11 @@ impl Problem {
     /// What was subtracted from the records, and what they were divided by.
     pub fn standardisation(&self) -> &Standardisation {
         &self.standardisation
+    }
+
+    /// A copy of the variances and the standardisation.
+    pub fn moments(&self) -> Moments {
+        Moments { variances: self.variances.clone(), standardisation: self.standardisation.clone() }
     }
 
     /// vᵀAv for a component whose indices are below d.

@@ -5,7 +5,7 @@ use lp_core::simd::vectorised;
 use lp_core::{Dense, Element, Matrix, Sparse, match_matrix};
 use rayon::prelude::*;
 
-use super::{SAFE_VARIANCES, SparseFactor, Storage, check_range};
+use super::{SAFE_VARIANCES, SparseFactor, Storage, check_entries, check_range};
 use crate::solution::certificate::MAX_CORE;
 use crate::{Error, Result};
 
@@ -36,6 +36,40 @@ pub struct Standardisation {
     pub means: Vec<f64>,
     /// The standard deviation of each column, or ones without scaling. A constant column has one.
     pub scales: Vec<f64>,
+}
+
+/// What is known of each variable by itself.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Moments {
+    pub(super) variances: Vec<f64>,
+    pub(super) standardisation: Standardisation,
+}
+
+impl Moments {
+    pub(crate) fn of(records: &Matrix<'_>, preprocessing: Preprocessing) -> Result<Self> {
+        let columns = Columns::of(records, preprocessing)?;
+        Ok(Self { standardisation: columns.standardisation(), variances: columns.variances })
+    }
+
+    /// The number of variables, d.
+    pub fn variables(&self) -> usize {
+        self.variances.len()
+    }
+
+    /// The variance of each, after any scaling.
+    pub fn variances(&self) -> &[f64] {
+        &self.variances
+    }
+
+    /// The sum of those.
+    pub fn total_variance(&self) -> f64 {
+        self.variances.iter().sum()
+    }
+
+    /// What was subtracted from the records, and what they were divided by.
+    pub fn standardisation(&self) -> &Standardisation {
+        &self.standardisation
+    }
 }
 
 /// The floats in which the products of tall records are formed.
@@ -71,6 +105,10 @@ pub(super) struct Columns {
 
 impl Columns {
     pub fn of(records: &Matrix<'_>, Preprocessing { center, scale }: Preprocessing) -> Result<Self> {
+        check_entries(records)?;
+        if records.rows() < 2 {
+            return Err(Error::TooFewRecords(records.rows()));
+        }
         let (count, width) = (records.rows() as f64, records.columns());
         let (mut origins, mut offsets) = (vec![0.0; width], vec![0.0; width]);
         if center {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use lp_core::linalg::spectral::{LANES, Lanes, dense_times, sparse_gram_times, sparse_times};
+use lp_core::linalg::spectral::{LANES, PanelRow, dense_times, sparse_gram_times, sparse_times};
 use lp_core::linalg::{View, add_product, product, set_product};
 use lp_core::simd::vectorised;
 use lp_core::{Dense, Sparse, distance};
@@ -49,7 +49,7 @@ impl Storage {
     }
 
     /// The matrix that this stands for, times a panel.
-    pub fn apply(&self, panel: &[Lanes]) -> Vec<Lanes> {
+    pub fn apply(&self, panel: &[PanelRow]) -> Vec<PanelRow> {
         match self {
             Self::Matrix(_) => self.to_variables(panel),
             Self::Dense(factor) => dense_gram_times(factor.factor().transpose(), panel),
@@ -58,7 +58,7 @@ impl Storage {
     }
 
     /// ZᵀZ times a panel.
-    pub fn apply_to_records(&self, panel: &[Lanes]) -> Vec<Lanes> {
+    pub fn apply_to_records(&self, panel: &[PanelRow]) -> Vec<PanelRow> {
         match self {
             Self::Matrix(stored) | Self::Dense(stored) => dense_gram_times(stored.factor(), panel),
             Self::Sparse(SparseFactor { by_variable, .. }) => sparse_gram_times(by_variable, panel),
@@ -66,7 +66,7 @@ impl Storage {
     }
 
     /// Z, or the matrix, times a panel.
-    pub fn to_variables(&self, panel: &[Lanes]) -> Vec<Lanes> {
+    pub fn to_variables(&self, panel: &[PanelRow]) -> Vec<PanelRow> {
         match self {
             Self::Matrix(stored) | Self::Dense(stored) => dense_times(stored.factor(), panel),
             Self::Sparse(SparseFactor { by_variable, .. }) => sparse_times(by_variable, panel),
@@ -160,7 +160,7 @@ impl Storage {
 }
 
 /// MᵀM times a panel. Each band of rows serves both products while it is in the cache.
-fn dense_gram_times(matrix: View<'_, f64>, panel: &[Lanes]) -> Vec<Lanes> {
+fn dense_gram_times(matrix: View<'_, f64>, panel: &[PanelRow]) -> Vec<PanelRow> {
     /// The entries of a band: a quarter of a megabyte.
     const BAND: usize = 1 << 15;
     /// Each part has its own sums, and takes one thread.

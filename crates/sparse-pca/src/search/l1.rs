@@ -1,7 +1,7 @@
 //! Projected gradient ascent of vᵀAv over ‖v‖₂ ≤ 1 and ‖v‖₁ ≤ √k. The problem is not convex, so the result is
 //! only a stationary point.
 
-use lp_core::linalg::spectral::{LANES, Lanes, Operator, leading_eigenpairs};
+use lp_core::linalg::spectral::{LANES, Operator, PanelRow, leading_eigenpairs};
 use lp_core::{Control, Progress};
 
 use crate::{Component, Problem, Result};
@@ -30,7 +30,7 @@ pub(crate) fn stationary_points(
     for _ in (0..MAX_STEPS).take_while(|_| !control.should_stop()) {
         let entries =
             |index: usize| std::array::from_fn(|lane| points.get(lane).map_or(0.0, |point| point[index]));
-        let gradients = problem.apply(&(0..problem.variables()).map(entries).collect::<Vec<Lanes>>());
+        let gradients = problem.apply(&(0..problem.variables()).map(entries).collect::<Vec<PanelRow>>());
         let mut moved = 0.0_f64;
         for (lane, point) in points.iter_mut().enumerate() {
             let next =

@@ -59,6 +59,31 @@ fn single_precision_records_give_accurate_variances_at_any_scale() {
     }
 }
 
+/// The sizes leave a last band and a last line that are not full. Beside the offset, the means do not fit an `f32`.
+#[test]
+fn wide_records_of_bytes_or_single_precision_give_the_eigenpairs_of_their_covariance() {
+    let bytes =
+        factored(&mut stream(0, "streamed", 0), 389, 403, 7).map(|entry| (128.0 + 20.0 * entry) as u8);
+    let matrix = covariance(&bytes.map(f64::from));
+    let deviation = |i: usize| matrix.row(i)[i].sqrt();
+    let correlation = Dense::from_fn(403, 403, |i, j| matrix.row(i)[j] / (deviation(i) * deviation(j)));
+    let floats = |unit: f32, offset: f32| Matrix::from(bytes.map(|byte| f32::from(byte) * unit + offset));
+    let forms = [bytes.view().into(), floats(1.0, 1.6e7), floats(2_f32.powi(80), 0.0)];
+    for (scale, expected, forms) in [(false, &matrix, &forms[..2]), (true, &correlation, &forms[..])] {
+        let expected = symmetric_eigen(expected).unwrap();
+        for records in forms {
+            let how = Preprocessing { center: true, scale };
+            let (_, found) = principal_components_of(records, how, 9, 0, &Control::new()).unwrap();
+            assert_eq!(found.len(), 9);
+            for (rank, found) in found.iter().enumerate() {
+                assert_relative_eq!(found.variance, expected.values[rank], max_relative = 1e-5);
+                let cosine = lp_core::distance::dot(&found.component.loadings, expected.vectors.row(rank));
+                assert_relative_eq!(cosine.abs(), 1.0, max_relative = 1e-5);
+            }
+        }
+    }
+}
+
 #[test]
 fn records_without_a_covariance_are_refused() {
     let refusal = |rows: usize, values: &[f64]| {
@@ -72,7 +97,7 @@ fn records_without_a_covariance_are_refused() {
     assert_eq!(refusal(2, &[1.0, 1e308, 2.0, -1e308]), Error::OutOfRange(1));
 }
 
-/// The last two cases have no more records, or variables, than the directions that are carried.
+/// The last two cases have no more records, or variables, than a Krylov space would need.
 #[test]
 fn rough_components_match_the_eigenpairs_that_stand_out_and_give_their_own_scores() {
     for (rows, columns, count) in [(700, 90, 5), (150, 600, 40), (33, 200, 30), (60, 6, 9)] {

@@ -1,16 +1,11 @@
 //! The largest eigenpairs of an operator.
 
 use super::panel::{self, Square};
-use super::{LANES, Lanes, Operator};
+use super::{LANES, Operator, PanelRow};
 use crate::linalg::{Eigenpairs, NoConvergence, symmetric_eigen};
 use crate::random::{Stream, stream};
 use crate::{Control, Dense, Progress};
 
-/// A pair has converged when its residual is this share of its eigenvalue. The eigenvalue's own error is about
-/// the square of that.
-const TOLERANCE: f64 = 1e-5;
-/// Residuals under this share of the largest eigenvalue are rounding noise.
-const NOISE: f64 = 1e-14;
 /// Panels that are added between restarts, at least, if the operator is large enough. More converge in fewer
 /// products, each with more to orthogonalise against.
 const PANELS_PER_CYCLE: usize = 32;
@@ -23,6 +18,23 @@ const FIRST_TEST: usize = 5;
 const MAX_DRIFT: f64 = 1e-8;
 /// Far more restarts than a finite matrix needs.
 const MAX_RESTARTS: usize = 2000;
+
+/// When a pair has converged: its residual is at most the sum of these two parts. The eigenvalue's own error is about
+/// the square of the residual.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Accuracy {
+    /// A share of the pair's own eigenvalue.
+    pub tolerance: f64,
+    /// The share of the largest eigenvalue that is lost in the rounding of a product.
+    pub noise: f64,
+}
+
+impl Accuracy {
+    /// Eigenvalues to about nine digits, from products in double precision.
+    pub const DOUBLE: Self = Self { tolerance: 1e-5, noise: 1e-14 };
+    /// What products in single precision allow.
+    pub const SINGLE: Self = Self { noise: 1e-6, ..Self::DOUBLE };
+}
 
 /// The `count` largest eigenvalues, or all if there are fewer, with their vectors.
 ///
@@ -46,6 +58,17 @@ pub fn leading_eigenpairs(
     seed: u64,
     control: &Control,
 ) -> Result<Eigenpairs, NoConvergence> {
+    leading_eigenpairs_to(Accuracy::DOUBLE, operator, count, seed, control)
+}
+
+/// [`leading_eigenpairs`] to another accuracy.
+pub fn leading_eigenpairs_to(
+    accuracy: Accuracy,
+    operator: &dyn Operator,
+    count: usize,
+    seed: u64,
+    control: &Control,
+) -> Result<Eigenpairs, NoConvergence> {
     let count = count.min(operator.size());
     let mut width = 1;
     loop {
@@ -55,8 +78,8 @@ pub fn leading_eigenpairs(
         if count == 0 || (most + 2 * width) * LANES >= operator.size() {
             return by_full_decomposition(operator, count);
         }
-        let pairs = Krylov::new(operator, width, seed).converge(count, kept, most, control)?;
-        if control.should_stop() || longest_repeat(&pairs.values) < width * LANES {
+        let pairs = Krylov::new(operator, accuracy, width, seed).converge(count, kept, most, control)?;
+        if control.should_stop() || longest_repeat(&pairs.values, accuracy.noise) < width * LANES {
             return Ok(pairs);
         }
         width *= 2;
@@ -64,14 +87,15 @@ pub fn leading_eigenpairs(
 }
 
 /// The most copies of any value but the last, whose further copies are not wanted.
-fn longest_repeat(values: &[f64]) -> usize {
-    let runs = values.chunk_by(|a, b| a - b <= TOLERANCE * a.abs() + NOISE * values[0].abs());
+fn longest_repeat(values: &[f64], noise: f64) -> usize {
+    let runs =
+        values.chunk_by(|a, b| a - b <= Accuracy::DOUBLE.tolerance * a.abs() + noise * values[0].abs());
     runs.rev().skip(1).map(<[f64]>::len).max().unwrap_or(0)
 }
 
 fn by_full_decomposition(operator: &dyn Operator, count: usize) -> Result<Eigenpairs, NoConvergence> {
     let size = operator.size();
-    let units = |first: usize| -> Vec<Lanes> {
+    let units = |first: usize| -> Vec<PanelRow> {
         (0..size).map(|row| std::array::from_fn(|lane| f64::from(row == first + lane))).collect()
     };
     let panels: Vec<_> = (0..size).step_by(LANES).map(|first| operator.apply(&units(first))).collect();
@@ -80,14 +104,15 @@ fn by_full_decomposition(operator: &dyn Operator, count: usize) -> Result<Eigenp
     Ok(Eigenpairs { values, vectors: vectors.slice_rows(0..count).map(|entry| entry) })
 }
 
-fn as_rows(panels: &[Vec<Lanes>], count: usize, size: usize) -> Dense<'static, f64> {
+fn as_rows(panels: &[Vec<PanelRow>], count: usize, size: usize) -> Dense<'static, f64> {
     Dense::from_fn(count, size, |vector, entry| panels[vector / LANES][entry][vector % LANES])
 }
 
 /// An orthonormal basis, and the operator's image of its first panels in terms of it.
 struct Krylov<'a> {
     operator: &'a dyn Operator,
-    basis: Vec<Vec<Lanes>>,
+    accuracy: Accuracy,
+    basis: Vec<Vec<PanelRow>>,
     /// `images[q][p]` is the share of panel p in the image of panel q. Panels past the end have no share.
     images: Vec<Vec<Square>>,
     /// An estimate of how far each of the last two panels is from orthogonal to the earlier ones.
@@ -98,10 +123,11 @@ struct Krylov<'a> {
 }
 
 impl<'a> Krylov<'a> {
-    fn new(operator: &'a dyn Operator, width: usize, seed: u64) -> Self {
+    fn new(operator: &'a dyn Operator, accuracy: Accuracy, width: usize, seed: u64) -> Self {
         let stream = stream(seed, "lanczos", width as u64);
         let mut krylov = Self {
             operator,
+            accuracy,
             basis: Vec::new(),
             images: Vec::new(),
             drift: [f64::EPSILON; 2],
@@ -159,9 +185,10 @@ impl<'a> Krylov<'a> {
         let mut image = self.operator.apply(&self.basis[next]);
         let width = self.basis.len() - next;
         // A product magnifies the drift by about the norm, over the length of what is new in it. Clearing it takes
-        // two full passes in a row, and a widened block always has them.
+        // two full passes in a row, and a widened block always has them. So do products that are noisy.
         let magnified = self.norm * self.drift[0].max(self.drift[1]);
-        let enough = if width == 1 { magnified / MAX_DRIFT } else { f64::INFINITY };
+        let may_drift = width == 1 && self.accuracy.noise < MAX_DRIFT;
+        let enough = if may_drift { magnified / MAX_DRIFT } else { f64::INFINITY };
         let shares = panel::orthonormalise(
             &mut image,
             &self.basis,
@@ -198,11 +225,12 @@ impl<'a> Krylov<'a> {
     fn has_converged(&self, estimates: &Eigenpairs, rank: usize) -> bool {
         let waiting = self.images.len() * LANES..self.basis.len() * LANES;
         let squares = waiting.map(|row| self.image_entry(row, estimates.vectors.row(rank)).powi(2));
-        squares.sum::<f64>().sqrt() <= TOLERANCE * estimates.values[rank].abs() + NOISE * self.norm
+        let Accuracy { tolerance, noise } = self.accuracy;
+        squares.sum::<f64>().sqrt() <= tolerance * estimates.values[rank].abs() + noise * self.norm
     }
 
     /// The first panels of Ritz vectors.
-    fn rotated(&self, estimates: &Eigenpairs, panels: usize) -> Vec<Vec<Lanes>> {
+    fn rotated(&self, estimates: &Eigenpairs, panels: usize) -> Vec<Vec<PanelRow>> {
         let rotate = |new: usize| {
             let square =
                 |old: usize| square_of(|a, b| estimates.vectors.row(new * LANES + b)[old * LANES + a]);

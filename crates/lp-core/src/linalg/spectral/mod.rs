@@ -7,5 +7,5 @@ mod panel;
 pub mod sparse_sdp;
 
 pub use cholesky::{factorises, verify_largest_eigenvalue};
-pub use lanczos::leading_eigenpairs;
-pub use operator::{LANES, Lanes, Operator, dense_times, sparse_gram_times, sparse_times};
+pub use lanczos::{Accuracy, leading_eigenpairs, leading_eigenpairs_to};
+pub use operator::{LANES, Operator, PanelRow, dense_times, sparse_gram_times, sparse_times};

@@ -12,7 +12,7 @@ use crate::{Dense, Sparse};
 pub const LANES: usize = 4;
 
 /// One entry from each of [`LANES`] vectors. A slice of these is a panel.
-pub type Lanes = [f64; LANES];
+pub type PanelRow = [f64; LANES];
 
 /// Rows of a sparse product that one thread takes at a time.
 const ROWS_PER_TASK: usize = 512;
@@ -27,7 +27,7 @@ pub trait Operator: Sync {
     fn size(&self) -> usize;
 
     /// The product with each vector of the panel.
-    fn apply(&self, panel: &[Lanes]) -> Vec<Lanes>;
+    fn apply(&self, panel: &[PanelRow]) -> Vec<PanelRow>;
 }
 
 impl Operator for Dense<'_, f64> {
@@ -35,19 +35,19 @@ impl Operator for Dense<'_, f64> {
         self.rows()
     }
 
-    fn apply(&self, panel: &[Lanes]) -> Vec<Lanes> {
+    fn apply(&self, panel: &[PanelRow]) -> Vec<PanelRow> {
         dense_times(self.factor(), panel)
     }
 }
 
 /// A dense matrix times a panel, on all threads.
-pub fn dense_times(matrix: View<'_, f64>, panel: &[Lanes]) -> Vec<Lanes> {
+pub fn dense_times(matrix: View<'_, f64>, panel: &[PanelRow]) -> Vec<PanelRow> {
     let panel = View::from_row_major_slice(panel.as_flattened(), panel.len(), LANES);
     product(matrix, panel).values().as_chunks().0.to_vec()
 }
 
 /// A sparse matrix times a panel, on all threads.
-pub fn sparse_times(matrix: &Sparse<'_>, panel: &[Lanes]) -> Vec<Lanes> {
+pub fn sparse_times(matrix: &Sparse<'_>, panel: &[PanelRow]) -> Vec<PanelRow> {
     assert_eq!(matrix.columns(), panel.len(), "a panel has an entry for each column");
     let mut out = vec![[0.0; LANES]; matrix.rows()];
     out.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, out)| {
@@ -70,8 +70,8 @@ pub fn sparse_times(matrix: &Sparse<'_>, panel: &[Lanes]) -> Vec<Lanes> {
 unsafe fn row_times<T>(
     (indices, values): (&[u32], &[f64]),
     panel: &[T],
-    lanes: impl Fn(&T) -> Lanes,
-) -> Lanes {
+    lanes: impl Fn(&T) -> PanelRow,
+) -> PanelRow {
     // SAFETY: the caller promises that the index is in the panel.
     let entry = |index: u32| lanes(unsafe { panel.get_unchecked(index as usize) });
     // Two sums, so that an addition need not wait for the one before.
@@ -89,13 +89,13 @@ unsafe fn row_times<T>(
 }
 
 /// MᵀM times a panel, for a sparse M, on all threads. Each row is read once, for both products.
-pub fn sparse_gram_times(matrix: &Sparse<'_>, panel: &[Lanes]) -> Vec<Lanes> {
+pub fn sparse_gram_times(matrix: &Sparse<'_>, panel: &[PanelRow]) -> Vec<PanelRow> {
     /// An entry shares its cache line with its sum, so that the second product finds the line at hand.
     #[derive(Clone, Copy)]
     #[repr(align(64))]
     struct Slot {
-        entry: Lanes,
-        sum: Lanes,
+        entry: PanelRow,
+        sum: PanelRow,
     }
     assert_eq!(matrix.columns(), panel.len(), "a panel has an entry for each column");
     let stored = matrix.values().len();

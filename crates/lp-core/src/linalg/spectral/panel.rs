@@ -3,12 +3,12 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{LANES, Lanes};
+use super::{LANES, PanelRow};
 use crate::random::Stream;
 use crate::simd::vectorised;
 
 /// Coefficients from one panel to another: `square[a][b]` is the share of vector a in vector b.
-pub(super) type Square = [Lanes; LANES];
+pub(super) type Square = [PanelRow; LANES];
 
 pub(super) const ZERO: Square = [[0.0; LANES]; LANES];
 
@@ -18,14 +18,14 @@ const PIECE: usize = 512;
 /// A vector that shrinks to this share of its length is rounding noise, and gives no new direction.
 const VANISHED: f64 = 1e-14;
 
-pub(super) fn random(size: usize, stream: &mut Stream) -> Vec<Lanes> {
+pub(super) fn random(size: usize, stream: &mut Stream) -> Vec<PanelRow> {
     (0..size).map(|_| std::array::from_fn(|_| stream.random_range(-1.0..1.0))).collect()
 }
 
 /// The inner products of each panel of `basis` with `panel`.
-fn overlaps(basis: &[Vec<Lanes>], panel: &[Lanes]) -> Vec<Square> {
-    let of_piece = |(number, piece): (usize, &[Lanes])| -> Vec<Square> {
-        let with = |other: &Vec<Lanes>| {
+fn overlaps(basis: &[Vec<PanelRow>], panel: &[PanelRow]) -> Vec<Square> {
+    let of_piece = |(number, piece): (usize, &[PanelRow])| -> Vec<Square> {
+        let with = |other: &Vec<PanelRow>| {
             vectorised(
                 #[inline(always)]
                 || {
@@ -47,7 +47,12 @@ fn overlaps(basis: &[Vec<Lanes>], panel: &[Lanes]) -> Vec<Square> {
 }
 
 /// Adds `sign` times the combination of `basis` with these coefficients to `panel`.
-pub(super) fn add_combination(panel: &mut [Lanes], sign: f64, basis: &[Vec<Lanes>], coefficients: &[Square]) {
+pub(super) fn add_combination(
+    panel: &mut [PanelRow],
+    sign: f64,
+    basis: &[Vec<PanelRow>],
+    coefficients: &[Square],
+) {
     panel.par_chunks_mut(PIECE).enumerate().for_each(|(number, piece)| {
         for (other, square) in basis.iter().zip(coefficients) {
             let square = square.map(|row| row.map(|share| sign * share));
@@ -69,8 +74,8 @@ pub(super) fn add_combination(panel: &mut [Lanes], sign: f64, basis: &[Vec<Lanes
 /// Most of it is expected to lie in the panels from `recent` on. If every vector is still longer than `enough`
 /// without those, the earlier panels are passed over.
 pub(super) fn orthonormalise(
-    panel: &mut [Lanes],
-    basis: &[Vec<Lanes>],
+    panel: &mut [PanelRow],
+    basis: &[Vec<PanelRow>],
     recent: usize,
     enough: f64,
     stream: &mut Stream,
@@ -107,7 +112,7 @@ pub(super) fn shortest(triangle: &Square) -> f64 {
 
 /// QR within a panel. A vector that has vanished from its former length is replaced by a random one.
 #[inline(always)]
-fn gram_schmidt(panel: &mut [Lanes], former_lengths: Lanes, stream: &mut Stream) -> Square {
+fn gram_schmidt(panel: &mut [PanelRow], former_lengths: PanelRow, stream: &mut Stream) -> Square {
     let mut triangle = ZERO;
     for lane in 0..LANES {
         let mut dots = [0.0; LANES];
@@ -120,8 +125,8 @@ fn gram_schmidt(panel: &mut [Lanes], former_lengths: Lanes, stream: &mut Stream)
             continue;
         }
         triangle[lane] = std::array::from_fn(|other| if other < lane { 0.0 } else { dots[other] / length });
-        let kept: Lanes = std::array::from_fn(|other| f64::from(other != lane));
-        let added: Lanes =
+        let kept: PanelRow = std::array::from_fn(|other| f64::from(other != lane));
+        let added: PanelRow =
             std::array::from_fn(|other| if other == lane { 1.0 } else { -triangle[lane][other] } / length);
         for entry in panel.iter_mut() {
             *entry = add_scaled(std::array::from_fn(|other| kept[other] * entry[other]), entry[lane], added);
@@ -130,12 +135,12 @@ fn gram_schmidt(panel: &mut [Lanes], former_lengths: Lanes, stream: &mut Stream)
     triangle
 }
 
-fn squared_lengths(panel: &[Lanes]) -> Lanes {
+fn squared_lengths(panel: &[PanelRow]) -> PanelRow {
     panel.iter().fold([0.0; LANES], |sum, entry| std::array::from_fn(|lane| sum[lane] + entry[lane].powi(2)))
 }
 
 #[inline(always)]
-pub(super) fn add_scaled(sum: Lanes, factor: f64, entry: Lanes) -> Lanes {
+pub(super) fn add_scaled(sum: PanelRow, factor: f64, entry: PanelRow) -> PanelRow {
     [
         sum[0] + factor * entry[0],
         sum[1] + factor * entry[1],
@@ -145,7 +150,7 @@ pub(super) fn add_scaled(sum: Lanes, factor: f64, entry: Lanes) -> Lanes {
 }
 
 #[inline(always)]
-fn add_times(mut sum: Lanes, row: &Lanes, square: &Square) -> Lanes {
+fn add_times(mut sum: PanelRow, row: &PanelRow, square: &Square) -> PanelRow {
     for a in 0..LANES {
         sum = add_scaled(sum, row[a], square[a]);
     }

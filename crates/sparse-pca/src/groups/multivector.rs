@@ -3,7 +3,6 @@
 //! Such a product waits for memory at each entry, so a whole strip of vectors costs little more than one.
 
 use lp_core::Sparse;
-use lp_core::linalg::View;
 use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
@@ -12,10 +11,10 @@ const STRIP: usize = 32;
 /// The floats in a cache line.
 const LINE: usize = 16;
 /// Rows that one thread takes at a time.
-pub(crate) const ROWS_PER_TASK: usize = 512;
+const ROWS_PER_TASK: usize = 512;
 
 /// A matrix with a vector in each column. Each row is whole strips, and starts on a cache line.
-pub(crate) struct MultiVector {
+pub(super) struct MultiVector {
     buffer: Vec<f32>,
     start: usize,
     width: usize,
@@ -45,10 +44,6 @@ impl MultiVector {
 
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
         self.values().chunks_exact(self.width)
-    }
-
-    pub fn factor(&self) -> View<'_, f32> {
-        View::from_row_major_slice(self.values(), self.rows().len(), self.width)
     }
 
     /// Becomes `left · right`, where `right` is as wide as this.

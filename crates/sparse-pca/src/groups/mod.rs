@@ -1,5 +1,7 @@
 //! Groups of records, found from their scores and described by their variables.
 
+mod multivector;
+
 use lp_core::linalg::kmeans;
 use lp_core::random::stream;
 use lp_core::top_k::ranked;
@@ -7,7 +9,7 @@ use lp_core::{Control, Dense, Sparse};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::plain::MultiVector;
+use multivector::MultiVector;
 
 /// Runs of k-means, of which the best is kept. Single runs differ widely in the small groups that they find.
 const RESTARTS: usize = 12;
