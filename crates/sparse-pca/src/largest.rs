@@ -52,6 +52,15 @@ pub(crate) fn largest<T: Float>(values: &[T], count: usize) -> Vec<Entry> {
     found
 }
 
+/// The largest size, or zero.
+pub(crate) fn largest_size(values: &[f64]) -> f64 {
+    // The bits of a size order as the size does, and their maximum vectorises.
+    f64::from_bits(vectorised(
+        #[inline(always)]
+        || values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits() as i64)),
+    ) as u64)
+}
+
 #[inline(always)]
 fn larger<T: Float>(a: T, b: T) -> T {
     if a > b { a } else { b }

@@ -149,37 +149,40 @@ fn last_line(entries: &[f32]) -> Line {
     from_fn(|place| rest.get(place).copied().unwrap_or(0.0))
 }
 
+/// The first `count` vectors of the lines.
 #[inline(always)]
-fn vector<S: Simd>(line: &Line, part: usize) -> S::f32s {
-    S::as_simd_f32s(line).0[part]
+fn vectors_of<S: Simd>(lines: &[Line], count: usize) -> &[S::f32s] {
+    &S::as_simd_f32s(lines.as_flattened()).0[..count]
 }
 
+/// The loops here and below take one vector at a time. With more, the sums would not stay in registers.
 #[inline(always)]
 fn add_scores<S: Simd>(
     simd: S,
     group: [&[Line]; GROUP],
     centres: &[Line],
-    vectors: &[Lines],
+    panel: &[Lines],
     scores: &mut [[f32; LANES]; GROUP],
 ) {
-    let mut sums = [[simd.splat_f32s(0.0); LANES]; GROUP];
-    for (line, (centres, vectors)) in centres.iter().zip(vectors).enumerate() {
-        for record in group {
-            prefetch(record, line + AHEAD);
+    let (parts, mut sums) = (LINE / S::F32_LANES, [[simd.splat_f32s(0.0); LANES]; GROUP]);
+    let count = centres.len() * parts;
+    let (group, centres) =
+        (group.map(|record| vectors_of::<S>(record, count)), vectors_of::<S>(centres, count));
+    for (place, &centre) in centres.iter().enumerate() {
+        let mut entries = [centre; GROUP];
+        for (entry, record) in entries.iter_mut().zip(group) {
+            prefetch(record, place + AHEAD * parts);
+            *entry = simd.sub_f32s(record[place], centre);
         }
-        for part in 0..LINE / S::F32_LANES {
-            for row in 0..GROUP {
-                let entry = simd.sub_f32s(vector::<S>(&group[row][line], part), vector::<S>(centres, part));
-                for (sum, lane) in sums[row].iter_mut().zip(&vectors.0) {
-                    *sum = simd.mul_add_e_f32s(entry, vector::<S>(lane, part), *sum);
-                }
+        for (lane, line) in panel[place / parts].0.iter().enumerate() {
+            let vector = S::as_simd_f32s(line).0[place % parts];
+            for (sums, entry) in sums.iter_mut().zip(entries) {
+                sums[lane] = simd.mul_add_e_f32s(entry, vector, sums[lane]);
             }
         }
     }
-    for row in 0..GROUP {
-        for lane in 0..LANES {
-            scores[row][lane] += simd.reduce_sum_f32s(sums[row][lane]);
-        }
+    for (score, &sum) in scores.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+        *score += simd.reduce_sum_f32s(sum);
     }
 }
 
@@ -191,17 +194,23 @@ fn add_records<S: Simd>(
     scores: &[[f32; LANES]; BAND],
     sums: &mut [Lines],
 ) {
-    for (line, (centres, sums)) in centres.iter().zip(sums).enumerate() {
-        let mut held = *sums;
+    let parts = LINE / S::F32_LANES;
+    let count = centres.len() * parts;
+    let (band, centres) =
+        (band.map(|record| vectors_of::<S>(record, count)), vectors_of::<S>(centres, count));
+    for (place, &centre) in centres.iter().enumerate() {
+        let (lines, mut held) = (&mut sums[place / parts].0, [centre; LANES]);
+        for (sum, line) in held.iter_mut().zip(&*lines) {
+            *sum = S::as_simd_f32s(line).0[place % parts];
+        }
         for (record, scores) in band.iter().zip(scores) {
-            for part in 0..LINE / S::F32_LANES {
-                let entry = simd.sub_f32s(vector::<S>(&record[line], part), vector::<S>(centres, part));
-                for (lane, &score) in held.0.iter_mut().zip(scores) {
-                    let sum = &mut S::as_mut_simd_f32s(lane).0[part];
-                    *sum = simd.mul_add_e_f32s(entry, simd.splat_f32s(score), *sum);
-                }
+            let entry = simd.sub_f32s(record[place], centre);
+            for (sum, &score) in held.iter_mut().zip(scores) {
+                *sum = simd.mul_add_e_f32s(entry, simd.splat_f32s(score), *sum);
             }
         }
-        *sums = held;
+        for (sum, line) in held.into_iter().zip(lines) {
+            S::as_mut_simd_f32s(line).0[place % parts] = sum;
+        }
     }
 }

@@ -11,16 +11,14 @@ use lp_core::rounding::gamma;
 use lp_core::top_k::sum_of_largest;
 use lp_core::{Dense, Matrix};
 
-use crate::verify::{Entries, SIGNAL_TO_NOISE, Stored};
+use crate::largest::largest_size;
+use crate::verify::{Entries, SAFE_VARIANCES, SIGNAL_TO_NOISE, Stored};
 use crate::{Component, Covariance, Error, Result};
 pub(crate) use deflation::Remainder;
 pub use deflation::adjusted_variances;
 pub use records::{Moments, Preprocessing, Standardisation};
 pub(crate) use records::{Precision, is_written_out};
-pub(crate) use storage::{SparseFactor, Storage, add_scaled};
-
-/// The variances whose squares, and sums of those, neither overflow nor lose digits to underflow.
-const SAFE_VARIANCES: std::ops::RangeInclusive<f64> = 1e-120..=1e120;
+pub(crate) use storage::{SparseFactor, Storage, add_rows, add_scaled};
 
 /// How far a covariance may be from its transpose, as a share of √(aᵢᵢ·aⱼⱼ): single precision's rounding.
 const ASYMMETRY: f64 = 1e-6;
@@ -98,8 +96,7 @@ impl Problem {
         if let Some(row) = variances.iter().position(|&variance| variance < 0.0) {
             return Err(Error::NegativeVariance(row));
         }
-        let sizes: Vec<f64> =
-            dense.iter_rows().map(|row| row.iter().fold(0.0, |a, b| b.abs().max(a))).collect();
+        let sizes = Vec::from_iter(dense.iter_rows().map(largest_size));
         check_range(&sizes)?;
         symmetrise(&mut dense, &variances)?;
         // Without definiteness, only the largest entries of two rows bound the entry that they share.
@@ -154,7 +151,8 @@ impl Problem {
     /// A bound on the spectral norm of the rounding errors in any block of `nonzeros` variables.
     pub(crate) fn rounding_margin(&self, nonzeros: usize) -> f64 {
         let mut squares: Vec<f64> = self.magnitudes.iter().map(|magnitude| magnitude * magnitude).collect();
-        (self.error + gamma(2 * (nonzeros + self.removed.len()))) * sum_of_largest(&mut squares, nonzeros)
+        let relative = self.error + gamma(2 * (nonzeros + self.removed.len()));
+        relative * sum_of_largest(&mut squares, nonzeros) + nonzeros as f64 * f64::MIN_POSITIVE
     }
 
     /// Whether a variance along this component stands out from its own rounding error.
@@ -259,15 +257,22 @@ fn check_range(sizes: &[f64]) -> Result<()> {
 
 /// Replaces the matrix by its symmetric part, which has the same quadratic form.
 fn symmetrise(matrix: &mut Dense<'_, f64>, variances: &[f64]) -> Result<()> {
-    let deviations: Vec<f64> = variances.iter().map(|variance| variance.sqrt()).collect();
-    let transposed = matrix.transposed();
-    for (row, mirror) in transposed.iter_rows().enumerate() {
-        for (column, (place, &mirrored)) in matrix.row_mut(row).iter_mut().zip(mirror).enumerate() {
-            let entry = *place;
-            if (entry - mirrored).abs() > ASYMMETRY * entry.abs().max(deviations[row] * deviations[column]) {
-                return Err(Error::NotSymmetric { row, column, entry, mirrored });
+    /// Rows that are taken together, so that whole cache lines of their mirror image are used.
+    const BAND: usize = 16;
+    let (size, entries) = (matrix.rows(), matrix.values_mut());
+    let deviations = Vec::from_iter(variances.iter().map(|variance| variance.sqrt()));
+    for first in (0..size).step_by(BAND) {
+        for column in first..size {
+            for row in first..column.min(first + BAND) {
+                let (entry, mirrored) = (entries[row * size + column], entries[column * size + row]);
+                if (entry - mirrored).abs()
+                    > ASYMMETRY * entry.abs().max(deviations[row] * deviations[column])
+                {
+                    return Err(Error::NotSymmetric { row, column, entry, mirrored });
+                }
+                let mean = (entry + mirrored) / 2.0;
+                (entries[row * size + column], entries[column * size + row]) = (mean, mean);
             }
-            *place = (entry + mirrored) / 2.0;
         }
     }
     Ok(())

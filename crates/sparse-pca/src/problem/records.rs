@@ -105,8 +105,8 @@ pub(super) struct Columns {
 
 impl Columns {
     pub fn of(records: &Matrix<'_>, Preprocessing { center, scale }: Preprocessing) -> Result<Self> {
-        check_entries(records)?;
-        if records.rows() < 2 {
+        if records.rows() < 2 || records.columns() == 0 {
+            check_entries(records)?;
             return Err(Error::TooFewRecords(records.rows()));
         }
         let (count, width) = (records.rows() as f64, records.columns());
@@ -117,9 +117,14 @@ impl Columns {
             offsets.iter_mut().for_each(|offset| *offset /= count);
         }
         // A square that underflows must not pass for a constant column.
-        let square = |deviation: f64| (deviation * deviation).max(deviation.abs().min(1e-300));
+        let square =
+            |deviation: f64| deviation * deviation + if deviation == 0.0 { 0.0 } else { f64::MIN_POSITIVE };
         let mut variances = column_sums(records, &origins, &offsets, square);
         variances.iter_mut().for_each(|variance| *variance /= count - 1.0);
+        // An entry that is not finite shows in its variance, which saves a pass over the records.
+        if !variances.iter().all(|variance| variance.is_finite()) {
+            check_entries(records)?;
+        }
         check_range(&variances)?;
         let is_unsafe = |variance: &f64| *variance != 0.0 && !SAFE_VARIANCES.contains(variance);
         if let Some(column) = variances.iter().position(is_unsafe).filter(|_| scale) {

@@ -78,9 +78,7 @@ impl Storage {
         match self {
             Self::Matrix(stored) | Self::Dense(stored) => {
                 let mut sum = vec![0.0; stored.columns()];
-                vector
-                    .entries()
-                    .for_each(|(index, loading)| add_scaled(&mut sum, loading, stored.row(index)));
+                add_rows(&mut sum, stored, vector.entries());
                 sum
             }
             Self::Sparse(SparseFactor { by_variable, .. }) => {
@@ -134,7 +132,18 @@ impl Storage {
     pub(super) fn block(&self, variables: &[usize]) -> Dense<'static, f64> {
         let size = variables.len();
         match self {
-            Self::Matrix(matrix) => Dense::from_fn(size, size, |i, j| matrix.row(variables[i])[variables[j]]),
+            Self::Matrix(matrix) => {
+                let mut block = Dense::zeros(size, size);
+                for (place, &variable) in variables.iter().enumerate() {
+                    let row = matrix.row(variable);
+                    block
+                        .row_mut(place)
+                        .iter_mut()
+                        .zip(variables)
+                        .for_each(|(out, &other)| *out = row[other]);
+                }
+                block
+            }
             Self::Dense(factor) => {
                 let chosen = factor.select_rows(variables);
                 product(chosen.factor(), chosen.factor().transpose())
@@ -203,6 +212,26 @@ fn write_sparse_rows(by_variable: &Sparse<'_>, by_record: &Sparse<'_>, variables
 #[inline]
 fn scatter(sum: &mut [f64], factor: f64, (indices, values): (&[u32], &[f64])) {
     indices.iter().zip(values).for_each(|(&index, value)| sum[index as usize] += factor * value);
+}
+
+/// Adds these multiples of the matrix's rows to `sum`. Four go together, since a store costs more than a load.
+pub(crate) fn add_rows(
+    sum: &mut [f64],
+    matrix: &Dense<'_, f64>,
+    mut multiples: impl Iterator<Item = (usize, f64)>,
+) {
+    while let Some((first, factor)) = multiples.next() {
+        let [b, c, d] = [(); 3].map(|()| multiples.next().unwrap_or((first, 0.0)));
+        let [a, b, c, d] = [(first, factor), b, c, d].map(|(row, factor)| (matrix.row(row), factor));
+        vectorised(
+            #[inline(always)]
+            || {
+                for (sum, (((w, x), y), z)) in sum.iter_mut().zip(a.0.iter().zip(b.0).zip(c.0).zip(d.0)) {
+                    *sum += (a.1 * w + b.1 * x) + (c.1 * y + d.1 * z);
+                }
+            },
+        );
+    }
 }
 
 /// Adds `factor` times `vector` to `sum`.

@@ -6,9 +6,12 @@ mod heuristic;
 mod joint;
 mod l1;
 mod neighbours;
+mod pairwise;
 mod refit;
 mod rounding;
 mod sdp;
+mod sizes;
+mod table;
 
 use lp_core::{Control, OPTIMAL_GAP, Sense, Stopped};
 
@@ -21,6 +24,7 @@ use heuristic::{Candidate, Heuristic};
 pub use joint::solve_joint;
 use neighbours::Neighbours;
 pub use rounding::{Sparsity, sparsify};
+use sizes::Sizes;
 
 /// How far above the best value the search's threshold lies. It leaves half of the allowed gap to rounding.
 const EXACT: f64 = OPTIMAL_GAP / 2.0;
@@ -31,7 +35,11 @@ const ALL_STARTS: usize = 32;
 /// The work of an exact search without a deadline: some five seconds of one core.
 const WORK: f64 = 3e10;
 /// The share of the time for the first exact search. Should it not finish, the bounds come next.
-const FIRST_SHARE: f64 = 0.3;
+const FIRST_SHARE: f64 = 0.2;
+/// The share of the time that is then left for the pairwise bound.
+const PAIRWISE_SHARE: f64 = 0.8;
+/// The relative gap above which the semidefinite relaxation is tried after that. It is seldom the tighter of the two.
+const WIDE_GAP: f64 = 0.02;
 /// The share of the time after the bounds for a second exact search. The rest goes to looser ones.
 const SECOND_SHARE: f64 = 0.8;
 /// The work of the looser searches that follow an unfinished one, beside its own.
@@ -140,26 +148,23 @@ impl Run<'_> {
 
     fn follow_method(&mut self) -> Result<()> {
         let &mut Self { problem, nonzeros, options, control, .. } = self;
-        let needs_lists =
+        let needs_sizes =
             options.tight_bound || options.method != Method::Heuristic || self.certified.is_none();
-        let equal = vec![1.0; problem.variables()];
-        let lists =
-            needs_lists.then(|| Neighbours::find(problem, nonzeros, equal, &control.portion(0.9))).flatten();
-        let Some(lists) = lists else {
+        let find = || Sizes::of(problem, nonzeros, options.method, &control.portion(0.9));
+        let Some(sizes) = needs_sizes.then(find).flatten() else {
             return self.improve(None, ALL_STARTS);
         };
-        match options.method {
-            Method::Auto => return self.search(&lists),
-            Method::Heuristic => self.improve(Some(&lists), ALL_STARTS)?,
-            Method::SdpRound => {
+        match (options.method, &sizes) {
+            (Method::Auto, Sizes::Lists(lists)) => return self.search(&sizes, lists),
+            (Method::SdpRound, Sizes::Lists(lists)) => {
                 // The heuristic only chooses the working set; the answer is the rounding's own.
-                self.improve(Some(&lists), FIRST_STARTS)?;
+                self.improve(Some(&sizes), FIRST_STARTS)?;
                 let relaxation =
-                    sdp::relax(problem, nonzeros, &self.best.component, &lists, &control.portion(0.8))?;
+                    sdp::relax(problem, nonzeros, &self.best.component, lists, &control.portion(0.8))?;
                 self.best = rounding::round(problem, nonzeros, &relaxation.direction, options.seed, control)?;
                 self.offer(relaxation.bound);
             }
-            Method::L1Round => {
+            (Method::L1Round, _) => {
                 let points = l1::stationary_points(problem, nonzeros, options.seed, &control.portion(0.7))?;
                 let rounded = points
                     .iter()
@@ -170,33 +175,42 @@ impl Run<'_> {
                     self.best = best;
                 }
             }
+            _ => self.improve(Some(&sizes), ALL_STARTS)?,
         }
-        self.offer(Some(gershgorin::bound(problem, nonzeros, self.best.value, &lists, control)));
+        self.offer(Some(gershgorin::bound(problem, nonzeros, self.best.value, &sizes, control)));
         Ok(())
     }
 
-    fn improve(&mut self, lists: Option<&Neighbours>, starts: usize) -> Result<()> {
+    fn improve(&mut self, sizes: Option<&Sizes>, starts: usize) -> Result<()> {
         let heuristic = Heuristic { problem: self.problem, nonzeros: self.nonzeros, control: self.control };
-        self.best = heuristic.search(self.best.clone(), lists, starts)?;
+        self.best = heuristic.search(self.best.clone(), sizes, starts)?;
         Ok(())
     }
 
-    fn search(&mut self, neighbours: &Neighbours) -> Result<()> {
+    fn search(&mut self, sizes: &Sizes, neighbours: &Neighbours) -> Result<()> {
         let &mut Self { problem, nonzeros, control, .. } = self;
-        self.improve(Some(neighbours), FIRST_STARTS)?;
+        self.improve(Some(sizes), FIRST_STARTS)?;
         let work = (self.options.effort * WORK) as u64;
         self.try_proof(neighbours, work, &control.portion(FIRST_SHARE))?;
         if !self.is_proved() {
-            self.improve(Some(neighbours), ALL_STARTS)?;
+            self.improve(Some(sizes), ALL_STARTS)?;
             self.offer(Some(gershgorin::bound(
                 problem,
                 nonzeros,
                 self.best.value,
-                neighbours,
+                sizes,
                 &control.portion(0.3),
             )));
         }
+        let mut narrow_gap = 0.9 * OPTIMAL_GAP;
         if !self.is_proved() && !control.should_stop() {
+            let search = Search { problem, nonzeros, neighbours, control: &control.portion(PAIRWISE_SHARE) };
+            let bound =
+                pairwise::bound(&search, &mut self.best, self.bound, work as f64 / 2.0, self.options.seed)?;
+            narrow_gap = if bound.is_some() { WIDE_GAP } else { narrow_gap };
+            self.offer(bound);
+        }
+        if self.bound > self.best.value * (1.0 + narrow_gap) && !control.should_stop() {
             let relaxation =
                 sdp::relax(problem, nonzeros, &self.best.component, neighbours, &control.portion(0.7))?;
             self.offer(relaxation.bound);

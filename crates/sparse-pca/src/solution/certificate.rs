@@ -12,9 +12,17 @@ pub enum Certificate {
     /// The sum of the k largest variances. It holds only for a matrix that was computed from records.
     Trace,
     /// The largest over i of aᵢᵢ + (the sum of the k − 1 largest |aᵢⱼ|·wⱼ, j ≠ i) / wᵢ.
+    ///
+    /// With a `factor` L this is taken of A + LLᵀ. With `floors` θ, a term is no more than aᵢⱼ²/θⱼ and no less than θᵢ.
     Gershgorin {
         /// w: a positive number for each variable.
         weights: Vec<f64>,
+        /// θ: a number from zero up for each variable, or none for all zeros.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        floors: Vec<f64>,
+        /// L: a row for each variable, less any zeros at its end, or no rows.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        factor: Vec<Vec<f64>>,
     },
     /// λmax(A − U) + k·max|Uᵢⱼ|.
     Sdp(Dual),

@@ -21,7 +21,7 @@ impl Component {
     /// Brings the entries, which are in increasing order of variable, to unit length and the fixed sign.
     pub(crate) fn new(entries: impl IntoIterator<Item = (usize, f64)>) -> Self {
         let (indices, mut loadings): (Vec<usize>, Vec<f64>) = entries.into_iter().unzip();
-        let largest = crate::largest::largest(&loadings, 1).first().map_or(0.0, |entry| entry.size);
+        let largest = crate::largest::largest_size(&loadings);
         let leader = loadings.iter().find(|loading| loading.abs() >= (1.0 - TIE) * largest);
         let length = lp_core::distance::dot(&loadings, &loadings).sqrt();
         let divisor = length.copysign(leader.copied().unwrap_or(1.0));

@@ -12,6 +12,9 @@ const BAND: usize = 48;
 /// A variance under this many times its rounding error counts as zero.
 pub(crate) const SIGNAL_TO_NOISE: f64 = 1e3;
 
+/// The variances whose squares, and sums of those, neither overflow nor lose digits to underflow.
+pub(crate) const SAFE_VARIANCES: std::ops::RangeInclusive<f64> = 1e-120..=1e120;
+
 /// What the formulas for the bounds need of a covariance. A search states its bounds by the same formulas, from its
 /// own entries.
 pub(crate) trait Entries {
@@ -71,7 +74,9 @@ impl Entries for Covariance {
 
     fn rounding_margin(&self, nonzeros: usize) -> f64 {
         let squares = Vec::from_iter(self.magnitudes.iter().map(|magnitude| magnitude * magnitude));
-        (self.error + gamma(2 * (nonzeros + self.removed.len()))) * sum_of_largest(&squares, nonzeros)
+        let relative = self.error + gamma(2 * (nonzeros + self.removed.len()));
+        // The last term covers underflow, where earlier components have left only tiny columns.
+        relative * sum_of_largest(&squares, nonzeros) + nonzeros as f64 * f64::MIN_POSITIVE
     }
 
     fn block(&self, variables: &[usize]) -> Dense<'static, f64> {

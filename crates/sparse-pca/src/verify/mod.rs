@@ -5,6 +5,7 @@
 mod arithmetic;
 mod covariance;
 mod dual;
+mod gershgorin;
 mod joint;
 mod records;
 mod screen;
@@ -15,8 +16,9 @@ use lp_core::rounding::{add_up, gamma, mul_up};
 use crate::{Certificate, Component, Deflation, Error, Level, Problem, Result, Solution};
 use arithmetic::sum_of_largest;
 pub use covariance::Covariance;
-pub(crate) use covariance::{Entries, SIGNAL_TO_NOISE, Stored};
+pub(crate) use covariance::{Entries, SAFE_VARIANCES, SIGNAL_TO_NOISE, Stored};
 pub(crate) use dual::Split;
+pub(crate) use gershgorin::Gershgorin;
 pub(crate) use joint::{distinct, joint_bound};
 
 /// How far a claim may lie from its recomputed figure, relatively: sums differ in their last bits between CPUs.
@@ -111,7 +113,9 @@ fn single_bound(problem: &Covariance, nonzeros: usize, certificate: &Certificate
     match certificate {
         Certificate::Trace => trace_bound(problem, nonzeros)
             .ok_or_else(|| fault("the trace bounds nothing in a matrix that may be indefinite")),
-        Certificate::Gershgorin { weights } => check_weights(problem, nonzeros, weights),
+        Certificate::Gershgorin { weights, floors, factor } => {
+            Gershgorin::new(weights, floors, factor).check(problem, nonzeros)
+        }
         Certificate::Sdp(dual) => dual::check(problem, nonzeros, dual),
         Certificate::Search { levels } => check_levels(problem, nonzeros, levels),
         Certificate::Joint { .. } => Err(fault("the certificate is for several components together")),
@@ -158,24 +162,6 @@ pub(crate) fn trace_bound(problem: &impl Entries, nonzeros: usize) -> Option<f64
 /// The bound for one non-zero.
 pub(crate) fn single_variable_bound(problem: &impl Entries) -> f64 {
     add_up(problem.variances().iter().copied().fold(f64::MIN, f64::max), problem.rounding_margin(1))
-}
-
-/// The bound that follows from the largest of Gershgorin's row sums.
-pub(crate) fn gershgorin_bound(problem: &impl Entries, nonzeros: usize, worst_row: f64) -> f64 {
-    add_up(worst_row, problem.rounding_margin(nonzeros))
-}
-
-fn check_weights(problem: &Covariance, nonzeros: usize, weights: &[f64]) -> Result<f64> {
-    let are_usable = weights.iter().all(|weight| (1e-30..=1e30).contains(weight));
-    require(are_usable && weights.len() == problem.variables(), || {
-        "the certificate needs a weight from 1e-30 to 1e30 for each column".into()
-    })?;
-    let rows = problem.map_rows(&Vec::from_iter(0..weights.len()), |variable, row| {
-        row.iter_mut().zip(weights).for_each(|(entry, weight)| *entry *= weight);
-        let sum = sum_of_largest(row, nonzeros - 1);
-        add_up(problem.variances()[variable], sum / weights[variable] * (1.0 + gamma(nonzeros + 8)))
-    });
-    Ok(gershgorin_bound(problem, nonzeros, rows.into_iter().fold(f64::MIN, f64::max)))
 }
 
 /// The bound that follows from a finished search of `core` variables.

@@ -5,7 +5,7 @@ use lp_core::{Dense, Matrix, Sparse};
 use rayon::prelude::*;
 
 use super::arithmetic::{add_product, view};
-use super::covariance::{Covariance, Stored};
+use super::covariance::{Covariance, SAFE_VARIANCES, Stored};
 use super::require;
 use crate::solution::certificate::MAX_CORE;
 use crate::{Preprocessing, Result};
@@ -21,11 +21,23 @@ impl Covariance {
         require(fits && columns > 0 && input.find_non_finite().is_none(), || {
             "the input has no covariance".into()
         })?;
-        Ok(preprocessing.map_or_else(|| given(input), |how| of_records(input, how)))
+        preprocessing.map_or_else(|| given(input), |how| of_records(input, how))
     }
 }
 
-fn given(input: &Matrix<'_>) -> Covariance {
+/// Outside this range an entry could overflow, or a column that varies could pass for a constant.
+fn require_range(mut variances: impl Iterator<Item = f64>) -> Result<()> {
+    require(variances.all(|variance| variance == 0.0 || SAFE_VARIANCES.contains(&variance)), || {
+        "the input's numbers are too large or too small to check".into()
+    })
+}
+
+/// The largest size, or NaN if there is one.
+fn largest(sizes: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+    sizes.map(f64::abs).max_by(f64::total_cmp).into_iter()
+}
+
+fn given(input: &Matrix<'_>) -> Result<Covariance> {
     let size = input.rows();
     let mut matrix = Dense::zeros(size, size);
     (0..size).for_each(|row| input.copy_row(row, matrix.row_mut(row)));
@@ -36,10 +48,11 @@ fn given(input: &Matrix<'_>) -> Covariance {
     // Without definiteness, only the largest entries of two rows bound the entry that they share.
     let magnitude = |row: &[f64]| row.iter().fold(0.0, |most, entry| entry.abs().max(most)).sqrt();
     let (variances, magnitudes) = (0..size).map(|i| (matrix.row(i)[i], magnitude(matrix.row(i)))).unzip();
-    Covariance::new(Stored::Matrix(matrix), None, [variances, magnitudes], gamma(8), false)
+    require_range(largest(matrix.values().iter().copied()))?;
+    Ok(Covariance::new(Stored::Matrix(matrix), None, [variances, magnitudes], gamma(8), false))
 }
 
-fn of_records(records: &Matrix<'_>, Preprocessing { center, scale }: Preprocessing) -> Covariance {
+fn of_records(records: &Matrix<'_>, Preprocessing { center, scale }: Preprocessing) -> Result<Covariance> {
     let (count, width) = (records.rows() as f64, records.columns());
     // A mean is the first entry plus an offset, so that a large common part cancels exactly.
     let (mut origins, mut offsets) = (vec![0.0; width], vec![0.0; width]);
@@ -49,7 +62,12 @@ fn of_records(records: &Matrix<'_>, Preprocessing { center, scale }: Preprocessi
         offsets.iter_mut().for_each(|offset| *offset /= count);
     }
     let deviation = |column: usize, value: f64| value - origins[column] - offsets[column];
-    let squares = column_sums(records, |column, value| deviation(column, value).powi(2));
+    // A square that underflows still leaves a trace.
+    let square =
+        |deviation: f64| deviation * deviation + if deviation == 0.0 { 0.0 } else { f64::MIN_POSITIVE };
+    let squares = column_sums(records, |column, value| square(deviation(column, value)));
+    let plain = squares.iter().map(|square| square / (count - 1.0));
+    if scale { require_range(plain) } else { require_range(largest(plain)) }?;
     let divisor = |&square: &f64| if scale && square > 0.0 { square } else { count - 1.0 };
     let variances = Vec::from_iter(squares.iter().map(|square| square / divisor(square)));
     let factors = Vec::from_iter(squares.iter().map(|square| divisor(square).sqrt().recip()));
@@ -61,7 +79,7 @@ fn of_records(records: &Matrix<'_>, Preprocessing { center, scale }: Preprocessi
     };
     let (sum, magnitudes) =
         (gamma(records.rows() + 8), variances.iter().map(|variance| variance.sqrt()).collect());
-    Covariance::new(stored, means, [variances, magnitudes], 12.0 * sum * (1.0 + count * sum), true)
+    Ok(Covariance::new(stored, means, [variances, magnitudes], 12.0 * sum * (1.0 + count * sum), true))
 }
 
 fn column_sums(records: &Matrix<'_>, term: impl Fn(usize, f64) -> f64) -> Vec<f64> {

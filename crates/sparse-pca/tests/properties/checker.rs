@@ -5,10 +5,10 @@ use lp_core::{Control, Dense};
 use rand::RngExt;
 use sparse_pca::{
     Answer, Certificate, Component, Covariance, Deflation, Matrix, Method, Narrowing, Options, Preprocessing,
-    Problem, Solution, solve, solve_joint, solve_several, verify,
+    Problem, Solution, solve, solve_joint, solve_several, verify, verify_several,
 };
 
-use crate::instances::{Table, covariance, factored, given, noise, thinned};
+use crate::instances::{Table, brute_force, covariance, factored, given, noise, small_matrix, thinned};
 
 /// The certificate with a claim that its answer cannot refute: one variable, and no tighter bound than it gives.
 fn certified_bound(
@@ -27,9 +27,17 @@ fn alter(certificate: &mut Certificate, rng: &mut Stream) {
     let lower = 1.0 - 10_f64.powf(rng.random_range(-6.0..-1.0));
     match certificate {
         Certificate::Trace | Certificate::Joint { .. } => {}
-        Certificate::Gershgorin { weights } => {
+        Certificate::Gershgorin { weights, floors, factor } => {
+            let change = [lower, 0.0, -1.0, f64::NAN, 1e300, 2.0][rng.random_range(0..6)];
             let place = rng.random_range(0..weights.len());
-            weights[place] *= [lower, 0.0, -1.0, f64::NAN, 1e300][rng.random_range(0..5)];
+            match rng.random_range(0..if floors.is_empty() { 1 } else { 6 }) {
+                0 => weights[place] *= change,
+                1 => floors[place] *= change,
+                2 => floors.iter_mut().for_each(|floor| *floor *= change),
+                3 => factor.iter_mut().flatten().for_each(|entry| *entry *= change),
+                4 => factor[place].truncate(3),
+                _ => floors.truncate(place),
+            }
         }
         Certificate::Sdp(dual) => match rng.random_range(0..4) {
             0 => dual.limit *= lower,
@@ -73,7 +81,10 @@ fn an_altered_certificate_gives_a_true_bound_or_none() {
             solve(&problem, nonzeros, &Options { method, ..Options::default() }, &Control::new()).unwrap()
         };
         let reached = by(Method::Auto).value;
-        for solution in [Method::Auto, Method::Heuristic, Method::SdpRound].map(by) {
+        let [search, weights, dual] = [Method::Auto, Method::Heuristic, Method::SdpRound].map(by);
+        let unsearched =
+            solve(&problem, nonzeros, &Options { effort: 0.0, ..Options::default() }, &Control::new());
+        for solution in [search, weights, dual, unsearched.unwrap()] {
             assert!(certified_bound(&problem, nonzeros, solution.certificate.clone(), &solution).is_some());
             for _ in 0..40 {
                 let mut certificate = solution.certificate.clone();
@@ -163,4 +174,56 @@ fn the_trace_is_refused_for_a_matrix_that_was_given() {
     let solution = solve(&problem, 2, &Options::default(), &Control::new()).unwrap();
     assert!((solution.value - 6.0).abs() < 1e-12);
     assert_eq!(certified_bound(&problem, 2, Certificate::Trace, &solution), None);
+}
+
+/// Any weights, floors and factor are a certificate, however they were chosen.
+#[test]
+fn arbitrary_floors_and_factors_never_give_less_than_the_optimum() {
+    for case in 0..300 {
+        let mut rng = stream(0, "floors", case);
+        let (matrix, nonzeros) = (small_matrix(&mut rng, 6), rng.random_range(2..=6));
+        let (problem, optimum) = (given(&matrix), brute_force(&matrix, nonzeros));
+        let like = solve(&problem, nonzeros, &Options::default(), &Control::new()).unwrap();
+        let mut draw = |count: usize, range: std::ops::Range<f64>| {
+            Vec::from_iter((0..count).map(|_| rng.random_range(range.clone())))
+        };
+        let unit = optimum / nonzeros as f64;
+        let certificate = Certificate::Gershgorin {
+            weights: draw(6, 0.7..1.0),
+            floors: draw(6, 0.0..unit),
+            factor: (0..6).map(|row| draw(row % 3, -0.2 * unit.sqrt()..0.2 * unit.sqrt())).collect(),
+        };
+        assert!(certified_bound(&problem, nonzeros, certificate, &like).unwrap() >= optimum);
+    }
+}
+
+/// The first column is used up, and the others' covariances underflow when they are multiplied by a small weight.
+#[test]
+fn tiny_weights_do_not_hide_tiny_entries() {
+    let matrix = Dense::from_fn(4, 4, |i, j| if i * j > 0 { 1e-300 } else { f64::from(i == j) });
+    let (problem, options) = (given(&matrix), Options { method: Method::Heuristic, ..Options::default() });
+    let first = solve(&problem, 1, &options, &Control::new()).unwrap();
+    let forged = Solution {
+        answer: Answer { nonzeros: 3, component: Component { indices: vec![1], loadings: vec![1.0] } },
+        value: 1e-300,
+        certified_bound: 2e-300,
+        certificate: Certificate::Gershgorin {
+            weights: vec![1e-30; 3],
+            floors: Vec::new(),
+            factor: Vec::new(),
+        },
+        ..first.clone()
+    };
+    let refusal = verify_several(&problem, &[first, forged], Deflation::Disjoint).unwrap_err();
+    assert!(refusal.to_string().contains("the certificate gives"), "{refusal}");
+}
+
+/// The squares of the second column underflow, so that it would pass for a constant, or overflow.
+#[test]
+fn the_checker_refuses_numbers_that_it_cannot_square() {
+    for (size, scale) in [(1e-170, true), (1e170, true), (1e170, false)] {
+        let records = Dense::from_fn(3, 2, |i, j| i as f64 * [1.0, size][j]).into();
+        assert!(Covariance::of(&records, Some(Preprocessing { center: true, scale })).is_err());
+    }
+    assert!(Covariance::of(&Dense::from_fn(2, 2, |_, _| 1e308).into(), None).is_err());
 }

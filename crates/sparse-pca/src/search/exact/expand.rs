@@ -10,7 +10,7 @@ use lp_core::Control;
 use lp_core::top_k::sum_of_largest;
 
 use super::node::{Counterexample, Node, Question};
-use super::table::{STRIP, Table, Terms};
+use crate::search::table::{STRIP, Table, Terms};
 use crate::solution::certificate::{code_of, step, weight_of};
 
 /// The most sweeps before a branch while the weights still promise to close the node. A sweep costs far less

@@ -8,7 +8,6 @@
 mod expand;
 mod node;
 mod screen;
-mod table;
 mod tree;
 
 use lp_core::{Control, Progress};

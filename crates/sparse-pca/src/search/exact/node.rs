@@ -4,8 +4,8 @@ use lp_core::Dense;
 use lp_core::linalg::spectral::factorises;
 use lp_core::simd::vectorised;
 
-use super::table::{Column, STRIP, Table};
 use crate::problem::add_scaled;
+use crate::search::table::{Column, STRIP, Table};
 
 /// A pivot under this share of the threshold counts as zero. The checker's pivots differ by far less.
 const MIN_PIVOT: f64 = 1e-11;

@@ -6,7 +6,7 @@
 use pulp::{Simd, WithSimd};
 
 /// Rows that are stored side by side.
-pub(super) const STRIP: usize = 16;
+pub(crate) const STRIP: usize = 16;
 
 /// Halvings of the interval in which a long sum's smallest term lies. Each halves the sum's excess, or better.
 const HALVINGS: usize = 14;
@@ -14,18 +14,18 @@ const HALVINGS: usize = 14;
 /// One column of a strip, on one cache line.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Column(pub [f32; STRIP]);
+pub(crate) struct Column(pub [f32; STRIP]);
 
 /// A square table of numbers that are not negative.
 #[derive(Default)]
-pub(super) struct Table {
+pub(crate) struct Table {
     size: usize,
     columns: Vec<Column>,
 }
 
 /// What is summed.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Terms {
+pub(crate) enum Terms {
     Plain,
     Squared,
 }
@@ -37,6 +37,10 @@ impl Table {
         if self.columns.len() < size * size.div_ceil(STRIP) {
             self.columns.resize(size * size.div_ceil(STRIP), Column::default());
         }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     pub fn strips_mut(&mut self) -> impl Iterator<Item = &mut [Column]> {
