@@ -200,4 +200,13 @@ fn labels_go_with_the_scores_and_colour_their_plot() {
     assert_eq!(scratch.verify(&report, "t.csv").code, Some(0));
     assert!(scratch.read("s.csv").starts_with("kind,pc1\n<a>,-2.0\n'=b,3.0\n"));
     assert!(scratch.read("s.svg").contains("&#60;a&#62;"));
+
+    // Text needs no option, and follows the labels that are named.
+    scratch.write("u.csv", "x,kind,y,lot,skip\n1.5,a,2,7,p\n2.5,b,7,8,q\n0.5,a,3,7,p\n");
+    let report = scratch.report("pca u.csv -k 1 --labels lot --exclude skip --scores s.csv");
+    assert_eq!(scratch.verify(&report, "u.csv").code, Some(0));
+    assert!(scratch.read("s.csv").starts_with("lot,kind,pc1\n7,a,-2.0\n8,b,3.0\n"));
+    scratch.write("report.json", report.to_string());
+    scratch.report("pca t.csv --project report.json --scores p.csv");
+    assert!(scratch.read("p.csv").starts_with("kind,pc1\n<a>,-2.0\n"));
 }

@@ -179,6 +179,18 @@ def test_sparse_pca_finds_the_best_support(rng):
     assert "<svg" in result.plot() and "<svg" in nearopt.select(frame, 2).plot()
 
 
+def test_the_plot_of_scores_is_coloured_by_a_column_or_a_list(rng, tmp_path):
+    frame = pd.DataFrame(rng.normal(size=(9, 3)), columns=list("xyz")).assign(kind=["<ash>", "elm", "oak"] * 3)
+    frame.to_csv(path := tmp_path / "trees.csv", index=False)
+    with pytest.warns(nearopt.Notice):
+        result = nearopt.pca(frame, components=2)
+    image = result.plot_scores(frame[list("xyz")].to_numpy(), frame["kind"])
+    assert "&#60;ash&#62;" in image and "oak" not in result.plot_scores(frame)
+    assert [result.plot_scores(data, "kind") for data in (frame, pa.table(frame), path)] == [image] * 3
+    with pytest.raises(nearopt.InputError, match="2 labels for 9 records"):
+        result.plot_scores(frame, ["a", "b"])
+
+
 def test_topics_of_counts(root):
     folder = root / "fixtures/topics/counts"
     words = (folder / "words.txt").read_text().split()

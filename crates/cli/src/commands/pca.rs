@@ -23,10 +23,10 @@ pub struct Args {
 
     #[command(flatten)]
     limit: TimeLimit,
-    /// Write each record's score on each component, as CSV
+    /// Write each record's score on each component, as CSV, beside its name and labels
     #[arg(long, value_name = "FILE", conflicts_with = "covariance")]
     scores: Option<PathBuf>,
-    /// Columns to keep out of the analysis and copy to the scores. The first colours their plot.
+    /// Columns to take as labels even if they hold numbers. The first colours the plot of the scores.
     #[arg(long, value_delimiter = ',', value_name = "LIST", conflicts_with = "covariance")]
     labels: Vec<String>,
     /// Draw the records on the first two components
@@ -49,6 +49,7 @@ pub fn run(args: Args, session: &mut Session) -> Result<()> {
     formats::refuse_overwrite(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
     let mut options = args.options;
     options.reading.side_columns = args.labels.clone();
+    options.reading.keep_labels = args.scores.is_some() || args.plot_scores.is_some();
     options.wanted()?;
     if let (Some(report), Some(scores)) = (&args.project, &args.scores) {
         return project(&args.input, options.reading, report, scores, session);

@@ -49,6 +49,8 @@ pub struct Choice {
     pub matrix: Vec<usize>,
     /// Those of [`Options::side_columns`].
     pub side: Vec<usize>,
+    /// As [`Table::label_names`].
+    pub label_names: Vec<String>,
     /// The one that names the rows.
     pub row_names: Option<usize>,
     /// What was set aside.
@@ -86,7 +88,7 @@ impl Choice {
             let ranges: std::result::Result<Vec<_>, String> = ranges.collect();
             Ok(ranges.map_err(|cause| Error::new(file, cause))?.into_iter().flatten().collect())
         };
-        let (asked, excluded, side) =
+        let (asked, excluded, mut side) =
             (find(&options.columns)?, find(&options.exclude)?, find(&options.side_columns)?);
         if side.len() != options.side_columns.len() {
             return Err(Error::new(file, "a range of columns was given where one column is needed"));
@@ -127,10 +129,17 @@ impl Choice {
         }
         let first_free = |kind| (0..kinds.len()).find(|&place| is_free[place] && kinds[place] == kind);
         let row_names = naming.iter().copied().find_map(first_free);
+        let is_label = |&place: &usize| is_free[place] && matches!(kinds[place], Kind::Label | Kind::Truth);
+        let labels = (0..kinds.len()).filter(is_label).filter(|_| options.keep_labels && !options.transpose);
+        side.extend(labels.clone());
+        let name = |place: usize| {
+            names.and_then(|names| names.get(place).cloned()).unwrap_or((place + 1).to_string())
+        };
+        let label_names = labels.map(name).collect();
         let notices = (0..kinds.len()).filter(|&place| is_free[place] && options.columns.is_empty());
         let notices = notices
             .filter_map(|place| notice(&describe(names, place), kinds[place], row_names == Some(place)));
-        Ok(Self { matrix, side, row_names, notices: notices.collect() })
+        Ok(Self { matrix, side, label_names, row_names, notices: notices.collect() })
     }
 
     /// The columns that are read as text: any that names the rows, and then each side column.
@@ -157,6 +166,7 @@ impl Choice {
             column_names: names
                 .map(|names| chosen.flat_map(|(&place, &width)| spread(&names[place], width)).collect()),
             side_columns: texts,
+            label_names: self.label_names.clone(),
             notices: self.notices.clone(),
             ..matrix.into()
         }

@@ -145,6 +145,10 @@ pub struct Options {
     /// Columns to leave out of the matrix and return in [`Table::side_columns`], such as costs or groups.
     #[arg(skip)]
     pub side_columns: Vec<String>,
+    /// Whether the columns of labels that are set aside follow those, under [`Table::label_names`].
+    #[arg(skip)]
+    #[serde(skip)]
+    pub keep_labels: bool,
 }
 
 /// A matrix of finite numbers, with the names that came with it.
@@ -158,6 +162,8 @@ pub struct Table<'a> {
     pub column_names: Option<Vec<String>>,
     /// The cells of each column in [`Options::side_columns`], as text.
     pub side_columns: Vec<Vec<String>>,
+    /// The names of the last of those, which [`Options::keep_labels`] added.
+    pub label_names: Vec<String>,
     /// The input's rows, from 0 and in order, that [`Missing::Drop`] left out.
     pub dropped: Vec<usize>,
     /// The layout that was read, if this came from a file.
@@ -173,6 +179,7 @@ impl<'a> From<Matrix<'a>> for Table<'a> {
             row_names: None,
             column_names: None,
             side_columns: Vec::new(),
+            label_names: Vec::new(),
             dropped: Vec::new(),
             format: None,
             notices: Vec::new(),
@@ -276,8 +283,10 @@ impl Options {
 impl Table<'_> {
     /// The same table, no longer borrowed from its file.
     pub fn into_owned(self) -> Table<'static> {
-        let Self { matrix, row_names, column_names, side_columns, dropped, format, notices } = self;
-        Table { matrix: matrix.into_owned(), row_names, column_names, side_columns, dropped, format, notices }
+        let Self { matrix, row_names, column_names, side_columns, label_names, dropped, format, notices } =
+            self;
+        let matrix = matrix.into_owned();
+        Table { matrix, row_names, column_names, side_columns, label_names, dropped, format, notices }
     }
 }
 

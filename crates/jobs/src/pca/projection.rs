@@ -131,6 +131,7 @@ impl Model {
             column_names: Some((1..=self.components.len()).map(|number| format!("pc{number}")).collect()),
             row_names: table.row_names.clone(),
             side_columns: table.side_columns.clone(),
+            label_names: table.label_names.clone(),
             ..lp_core::Matrix::from(scores).into()
         })
     }

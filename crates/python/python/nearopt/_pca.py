@@ -16,13 +16,16 @@ from ._arguments import (
     FilePath,
     Layout,
     MatrixLayout,
+    column,
     column_names,
     existing,
+    is_pandas,
     is_path,
     is_sparse,
     keywords,
     known_options,
     listed,
+    values_of,
 )
 from ._documents import Documents, Texts, documents, whole_table
 from ._errors import InputError
@@ -81,6 +84,29 @@ class Components(Answer):
     def plot(self) -> str:
         """An SVG image of the variance explained and the loadings."""
         return _native.pca_plot(self._report)
+
+    def plot_scores(
+        self,
+        data: Matrix,
+        labels: str | Iterable[Any] | None = None,
+        *,
+        threads: int | None = None,
+        **layout: Unpack[MatrixLayout],
+    ) -> str:
+        """An SVG image of these records on the first two components.
+
+        `labels` colours them. It names a column of `data`, or has a label for each record.
+        """
+        rows = table(data, layout)
+        if isinstance(labels, str) and rows.columns is None:
+            rows.layout["side_columns"], labels = [labels], None
+        elif isinstance(labels, str):
+            if not is_pandas(data, "DataFrame"):
+                raise InputError("an array has no named columns; give a label for each record")
+            labels = column(data, labels)
+        texts = None if labels is None else [str(label) for label in values_of(labels)]
+        call = _native.Call(threads, encoding=layout.get("encoding"))
+        return _native.scores_plot(call, self._report, rows, texts)
 
 
 def pca(

@@ -47,6 +47,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(pca::pca, module),
         wrap_pyfunction!(pca::pca_plot, module),
         wrap_pyfunction!(pca::scores, module),
+        wrap_pyfunction!(pca::scores_plot, module),
         wrap_pyfunction!(pca::topics, module),
         wrap_pyfunction!(pca::variances, module),
         wrap_pyfunction!(plagiarism::plagiarism, module),

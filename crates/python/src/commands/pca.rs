@@ -72,13 +72,42 @@ pub fn scores<'py>(
     report: &Report,
     mut rows: Rows,
 ) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
-    let model = report.body().map_or_else(|| Model::read(&report.content()?), Model::of).map_err(raise)?;
-    if rows.path().is_some() {
-        rows.layout = model.reading(rows.layout);
-    }
+    let model = model_for(report, &mut rows)?;
     let scores = call.run(py, move |_| model.scores(&rows.table()?).map_err(|error| rows.blame(error)))?;
     let Matrix::F64(scores) = scores.matrix else { unreachable!("scores are dense and in double precision") };
     Ok((bytes_of(py, scores.values()), scores.rows()))
+}
+
+/// The plot of those scores, coloured by the labels or else by the rows' side column.
+#[pyfunction]
+pub fn scores_plot(
+    py: Python<'_>,
+    call: &Call,
+    report: &Report,
+    mut rows: Rows,
+    labels: Option<Vec<String>>,
+) -> PyResult<String> {
+    let model = model_for(report, &mut rows)?;
+    call.run(py, move |_| {
+        let mut scores = model.scores(&rows.table()?).map_err(|error| rows.blame(error))?;
+        if let Some(labels) = labels {
+            let (given, records) = (labels.len(), scores.matrix.rows());
+            if given != records {
+                return Err(jobs::Error::invalid(format!("there are {given} labels for {records} records")));
+            }
+            scores.side_columns = vec![labels];
+        }
+        Ok(jobs::pca::plot_scores(&scores))
+    })
+}
+
+/// The report's components. A file of rows is then read as the analysed one was.
+fn model_for(report: &Report, rows: &mut Rows) -> PyResult<Model> {
+    let model = report.body().map_or_else(|| Model::read(&report.content()?), Model::of).map_err(raise)?;
+    if rows.path().is_some() {
+        rows.layout = model.reading(std::mem::take(&mut rows.layout));
+    }
+    Ok(model)
 }
 
 /// Groups `documents` or `counts`. Files may hold either, so for them both are given. `names` is a file of words.
