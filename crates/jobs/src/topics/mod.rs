@@ -26,7 +26,7 @@ const TRIED_GROUPS: [usize; 14] = [2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 
 /// Each group needs this many documents on average for its number to be tried.
 const DOCUMENTS_PER_GROUP: usize = 3;
 /// The fewest groups that reach this share of the best score are chosen, since the score is flat near its top.
-const GOOD_ENOUGH: f64 = 0.92;
+const GOOD_ENOUGH: f64 = 0.99;
 /// Components beyond one for each group. Some of the first go to style or to parts of a subject.
 const SPARE_COMPONENTS: usize = 10;
 /// Each spare component needs this many documents, or it is noise.

@@ -70,8 +70,9 @@ pub fn groups(
 /// How much more alike the records within groups are than chance would have it. Higher is better, whatever the number
 /// of groups, and one group has 0.
 ///
-/// It is Newman's modularity of the graph of the records' inner products, with each group's term divided by the root
-/// of its share of the records. Plain modularity hardly ever finds more than five groups in such a dense graph.
+/// It is Newman's modularity of the graph of the records' inner products, with each group's term divided by the cube root
+/// of its share of the records. Plain modularity hardly ever finds more than five groups in such a dense graph, and the
+/// square root splits a subject into its threads.
 pub fn separation(records: &Sparse<'_>, groups: &[Group]) -> f64 {
     let dot = |a: &[f64], b: &[f64]| lp_core::distance::dot(a, b);
     let (totals, own) =
@@ -81,7 +82,7 @@ pub fn separation(records: &Sparse<'_>, groups: &[Group]) -> f64 {
         let (sums, loops) =
             (column_totals(records, members.iter().copied()), members.iter().copied().map(own).sum::<f64>());
         let (within, degree) = ((dot(&sums, &sums) - loops) / all, (dot(&sums, &totals) - loops) / all);
-        (within - degree * degree) / (members.len() as f64 / records.rows() as f64).sqrt()
+        (within - degree * degree) / (members.len() as f64 / records.rows() as f64).cbrt()
     };
     if all > 1e-9 { groups.iter().map(term).sum() } else { 0.0 }
 }

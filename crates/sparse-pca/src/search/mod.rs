@@ -38,8 +38,9 @@ const WORK: f64 = 3e10;
 const FIRST_SHARE: f64 = 0.2;
 /// The share of the time that is then left for the pairwise bound.
 const PAIRWISE_SHARE: f64 = 0.8;
-/// The relative gap above which the semidefinite relaxation is tried after that. It is seldom the tighter of the two.
-const WIDE_GAP: f64 = 0.02;
+/// Above this relative gap the entries' signs are so mixed that the semidefinite relaxation gains sooner than the pairwise
+/// bound. It goes first, with half of the time.
+const WIDE_GAP: f64 = 0.25;
 /// The share of the time after the bounds for a second exact search. The rest goes to looser ones.
 const SECOND_SHARE: f64 = 0.8;
 /// The work of the looser searches that follow an unfinished one, beside its own.
@@ -202,28 +203,37 @@ impl Run<'_> {
                 &control.portion(0.3),
             )));
         }
-        let mut narrow_gap = 0.9 * OPTIMAL_GAP;
+        let is_wide = self.bound > self.best.value * (1.0 + WIDE_GAP);
+        if is_wide {
+            self.relax(neighbours, &control.portion(0.5))?;
+        }
         if !self.is_proved() && !control.should_stop() {
             let search = Search { problem, nonzeros, neighbours, control: &control.portion(PAIRWISE_SHARE) };
-            let bound =
-                pairwise::bound(&search, &mut self.best, self.bound, work as f64 / 2.0, self.options.seed)?;
-            narrow_gap = if bound.is_some() { WIDE_GAP } else { narrow_gap };
+            let (known, seed) = (self.bound, self.options.seed);
+            let bound = pairwise::bound(&search, &mut self.best, known, work as f64 / 2.0, seed)?;
             self.offer(bound);
-        }
-        if self.bound > self.best.value * (1.0 + narrow_gap) && !control.should_stop() {
-            let relaxation =
-                sdp::relax(problem, nonzeros, &self.best.component, neighbours, &control.portion(0.7))?;
-            self.offer(relaxation.bound);
-            let rounded =
-                rounding::round(problem, nonzeros, &relaxation.direction, self.options.seed, control)?;
-            let heuristic = Heuristic { problem, nonzeros, control };
-            self.best = self.best.clone().or_better(heuristic.improve(rounded)?);
+            if !is_wide && self.bound >= known {
+                self.relax(neighbours, &control.portion(0.7))?;
+            }
         }
         if control.has_deadline() {
             self.try_proof(neighbours, u64::MAX, &control.portion(SECOND_SHARE))?;
             return self.tighten(neighbours, u64::MAX);
         }
         self.tighten(neighbours, (LOOSE_SHARE * work as f64) as u64)
+    }
+
+    /// Takes the semidefinite relaxation's bound, and the answer that its rounding leads to.
+    fn relax(&mut self, neighbours: &Neighbours, share: &Control) -> Result<()> {
+        let &mut Self { problem, nonzeros, options, control, .. } = self;
+        if !self.is_proved() && !control.should_stop() {
+            let relaxation = sdp::relax(problem, nonzeros, &self.best.component, neighbours, share)?;
+            self.offer(relaxation.bound);
+            let rounded = rounding::round(problem, nonzeros, &relaxation.direction, options.seed, control)?;
+            self.best =
+                self.best.clone().or_better(Heuristic { problem, nonzeros, control }.improve(rounded)?);
+        }
+        Ok(())
     }
 
     fn try_proof(&mut self, neighbours: &Neighbours, work: u64, control: &Control) -> Result<()> {

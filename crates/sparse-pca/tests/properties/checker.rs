@@ -74,7 +74,7 @@ fn instances() -> [(Table, usize); 3] {
 
 #[test]
 fn an_altered_certificate_gives_a_true_bound_or_none() {
-    let mut rng = stream(0, "alter", 0);
+    let (mut rng, mut with_floors) = (stream(0, "alter", 0), 0);
     for (matrix, nonzeros) in instances() {
         let problem = given(&matrix);
         let by = |method| {
@@ -86,6 +86,9 @@ fn an_altered_certificate_gives_a_true_bound_or_none() {
             solve(&problem, nonzeros, &Options { effort: 0.0, ..Options::default() }, &Control::new());
         for solution in [search, weights, dual, unsearched.unwrap()] {
             assert!(certified_bound(&problem, nonzeros, solution.certificate.clone(), &solution).is_some());
+            with_floors += u8::from(
+                matches!(&solution.certificate, Certificate::Gershgorin { floors, .. } if !floors.is_empty()),
+            );
             for _ in 0..40 {
                 let mut certificate = solution.certificate.clone();
                 alter(&mut certificate, &mut rng);
@@ -96,6 +99,7 @@ fn an_altered_certificate_gives_a_true_bound_or_none() {
             }
         }
     }
+    assert!(with_floors > 0);
 }
 
 /// Whichever step or screen covers the planted support must fail.

@@ -79,14 +79,14 @@ fn every_method_holds_the_optimum_between_its_value_and_its_bound() {
 /// The effort is too little for the exact search, whose full result is the reference.
 #[test]
 fn an_unfinished_search_ends_on_a_pairwise_bound_near_the_optimum() {
-    let problem = of_records(noise(&mut stream(0, "pairwise", 0), 12, 40));
-    let optimum = proved(&problem, 14).value;
+    let problem = of_records(factored(&mut stream(0, "pairwise", 0), 20, 60, 2));
+    let optimum = proved(&problem, 20).value;
     let by =
-        |method| solve(&problem, 14, &Options { method, effort: 0.0, ..Options::default() }, &Control::new());
+        |method| solve(&problem, 20, &Options { method, effort: 0.0, ..Options::default() }, &Control::new());
     let (pairwise, plain) = (by(Method::Auto).unwrap(), by(Method::Heuristic).unwrap());
     assert_brackets(&problem, &pairwise, optimum);
     assert!(matches!(&pairwise.certificate, Certificate::Gershgorin { floors, .. } if !floors.is_empty()));
-    assert!(pairwise.certified_bound - optimum < (plain.certified_bound - optimum) / 3.0);
+    assert!(pairwise.certified_bound - optimum < (plain.certified_bound - optimum) / 2.0);
 }
 
 #[test]

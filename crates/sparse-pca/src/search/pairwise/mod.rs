@@ -30,7 +30,7 @@ const MIN_STEPS: usize = 100;
 /// A row outside the working set joins it when it reaches this share of the best value.
 const NEAR: f64 = 0.97;
 /// Up to this size the next highest rows join too, since the products with L cost more than they do.
-const MIN_WORKING: usize = 256;
+const MIN_WORKING: usize = 224;
 /// The weight of a row outside.
 const WEIGHTLESS: f64 = 1e-30;
 /// The most variables with a row of L. A step takes time in the square of this.
@@ -50,7 +50,7 @@ pub(crate) fn bound(
     let &Search { problem, nonzeros, control, .. } = search;
     let size = problem.variables();
     let pull = Vec::from_iter(problem.times(&best.component).iter().map(|entry| entry.abs()));
-    let (mut variables, mut shifted) = (ranked(&pull, 3 * nonzeros), 2 * nonzeros);
+    let (mut variables, mut shifted) = (ranked(&pull, 3 * nonzeros), 3 * nonzeros);
     let mut outside = outside_sums(search, &vec![0.0; size]);
     let mut lowest: Option<Bound> = None;
     for (steps, share) in ROUNDS {
@@ -90,7 +90,7 @@ pub(crate) fn bound(
         let order = ranked(&multipliers, variables.len());
         let heavy = order.partition_point(|&place| multipliers[place] >= HEAVY * multipliers[order[0]]);
         (variables, shifted) =
-            (order.iter().map(|&place| variables[place]).collect(), (heavy * 4 / 3).max(2 * nonzeros));
+            (order.iter().map(|&place| variables[place]).collect(), (heavy * 3 / 2).max(3 * nonzeros));
         let heaviest = Candidate::on(problem, variables[..nonzeros].to_vec())?;
         *best = best.clone().or_better(Heuristic { problem, nonzeros, control }.improve(heaviest)?);
     }
