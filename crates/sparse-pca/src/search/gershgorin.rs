@@ -21,14 +21,14 @@ const NEARLY_EXACT: f64 = 2e-4;
 const LIGHTEST: f64 = 1e-6;
 
 /// The bound from these sizes, and then from lists that are made for the weights that they gave, if that can gain.
-/// `value` is a variance that is known to be reached.
+/// `value` is a variance that is known to be reached. Also returns the weights.
 pub(crate) fn bound(
     problem: &Problem,
     nonzeros: usize,
     value: f64,
     sizes: &Sizes,
     control: &Control,
-) -> Bound {
+) -> (Bound, Vec<f64>) {
     let (mut bound, mut weights) = iterate(problem, nonzeros, value, sizes, control);
     let can_gain = match sizes {
         Sizes::Lists(lists) => lists.rows.iter().any(|row| row.tail > 0.0),
@@ -44,10 +44,9 @@ pub(crate) fn bound(
     }
     // The checker's entries may differ from these by the margin, in a row whose weights vary this much.
     let allowance = bound.abs() * 1e-10 + 2.0 * problem.rounding_margin(nonzeros);
-    Bound::certified(
-        bound + allowance,
-        Certificate::Gershgorin { weights, floors: Vec::new(), factor: Vec::new() },
-    )
+    let certificate =
+        Certificate::Gershgorin { weights: weights.clone(), floors: Vec::new(), factor: Vec::new() };
+    (Bound::certified(bound + allowance, certificate), weights)
 }
 
 fn iterate(

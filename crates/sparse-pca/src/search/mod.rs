@@ -178,7 +178,7 @@ impl Run<'_> {
             }
             _ => self.improve(Some(&sizes), ALL_STARTS)?,
         }
-        self.offer(Some(gershgorin::bound(problem, nonzeros, self.best.value, &sizes, control)));
+        self.offer(Some(gershgorin::bound(problem, nonzeros, self.best.value, &sizes, control).0));
         Ok(())
     }
 
@@ -193,16 +193,13 @@ impl Run<'_> {
         self.improve(Some(sizes), FIRST_STARTS)?;
         let work = (self.options.effort * WORK) as u64;
         self.try_proof(neighbours, work, &control.portion(FIRST_SHARE))?;
-        if !self.is_proved() {
-            self.improve(Some(sizes), ALL_STARTS)?;
-            self.offer(Some(gershgorin::bound(
-                problem,
-                nonzeros,
-                self.best.value,
-                sizes,
-                &control.portion(0.3),
-            )));
+        if self.is_proved() {
+            return Ok(());
         }
+        self.improve(Some(sizes), ALL_STARTS)?;
+        let (bound, weights) =
+            gershgorin::bound(problem, nonzeros, self.best.value, sizes, &control.portion(0.3));
+        self.offer(Some(bound));
         let is_wide = self.bound > self.best.value * (1.0 + WIDE_GAP);
         if is_wide {
             self.relax(neighbours, &control.portion(0.5))?;
@@ -210,7 +207,7 @@ impl Run<'_> {
         if !self.is_proved() && !control.should_stop() {
             let search = Search { problem, nonzeros, neighbours, control: &control.portion(PAIRWISE_SHARE) };
             let (known, seed) = (self.bound, self.options.seed);
-            let bound = pairwise::bound(&search, &mut self.best, known, work as f64 / 2.0, seed)?;
+            let bound = pairwise::bound(&search, &mut self.best, (known, &weights), work as f64 / 2.0, seed)?;
             self.offer(bound);
             if !is_wide && self.bound >= known {
                 self.relax(neighbours, &control.portion(0.7))?;

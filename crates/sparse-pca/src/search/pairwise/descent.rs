@@ -16,6 +16,8 @@ use super::rows::{PADDING, Rows};
 const MAX_RANK: usize = 128;
 /// The size of L's first entries. At zero it would have no gradient.
 const FIRST_ENTRIES: f32 = 0.05;
+/// The lowest weight to start from, beside a largest of one.
+const LIGHTEST: f32 = 1e-3;
 /// The first steps of L, of the weights' logarithms and of the floors'.
 const RATES: [f32; 3] = [0.05, 0.15, 0.02];
 /// The share of those that is left at the end.
@@ -68,15 +70,18 @@ impl Descent {
             + 0.5 * (self.shifted.pow(2) * self.shifted.min(MAX_RANK)) as f64
     }
 
-    /// The best point of so many steps. They shrink faster if the time would run out first. `gap` is the relative one
+    /// The best point of so many steps from these weights. They shrink faster if the time would run out first. `gap` is the relative one
     /// that is to be closed.
-    pub fn run(&self, steps: usize, gap: f64, seed: u64, control: &Control) -> Point {
+    pub fn run(&self, weights: &[f64], steps: usize, gap: f64, seed: u64, control: &Control) -> Point {
         let (size, shifted, target) = (self.matrix.rows(), self.shifted, self.nonzeros as f32);
         let (rank, mut random) = (shifted.min(MAX_RANK), stream(seed, "pairwise", 0));
         let start = Dense::from_fn(shifted, rank, |_, _| random.random_range(-FIRST_ENTRIES..FIRST_ENTRIES));
         let mut rows = Rows::new(&self.matrix, self.nonzeros);
-        let floors = Dense::from_fn(size, 1, |row, _| rows.largest_left_out(row).max(0.01).ln());
-        let mut unknowns = [start, Dense::zeros(size, 1), floors].map(Adam::new);
+        let weight = |row: usize| weights.get(row).map_or(LIGHTEST, |&weight| (weight as f32).max(LIGHTEST));
+        let weights = Dense::from_fn(size, 1, |row, _| weight(row));
+        let floors =
+            Dense::from_fn(size, 1, |row, _| rows.largest_left_out(row, weights.values()).max(0.01).ln());
+        let mut unknowns = [start, weights.map(|weight| weight.ln() + RANGE / 2.0), floors].map(Adam::new);
         let (mut memories, mut slopes) = (vec![0.0_f32; size], Dense::zeros(shifted, shifted));
         let (mut best, limit) = (None, control.remaining().map(|limit| limit.as_secs_f32()));
         let fineness = (gap / WIDE_GAP).clamp(0.03, 1.0).powf(0.6) as f32;

@@ -39,11 +39,11 @@ const MAX_SHIFTED: usize = 320;
 const HEAVY: f64 = 3e-3;
 
 /// The best bound of the rounds, unless too many variables matter. Their multipliers also lead to supports for `best`.
-/// `known` is the bound so far.
+/// `known` is the bound so far, and each round starts from Gershgorin's weights.
 pub(crate) fn bound(
     search: &Search<'_>,
     best: &mut Candidate,
-    known: f64,
+    (known, first_weights): (f64, &[f64]),
     mut work: f64,
     seed: u64,
 ) -> Result<Option<Bound>> {
@@ -67,8 +67,9 @@ pub(crate) fn bound(
             false => steps.min((share * work / descent.work()) as usize).max(MIN_STEPS),
         };
         work -= steps as f64 * descent.work();
+        let start = Vec::from_iter(variables.iter().map(|&variable| first_weights[variable]));
         let Point { weights, floors, factor, multipliers } =
-            descent.run(steps, known / best.value - 1.0, seed, &control.portion(share));
+            descent.run(&start, steps, known / best.value - 1.0, seed, &control.portion(share));
 
         let local = Gershgorin::new(&weights, &floors, &factor);
         let row_sum = |place: usize| {

@@ -35,11 +35,11 @@ impl Rows {
         Self { entries, diagonal, weights, floors, over_weights, over_floors, others: nonzeros - 1 }
     }
 
-    /// The best floor of a row by itself: the size of the largest entry that does not count.
-    pub fn largest_left_out(&self, row: usize) -> f32 {
-        largest(self.entries.row(row), self.others + 1)
-            .get(self.others)
-            .map_or(0.0, |entry| entry.size as f32)
+    /// The best floor of a row by itself: its largest term under these weights that does not count.
+    pub fn largest_left_out(&self, row: usize, weights: &[f32]) -> f32 {
+        let terms =
+            Vec::from_iter(self.entries.row(row).iter().zip(weights).map(|(entry, weight)| entry * weight));
+        largest(&terms, self.others + 1).get(self.others).map_or(0.0, |term| term.size as f32 / weights[row])
     }
 
     pub fn set(
