@@ -188,12 +188,14 @@ pub(super) fn write_rows(
 }
 
 /// Writes a table as CSV, with the names that it has. No name is taken for a formula by a spreadsheet.
-/// The side columns come before the numbers, and are called `side_names`.
+/// The side columns come before the numbers, and are called `side_names` and then as the labels are.
 pub fn write_csv(table: &Table<'_>, side_names: &[String], out: &mut dyn Write) -> io::Result<()> {
     let mut writer = ::csv::Writer::from_writer(out);
     if let Some(names) = &table.column_names {
         let corner = table.row_names.as_ref().map(|_| "name");
-        let cells = corner.into_iter().chain(side_names.iter().chain(names).map(String::as_str));
+        let cells = corner
+            .into_iter()
+            .chain(side_names.iter().chain(&table.label_names).chain(names).map(String::as_str));
         writer.write_record(cells.map(|name| inert_cell(name).into_owned()))?;
     }
     let mut values = vec![0.0; table.matrix.columns()];
