@@ -24,6 +24,9 @@ def test_inner_products_among_allowed_ids_singly_and_in_a_batch(rng):
             assert [
                 index.query(query, 2, allow=allow, threads=1).ids[0].tolist() for query in queries
             ] == expected
+    one = pickle.loads(pickle.dumps(index.query(queries[0], 2, threads=1)))
+    assert one.neighbours == one.to_dict()["neighbours"] == index.query(queries, 2).neighbours[:1]
+    assert (one.notices, one.distances.shape, one.counts.tolist()) == ([], (1, 2), [2])
     assert index.query(queries, allow=[]).ids.shape == (8, 0)
     with pytest.warns(nearopt.Notice, match='allow has 1 id that the index does not, such as "1"'):
         assert index.query(queries[0], allow=[1, 3], threads=1).ids.tolist() == [[3]]

@@ -150,8 +150,12 @@ impl<'a> Index<'a> {
     fn take_in(&mut self, fresh: &Points<'_>, control: &Control) -> Result<()> {
         let (points, changes) = (&self.items.points, fresh.count());
         let recent = Items::scanned(fresh.kept(0..0)?);
-        if fresh.kind() == points.kind() && self.finder.suits(points.count() + changes, changes) {
-            self.items.extend(fresh)?;
+        if self.finder.suits(points.count() + changes, changes) {
+            if fresh.kind() == points.kind() {
+                self.items.extend(fresh)?;
+            } else {
+                self.items = Items::new(points.joined(fresh)?)?;
+            }
             self.recent = recent;
             self.follow(Change::Added(fresh), changes);
             return Ok(());

@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, Unpack
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from ._result import Record, Result, announce
 from ._tables import Matrix, Table, bare, plain, table
 
 _INT64 = np.dtype(np.int64)
+#: Looked up once, for the sake of single queries.
+_Array, _new = np.ndarray, object.__new__
 _INTEGERS = range(-(2**63), 2**63)
 
 
@@ -29,60 +32,67 @@ class Neighbours(Result):
     k: int | None
     radius: float | None
 
-    def __init__(self, hits: tuple[Any, ...], keys: dict[Any, Any]) -> None:
-        self._report, self._shape, self._counts, self._distances, found = hits
-        self._found = [keys.get(name, name) for name in found] if keys and isinstance(found, list) else found
-        self.notices = self._report.notices
-        if self.notices:
-            announce(self.notices)
+    _hits: _native.Hits
+    #: The caller's keys that are neither strings nor integers, by their ids.
+    _keys: Mapping[Any, Any] = MappingProxyType({})
+
+    def __init__(self, hits: _native.Hits, keys: Mapping[Any, Any]) -> None:
+        self._hits, self._keys, self.notices = hits, keys, hits.notices()
+        self._announced()
+
+    # A single query skips `__init__`, and so these are made when they are asked for.
+    if not TYPE_CHECKING:
+        _report = cached_property(lambda self: self._hits.report())
+        notices = cached_property(lambda self: self._hits.notices())
 
     @property
     def counts(self) -> NDArray[np.int64]:
         """The number of neighbours of each query."""
-        return np.frombuffer(self._counts, np.int64)
+        return np.frombuffer(self._flat[1], np.int64)
 
-    @property
+    @cached_property
     def ids(self) -> NDArray[Any]:
         """A row for each query. One with fewer neighbours than another is filled with -1, or among names None."""
-        found, shape = self._found, self._shape
-        if isinstance(found, list):
-            return self._named_ids
-        if len(found) == 8 * shape[0] * shape[1] > 0:
-            return np.ndarray(shape, _INT64, found)
-        return self._rows("ids", np.frombuffer(self._found, np.int64), -1)
+        if isinstance(found := self._flat[3], list):
+            return self._rows(np.fromiter(found, object, len(found)), None)
+        return self._rows(np.frombuffer(found, np.int64), -1)
 
-    @property
+    @cached_property
     def distances(self) -> NDArray[np.float64]:
         """The distance of each entry of `ids`, and infinity where that is filled."""
-        return self._rows("distances", np.frombuffer(self._distances), np.inf)
+        return self._rows(np.frombuffer(self._flat[2]), np.inf)
 
     @cached_property
     def neighbours(self) -> list[list[Record]]:
         """For each query, a list of `id` and `distance`."""
-        found = (
-            self._found if isinstance(self._found, list) else np.frombuffer(self._found, np.int64).tolist()
-        )
-        pairs = zip(found, np.frombuffer(self._distances).tolist(), strict=True)
+        *_, distances, found = self._flat
+        found = found if isinstance(found, list) else np.frombuffer(found, np.int64).tolist()
+        pairs = zip(found, np.frombuffer(distances).tolist(), strict=True)
         hits = [Record(id=key, distance=distance) for key, distance in pairs]
         ends = self.counts.cumsum().tolist()
         return [hits[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
     def __repr__(self) -> str:
-        return f"Neighbours(queries={self._shape[0]}, found={self.counts.sum()}, metric={self.metric!r})"
+        return f"Neighbours(queries={len(self.counts)}, found={self.counts.sum()}, metric={self.metric!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        made = {"_report": self._report, "_flat": self._flat, "notices": self.notices}
+        return {name: value for name, value in vars(self).items() if name not in ("_hits", "_keys")} | made
 
     @cached_property
-    def _named_ids(self) -> NDArray[Any]:
-        return self._rows("ids", np.fromiter(self._found, object, len(self._found)), None)
+    def _flat(self) -> tuple[tuple[int, int], bytearray, bytearray, Any]:
+        shape, counts, distances, found = self._hits.flat()
+        if self._keys and isinstance(found, list):
+            found = [self._keys.get(name, name) for name in found]
+        return shape, counts, distances, found
 
-    def _rows(self, name: str, values: NDArray[Any], filling: Any) -> NDArray[Any]:
-        """A view where all rows are full, which costs less than caching it would."""
-        if values.size == self._shape[0] * self._shape[1]:
-            return values.reshape(self._shape)
-        filled: dict[str, NDArray[Any]] = self.__dict__.setdefault("_filled", {})
-        if name not in filled:
-            filled[name] = np.full(self._shape, filling, values.dtype)
-            filled[name][np.arange(self._shape[1]) < self.counts[:, None]] = values
-        return filled[name]
+    def _rows(self, values: NDArray[Any], filling: Any) -> NDArray[Any]:
+        shape = self._flat[0]
+        if values.size == shape[0] * shape[1]:
+            return values.reshape(shape)
+        filled = np.full(shape, filling, values.dtype)
+        filled[np.arange(shape[1]) < self.counts[:, None]] = values
+        return filled
 
 
 class Description(Result):
@@ -172,9 +182,14 @@ class Index:
         """
         keys, allowed = self._keys, None if allow is None else _ids_of(allow, "allow")
         items: Any = None
-        if type(queries) is np.ndarray and not (layout or skip_invalid):
-            if hits := self._opened.query_one(queries, k, radius, recall, allowed, threads):
-                return Neighbours(hits, keys)
+        if type(queries) is _Array and not (layout or skip_invalid):
+            if answer := self._opened.query_one(queries, k, radius, recall, allowed, threads):
+                hits, numbers = answer
+                if not numbers:
+                    return Neighbours(hits, keys)
+                found = _new(Neighbours)
+                found._hits, found.ids = hits, _Array((1, len(numbers) // 8), _INT64, numbers)
+                return found
             items = bare(queries)
         call = _native.Call(threads, encoding=layout.get("encoding"))
         if items is None:
@@ -335,7 +350,7 @@ def _take_ids(items: Table | Documents, ids: Iterable[Hashable] | None) -> tuple
         raise InputError("the items of a file have their own ids")
     if isinstance(items, Table):
         items.rows = None
-    labels = listed(ids, "ids") if ids is not None else keys and keys.labels
+    labels = listed(ids, "ids") if ids is not None else keys.labels if keys else None
     if labels is None:
         return None, {}
     given = _ids_of(labels, "ids")

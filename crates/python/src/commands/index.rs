@@ -10,13 +10,13 @@ use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use formats::matrix::Table;
 use formats::{Content, Message, Output};
-use jobs::index::{self, Action, Data, Found, Id, IndexFile, Lock, Metric, Options, Query, Search};
+use jobs::index::{self, Action, Data, Id, IndexFile, Lock, Metric, Options, Query, Search};
 use jobs::{Error, Result};
 use lp_core::{Control, Dense, Matrix};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyList, PyString, PyTuple};
 
+use super::hits::{Hits, object_of};
 use crate::arrays::Array;
 use crate::call::{Call, Context};
 use crate::documents::Documents;
@@ -95,13 +95,6 @@ impl FromPyObject<'_, '_> for Ids {
     }
 }
 
-fn object_of(py: Python<'_>, id: &Id) -> PyResult<Py<PyAny>> {
-    match id {
-        Id::Number(number) => number.into_py_any(py),
-        Id::Name(name) => name.into_py_any(py),
-    }
-}
-
 /// An open index.
 #[pyclass(frozen, module = "nearopt._native")]
 pub struct Index(Arc<Shared>);
@@ -117,39 +110,6 @@ struct State {
     index: index::Index<'static>,
     /// What it was opened from, until its vectors change.
     file: Option<IndexFile>,
-}
-
-/// A report, and whether its ids may be names.
-type Answer = (jobs::Report<Found>, bool);
-
-/// The report; the number of queries with the most neighbours of one; as bytes the number of each and all their
-/// distances; and all their ids, as bytes if they are numbers.
-type Hits<'py> = (Report, (usize, usize), Bound<'py, PyByteArray>, Bound<'py, PyByteArray>, Py<PyAny>);
-
-fn hits(py: Python<'_>, (report, has_names): Answer) -> PyResult<Hits<'_>> {
-    let lists = &report.body.neighbours;
-    let (all, total) = (|| lists.iter().flatten(), lists.iter().map(Vec::len).sum());
-    let counts = words(py, lists.len(), lists.iter().map(|hits| (hits.len() as i64).to_ne_bytes()))?;
-    let distances = words(py, total, all().map(|hit| hit.distance.to_ne_bytes()))?;
-    let ids = if has_names {
-        all().map(|hit| object_of(py, &hit.id)).collect::<PyResult<Vec<_>>>()?.into_py_any(py)?
-    } else {
-        let number = |id: &Id| if let Id::Number(number) = id { *number } else { -1 };
-        words(py, total, all().map(|hit| number(&hit.id).to_ne_bytes()))?.into_any().unbind()
-    };
-    let shape = (lists.len(), lists.iter().map(Vec::len).max().unwrap_or(0));
-    Ok((report.into(), shape, counts, distances, ids))
-}
-
-fn words(
-    py: Python<'_>,
-    count: usize,
-    words: impl Iterator<Item = [u8; 8]>,
-) -> PyResult<Bound<'_, PyByteArray>> {
-    PyByteArray::new_with(py, 8 * count, |bytes| {
-        bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(place, word)| *place = word);
-        Ok(())
-    })
 }
 
 impl State {
@@ -210,14 +170,14 @@ impl Shared {
         Ok(notice)
     }
 
-    fn search(&self, search: &Search<'_>, is_single: bool, context: &mut Context) -> Result<Answer> {
+    fn search(&self, search: &Search<'_>, is_single: bool, context: &mut Context) -> Result<Hits> {
         let state = self.read()?;
         let report = state.index.execute(state.file.as_ref().filter(|_| !is_single), search, context);
         if is_single {
             self.is_quick
                 .store(report.as_ref().is_ok_and(|report| report.seconds.solve < QUICK), Ordering::Relaxed);
         }
-        Ok((report?, state.index.has_names()))
+        Ok(Hits { report: report?.into(), has_names: state.index.has_names() })
     }
 }
 
@@ -243,7 +203,7 @@ impl Index {
         array: Array<T>,
         query: Query,
         allow: Option<Ids>,
-    ) -> Option<PyResult<Answer>>
+    ) -> Option<PyResult<Hits>>
     where
         T: lp_core::Element + pyo3::buffer::Element,
         for<'a> Matrix<'a>: From<Dense<'a, T>>,
@@ -357,14 +317,14 @@ impl Index {
     }
 
     /// Without `items`, the index's own are the queries.
-    fn query<'py>(
+    fn query(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         call: &Call,
         items: Option<Items>,
         query: Parsed<Query>,
         allow: Option<Ids>,
-    ) -> PyResult<Hits<'py>> {
+    ) -> PyResult<Hits> {
         let (shared, query, is_single) =
             (self.0.clone(), query.0, items.as_ref().is_some_and(Items::is_single));
         let work = move |context: &mut Context| {
@@ -372,16 +332,18 @@ impl Index {
             let search = Search { queries: None, query, allow: allow.as_ref().map(|ids| &*ids.0) };
             let Some(items) = &items else { return shared.search(&search, false, context) };
             items.with(shared.metric, |data, notices| {
-                let (report, has_names) =
+                let mut hits =
                     shared.search(&Search { queries: Some(data), ..search }, is_single, context)?;
-                Ok((report.with_notices(notices.iter().cloned()), has_names))
+                hits.report.notices.extend_from_slice(notices);
+                Ok(hits)
             })
         };
         let is_quick = is_single && self.0.is_quick.load(Ordering::Relaxed);
-        hits(py, if is_quick { call.run_briefly(py, work) } else { call.run(py, work) }?)
+        if is_quick { call.run_briefly(py, work) } else { call.run(py, work) }
     }
 
     /// [`query`](Self::query) with no step that one vector of floats does not need. Anything else gives `None`.
+    /// With the hits come their ids, if they are numbers and there is no notice.
     #[allow(clippy::too_many_arguments)]
     fn query_one<'py>(
         &self,
@@ -392,7 +354,7 @@ impl Index {
         recall: &Bound<'py, PyAny>,
         allow: Option<Ids>,
         threads: &Bound<'py, PyAny>,
-    ) -> PyResult<Option<Hits<'py>>> {
+    ) -> PyResult<Option<(Hits, Option<Bound<'py, PyByteArray>>)>> {
         let answer = || {
             let query = Query {
                 k: k.extract().ok()?,
@@ -411,7 +373,10 @@ impl Index {
                 Err(_) => self.answer_one(py, vector.extract::<Array<f64>>().ok()?, query, allow),
             }
         };
-        answer().map(|answer| hits(py, answer?)).transpose()
+        let Some(hits) = answer().transpose()? else { return Ok(None) };
+        let numbers =
+            (!hits.has_names && hits.report.notices.is_empty()).then(|| hits.numbers(py)).transpose()?;
+        Ok(Some((hits, numbers)))
     }
 
     /// The id that a report spells so, as the index has it.

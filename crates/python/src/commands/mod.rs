@@ -5,6 +5,7 @@ mod cut;
 mod decontaminate;
 mod dedup;
 mod function;
+mod hits;
 mod index;
 mod minhash;
 mod pca;
@@ -36,6 +37,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<cover::Instance>()?;
     module.add_class::<decontaminate::TestSets>()?;
     module.add_class::<function::Function>()?;
+    module.add_class::<hits::Hits>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<minhash::Sketch>()?;
     module.add_class::<minhash::Sketches>()?;
