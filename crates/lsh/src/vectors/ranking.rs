@@ -7,7 +7,7 @@ use crate::{Neighbour, Wanted, store};
 
 /// Candidates that are being fetched while an earlier one is measured. More hide more of the memory's latency,
 /// until the fetches wait for each other.
-const FETCHED_AHEAD: usize = 4;
+const FETCHED_AHEAD: usize = 8;
 
 /// The wanted neighbours among distinct candidates, by their exact distances.
 pub fn rank(

@@ -208,8 +208,8 @@ fn sparse_cosine_agrees_with_dense_and_tables_keep_their_recall() {
     );
 }
 
-/// The margin is three standard errors of a sample of 1000, and these checks have 600 queries. So a sound
-/// calibration fails one of them for about one seed in fifty.
+/// The margin is 2.5 standard errors of a sample of 600, and these checks have as many queries. So a calibration
+/// with no other slack would fail each of them for about one seed in 25.
 #[test]
 fn codes_reach_the_recall_for_any_count_and_radius() {
     let (items, queries) = (clustered(6000, 60, 0, 0).into(), clustered(600, 60, 0, 1).into());

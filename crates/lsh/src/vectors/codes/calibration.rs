@@ -28,9 +28,7 @@ const MAX_COUNT: usize = COUNTS[COUNTS.len() - 1];
 const REACH_GROWTH: f64 = 0.25;
 const SCANNED_PER_NEIGHBOUR: f64 = 20.0;
 /// The measured recall must exceed the promised one by so many standard errors: for items, and for blends.
-const STANDARD_ERRORS: [f64; 2] = [3.0, 2.0];
-/// The share of the accepted misses that is kept for queries that are harder than both, and for later changes.
-const RESERVE: f64 = 0.05;
+const STANDARD_ERRORS: [f64; 2] = [2.5, 2.0];
 /// The ways that are tried to share the misses among the cells, the signs and the levels.
 const LOSSES: [[f64; 3]; 3] = [[0.7, 0.15, 0.15], [0.55, 0.15, 0.3], [0.35, 0.15, 0.5]];
 /// Each effort misses this share of what the one before it misses.
@@ -189,7 +187,6 @@ fn effort(trials: &[(Trial, f64)], losses: [f64; 3]) -> Effort {
         candidates = trial.needs.iter().flatten().filter(|need| need[2] <= margins[1]).count() as f32
             / trial.needs.len() as f32;
     }
-    let promised = 1.0 - (1.0 - promised) / (1.0 - RESERVE);
     Effort { promised, measured, reaches, margins, spare: 1.0, scanned: 0, candidates }
 }
 

@@ -72,6 +72,12 @@ impl Cells {
         Self { centres, squared_radii, is_dot, columns, squares, terms, far: far.max(f32::MIN_POSITIVE) }
     }
 
+    /// So many of the cells, which are in random order.
+    pub fn first(&self, count: usize) -> Self {
+        let centres = self.centres.select_rows(&Vec::from_iter(0..count));
+        Self::new(centres, self.squared_radii[..count].to_vec(), self.is_dot)
+    }
+
     /// The stored centres.
     pub fn open_centres(store: &Store, width: usize) -> store::Result<Dense<'static, f32>> {
         let values = store.section("codes.cells")?.all()?.to_vec();

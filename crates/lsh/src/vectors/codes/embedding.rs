@@ -98,6 +98,15 @@ pub struct Query<'a> {
 }
 
 impl Projected {
+    /// A copy of one or more queries.
+    pub fn gather<'a>(queries: impl Iterator<Item = Query<'a>>) -> Self {
+        let (rows, residuals): (Vec<_>, Vec<_>) =
+            queries.map(|query| (query.coordinates, query.residual)).unzip();
+        let coordinates =
+            Dense::new(rows.len(), rows[0].len(), rows.concat()).expect("they have the same directions");
+        Self { coordinates, residuals }
+    }
+
     #[inline]
     pub fn query(&self, row: usize) -> Query<'_> {
         Query { coordinates: self.coordinates.row(row), residual: self.residuals[row] }

@@ -5,6 +5,7 @@ use lp_core::simd::{Instructions, LANES, Line, MAX_SIGNED};
 
 use super::encoding::{DIRECTIONS_PER_WORD, MIDDLE, doubt};
 use super::layout::{BLOCK_ITEMS, TERM_LINES, parts};
+use super::product::Aligned;
 
 /// The lines of signs whose sums are held in bytes. More round the query more coarsely, and fewer are slower.
 const LINES_PER_SUM: usize = 12;
@@ -42,13 +43,13 @@ pub struct Shared {
 #[derive(Default)]
 pub struct Offset {
     /// For each four directions, the sums of their subsets.
-    tables: Vec<Line>,
+    tables: Vec<Aligned>,
     /// What each byte's sum starts from, so that it ends between 0 and 255.
     starts: Vec<Line>,
     /// From the total of those sums to the product with the signs: a multiplier, and then a term.
     from_total: [f32; 2],
     /// The coordinates as bytes. Each line that multiplies low halves comes before that for the high ones.
-    bytes: Vec<[Line; 2]>,
+    bytes: Vec<[Aligned; 2]>,
     /// From the product of the bytes and the levels, likewise.
     from_product: [f32; 2],
 }
@@ -121,7 +122,7 @@ impl Offset {
     ) {
         // Half of the directions are this many eights, and a line holds eight of those.
         let half = query.len();
-        self.bytes.resize(half.div_ceil(8), [[0; LANES]; 2]);
+        self.bytes.resize(half.div_ceil(8), Default::default());
         let eights = cast_slice_mut::<_, [i8; DIRECTIONS_PER_WORD]>(&mut self.bytes);
         for (number, (query, anchor)) in query.iter().zip(anchor).enumerate() {
             let rounded: [_; 2] = cast(simd.scaled_differences(query, anchor, scale));
@@ -198,7 +199,7 @@ fn add_products<S: Instructions>(
     simd: S,
     sums: S::Vector,
     levels: S::Vector,
-    &[low, high]: &[Line; 2],
+    &[low, high]: &[Aligned; 2],
 ) -> S::Vector {
     let low = simd.short_dots(simd.and(levels, simd.splat(LOW_HALVES)), cast(low));
     let both = simd.add::<i16>(low, simd.short_dots(simd.upper_nibbles(levels), cast(high)));

@@ -1,7 +1,7 @@
 //! Products of a few rows with a fixed matrix, in as little precision as will do. For a single query the time goes
 //! on reading the matrix, so fewer bits are faster twice over.
 
-use bytemuck::{cast, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast, cast_slice_mut};
 use lp_core::Dense;
 use lp_core::distance::dot;
 use lp_core::linalg::{View, set_product};
@@ -11,6 +11,11 @@ use lp_core::simd::{Extension, Instructions, Kernel, LANES, Line, MAX_SIGNED};
 const TILE: usize = 4;
 /// What is added to a row's bytes to make them unsigned.
 const BYTE_OFFSET: i32 = 128;
+
+/// A line that is loaded from one line of the cache.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Aligned(pub Line);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Precision {
@@ -37,7 +42,7 @@ pub struct Factor {
     matrix: Dense<'static, f32>,
     precision: Precision,
     /// For each sixteen columns, the line that their sums start from, and a line for each word of a row.
-    lines: Vec<Line>,
+    lines: Vec<Aligned>,
     /// The length of a step of each rounded column.
     steps: Vec<f32>,
 }
@@ -48,7 +53,7 @@ impl Factor {
         let (mut lines, mut steps) = (Vec::new(), Vec::new());
         if precision != Precision::Singles {
             let mut words = vec![0; columns.columns().div_ceil(precision.per_word())];
-            lines.resize(columns.rows() / LANES * (words.len() + 1), [0; LANES]);
+            lines.resize(columns.rows() / LANES * (words.len() + 1), Aligned::default());
             for (number, column) in columns.iter_rows().enumerate() {
                 steps.push(round(column, precision, precision.limits()[1], 0, &mut words));
                 let mut start = [0_i16; 2];
@@ -60,7 +65,7 @@ impl Factor {
                 }
                 let lines = &mut lines[number / LANES * (words.len() + 1)..];
                 for (line, &word) in lines.iter_mut().zip([cast(start)].iter().chain(&words)) {
-                    line[number % LANES] = word;
+                    line.0[number % LANES] = word;
                 }
             }
         }

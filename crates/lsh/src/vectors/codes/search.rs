@@ -1,12 +1,13 @@
 //! From queries to their neighbours: how far each one looks, and when it has looked far enough.
 
 use lp_core::Control;
+use lp_core::simd::LANES;
 use rayon::prelude::*;
 
 use super::Codes;
 use super::calibration::Effort;
 use super::cells::Keys;
-use super::embedding::Query;
+use super::embedding::{Projected, Query};
 use super::scan::{Candidate, Scan};
 use crate::vectors::error::stop_if_asked;
 use crate::vectors::points::{Point, Points};
@@ -17,6 +18,11 @@ use crate::{Neighbour, Wanted, store};
 
 /// Queries that are projected and routed at a time.
 const QUERIES_PER_TASK: usize = 32;
+/// The most queries that are projected before any is answered, which bounds the memory.
+const QUERIES_PER_ROUND: usize = 1 << 15;
+/// Queries are grouped by the nearest of some centres. More groups are more alike, and take longer to tell apart.
+const QUERIES_PER_GROUP: usize = 16;
+const MAX_GROUPS: usize = 256;
 /// A query for all within a radius asks for this many neighbours, then for five times more until they suffice.
 const FIRST_COUNT: usize = 10;
 /// Ranking more than one item in this many is slower than an exact scan.
@@ -72,16 +78,44 @@ impl Codes {
         let Some(search) = search.filter(|search| search.pays(first_count(wanted))) else {
             return Ok(vec![None; queries.count()]);
         };
-        let task = |numbers: &[usize]| {
-            stop_if_asked(control)?;
-            Ok(search.answer_all(queries, numbers, wanted)?)
-        };
         let numbers = Vec::from_iter(0..queries.count());
         if numbers.len() <= QUERIES_PER_TASK {
-            return task(&numbers);
+            let projected = self.embedding.project_queries(queries, &numbers)?;
+            return search.answer_all(queries, &numbers, &projected, wanted, control);
         }
-        let answers = numbers.par_chunks(QUERIES_PER_TASK).map(task).collect::<Result<Vec<_>>>()?;
-        Ok(answers.into_iter().flatten().collect())
+        let mut answers = vec![None; queries.count()];
+        for round in numbers.chunks(QUERIES_PER_ROUND) {
+            let parts =
+                round.par_chunks(QUERIES_PER_TASK).map(|part| self.embedding.project_queries(queries, part));
+            let parts = parts.collect::<store::Result<Vec<_>>>()?;
+            let task = |places: &[usize]| {
+                let projected = places
+                    .iter()
+                    .map(|place| parts[place / QUERIES_PER_TASK].query(place % QUERIES_PER_TASK));
+                let numbers = Vec::from_iter(places.iter().map(|&place| round[place]));
+                search.answer_all(queries, &numbers, &Projected::gather(projected), wanted, control)
+            };
+            let order = self.order(&parts, round.len());
+            let found = order.par_chunks(QUERIES_PER_TASK).map(task).collect::<Result<Vec<_>>>()?;
+            order
+                .iter()
+                .zip(found.into_iter().flatten())
+                .for_each(|(&place, found)| answers[round[place]] = found);
+        }
+        Ok(answers)
+    }
+
+    /// An order of so many queries in which like ones follow each other, and so find their items in the cache.
+    fn order(&self, parts: &[Projected], count: usize) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..count);
+        let groups = (count / QUERIES_PER_GROUP / LANES * LANES).min(self.cells.count()).min(MAX_GROUPS);
+        if groups > 0 {
+            let some = self.cells.first(groups);
+            let nearest: Vec<u32> =
+                parts.par_iter().flat_map_iter(|part| some.nearest(part.coordinates.values())).collect();
+            order.sort_by_key(|&place| nearest[place]);
+        }
+        order
     }
 }
 
@@ -110,16 +144,19 @@ impl<'a> Search<'a> {
         &self,
         queries: &Points<'_>,
         numbers: &[usize],
+        projected: &Projected,
         wanted: &Wanted,
-    ) -> store::Result<Vec<Option<Vec<Neighbour>>>> {
-        let (cells, projected) = (&self.codes.cells, self.codes.embedding.project_queries(queries, numbers)?);
+        control: &Control,
+    ) -> Result<Vec<Option<Vec<Neighbour>>>> {
+        stop_if_asked(control)?;
+        let cells = &self.codes.cells;
         let mut products = cells.products(projected.coordinates.values());
         let mut scan = Scan::new(self.codes, self.items.metric, self.among);
         let mut answers = Vec::with_capacity(numbers.len());
         for (row, products) in products.chunks_exact_mut(cells.count()).enumerate() {
-            let query = projected.query(row);
+            let (query, point) = (projected.query(row), queries.get(numbers[row])?);
             let keys = cells.keys(query, products);
-            answers.push(self.answer(&mut scan, query, &keys, &queries.get(numbers[row])?, wanted)?);
+            answers.push(self.answer(&mut scan, query, &keys, &point, wanted)?);
         }
         Ok(answers)
     }
