@@ -29,6 +29,10 @@ const FIRST_COUNT: usize = 10;
 const ITEMS_PER_CANDIDATE: usize = 8;
 /// A query looks farther if the allowed items near it are this many times rarer than it assumed.
 const RARER: f64 = 1.3;
+/// If they are this many times rarer, and so many standard errors too few for chance, the query is scanned exactly.
+/// Its neighbours then lie beyond the cells that it is near, and no stand-in tells how far to look for them.
+const MUCH_RARER: f64 = 2.0;
+const RARITY_ERRORS: f64 = 3.0;
 /// A far query looks up to this many times as far, and adds this many standard errors to its margins. The stand-ins
 /// say little about it.
 const MAX_CAUTION: f32 = 2.0;
@@ -183,7 +187,9 @@ impl<'a> Search<'a> {
                     .map(|margin| margin + (caution - 1.0) * margin.max(FAR_MARGIN)),
             );
             scan.start(query, (depth as f32 * self.effort.spare).ceil() as usize, margins);
-            self.cover(scan, keys, count, caution)?;
+            if !self.cover(scan, keys, count, caution)? {
+                return Ok(None);
+            }
             let candidates = scan.finish();
             if !(count..=(self.allowed / ITEMS_PER_CANDIDATE).max(4 * count)).contains(&candidates.len()) {
                 return Ok(None);
@@ -215,20 +221,25 @@ impl<'a> Search<'a> {
     }
 
     /// Scans as far as a query without a filter would for all the items that are as near as the wanted ones.
-    fn cover(&self, scan: &mut Scan<'_>, keys: &Keys<'_>, count: usize, caution: f32) -> store::Result<()> {
+    /// False if too few of the items near it are allowed for that to keep the recall.
+    fn cover(&self, scan: &mut Scan<'_>, keys: &Keys<'_>, count: usize, caution: f32) -> store::Result<bool> {
         let (mut depth, mut limit) = (self.depth(count), keys.least());
         loop {
             limit = limit.max(keys.limit(caution * self.effort.reach_for(depth)));
             scan.cover(keys, limit)?;
             while !scan.is_full() || (scan.scanned as f64) < Effort::min_scanned(depth) {
-                let Some(wider) = keys.wider(limit) else { return Ok(()) };
+                let Some(wider) = keys.wider(limit) else { return Ok(true) };
                 limit = wider;
                 scan.cover(keys, limit)?;
             }
             let [chances, refused] = scan.chances;
-            let seen = count as f64 * chances as f64 / (chances - refused) as f64;
+            let (passed, expected) = ((chances - refused) as f64, chances as f64 / self.depth(1));
+            if MUCH_RARER * passed < expected && expected - passed > RARITY_ERRORS * expected.sqrt() {
+                return Ok(false);
+            }
+            let seen = count as f64 * chances as f64 / passed;
             if seen <= RARER * depth {
-                return Ok(());
+                return Ok(true);
             }
             depth = seen;
         }

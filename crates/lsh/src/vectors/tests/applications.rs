@@ -167,6 +167,31 @@ fn the_recall_holds_among_allowed_items_and_for_the_items_own_neighbours() {
     }
 }
 
+/// With 300 queries the standard error is at most 0.017.
+#[test]
+fn the_recall_holds_where_no_allowed_item_is_near() {
+    let mut random = stream(0, "topics", 0);
+    let centres = Dense::from_fn(12, 24, |_, _| 2.0 * random.sample::<f32, _>(StandardNormal));
+    let mut draw = |rows: usize, topics: usize| {
+        Matrix::from(Dense::from_fn(rows, 24, |row, column| {
+            centres.row(row % topics)[column] + random.sample::<f32, _>(StandardNormal)
+        }))
+    };
+    let (items, queries) = (draw(3000, 12), draw(300, 4));
+    let (index, control) = (build(&items, Metric::L2, Method::Auto), Control::new());
+    let allow = Vec::from_iter((0..3000_u32).filter(|item| item % 12 >= 4));
+    let scope = Scope { recall: None, allow: Some(&allow) };
+    let found = index.search_in(&queries, &Wanted::nearest(1), &scope, &control).unwrap().neighbours;
+    let rows = plain_rows(&items);
+    let allowed = Vec::from_iter(allow.iter().map(|&item| (item, rows[item as usize].as_slice())));
+    let mut hits = 0;
+    for (found, query) in found.iter().zip(plain_rows(&queries)) {
+        let nearest = plain_search(Metric::L2, &allowed, &query, &Wanted::nearest(1));
+        hits += usize::from(items_in(found) == items_in(&nearest));
+    }
+    assert!(hits >= 255, "{hits}");
+}
+
 #[test]
 fn rounded_vectors_are_near_the_given_ones_and_are_measured_exactly() {
     let (control, wanted) = (Control::new(), Wanted::nearest(7));
