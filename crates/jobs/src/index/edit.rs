@@ -33,7 +33,7 @@ impl Edit<'_> {
     /// and keeps nothing of removed items.
     pub fn execute(self, path: &Path, rewrite: bool, host: &impl Host) -> Result<Report<Description>> {
         let control = host.control();
-        let _lock = Lock::acquire(path, &control)?;
+        let lock = Lock::acquire(path, &control)?;
         let file = IndexFile::open(path)?;
         let mut index = Index::open(&file)?;
         let (change, notice) = match self {
@@ -47,6 +47,7 @@ impl Edit<'_> {
         if !rewrite
             && let Some(entry) = small_entry(&change, &index, &file)?
             && let Some(handle) = appendable(path)
+            && lock.holds(&handle)
         {
             index.make(change, None).map_err(|fault| file.error(fault))?;
             let (seconds, size) = (host.seconds(), file.store().append_to(&handle, &entry));

@@ -11,7 +11,7 @@ use crate::Result;
 /// The right to replace an index. Hold it from before the index is opened until the new file has its name.
 /// The system releases it when the process ends, however that happens.
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -33,11 +33,19 @@ impl Lock {
                 }
                 // The writer before us has probably put a new file under the name, and that is the one to lock.
                 if identity(&file.metadata()?) == identity(&fs::metadata(path)?) {
-                    return Ok(Self { _file: file });
+                    return Ok(Self { file });
                 }
             }
         };
         acquire().map_err(|error| formats::Error::new(path.display(), error).into())
+    }
+
+    /// Whether this is the locked file. A program that takes no lock, such as `mv`, may have given its name to another.
+    pub(super) fn holds(&self, file: &File) -> bool {
+        match (self.file.metadata(), file.metadata()) {
+            (Ok(locked), Ok(other)) => identity(&locked) == identity(&other),
+            _ => false,
+        }
     }
 }
 
