@@ -65,11 +65,12 @@ impl Change {
         };
         let vectors = entry.has("vectors.shape").then(|| Batch::open(entry, &engine.vectors)).transpose()?;
         let has_ids = entry.has("ids.kept") || entry.has("ids.names.ends");
-        let ids: Option<Vec<Id>> = has_ids.then(|| Ids::open(entry)?.iter().collect()).transpose()?;
+        let ids = has_ids.then(|| Ids::open(entry)).transpose()?;
         let (removed, added) =
             (entry.section("change.removed")?.all()?.to_vec(), vectors.as_ref().map_or(0, Batch::count));
-        let fits = ids.as_ref().is_none_or(|ids| ids.len() == added);
+        let fits = ids.as_ref().is_none_or(|ids| ids.count() == added);
         ensure(fits && removed.iter().all(|&item| index.engine.contains(item)), "changes")?;
+        let ids = ids.map(|ids| ids.iter().collect::<store::Result<Vec<Id>>>()).transpose()?;
         Ok(Self { removed, added, ids, vectors, columns: None })
     }
 }
