@@ -312,7 +312,7 @@ fn small_changes_are_appended_until_the_file_is_written_again() {
     }
     assert!(scratch.write("j.idx", &new[..old.len()]).failure("index info j.idx", 2).contains("truncated"));
 
-    for change in ["add i.idx many", "remove i.idx base9 --rewrite"] {
+    for change in ["add i.idx many", "remove i.idx base9 --rewrite", "remove i.idx --rewrite"] {
         scratch
             .write("i.idx", &new)
             .write("many", random_table("many", 100, 30))

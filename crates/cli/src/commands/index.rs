@@ -72,7 +72,7 @@ struct Remove {
     #[command(flatten)]
     changed: Changed,
     /// The ids to drop
-    #[arg(value_name = "ID", required_unless_present = "list")]
+    #[arg(value_name = "ID", required_unless_present_any = ["list", "rewrite"])]
     ids: Vec<String>,
     /// A file with one id on each line, or - for standard input
     #[arg(long = "ids", value_name = "FILE")]
