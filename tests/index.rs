@@ -265,6 +265,7 @@ fn an_index_starts_empty_and_its_items_are_replaced() {
     let scratch = towns();
     scratch.report("index build --empty -o i.idx --metric l2");
     assert_eq!(ids(&scratch.report("index query i.idx origin.csv")), json!([[]]));
+    assert!(scratch.write("column", "1\n2\n").failure("index add i.idx column", 2).contains("one column"));
     scratch.report("index add i.idx towns.csv");
     let added = scratch
         .write("moved.csv", "name,y,x\nAsh,9,7\nElm,0,2\n")

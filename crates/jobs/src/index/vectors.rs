@@ -93,6 +93,15 @@ impl<'a> Index<'a> {
     }
 
     pub fn batch(&self, table: &Table<'_>) -> Result<Batch, Fault> {
+        let is_unnamed = table.row_names.is_none() && table.column_names.is_none();
+        let is_column = table.format.is_some() && is_unnamed && table.matrix.columns() == 1;
+        if is_column && table.matrix.rows() > 1 && self.vectors.shape().dimension == 0 {
+            return Err(Error::invalid(
+                "one column could be one vector or many of one dimension, and the index has no dimension yet; \
+                 give the first vector as a row, or build the index from the column",
+            )
+            .into());
+        }
         self.vectors.batch(&self.aligned(table)?).map_err(|error| in_table(error, table))
     }
 
