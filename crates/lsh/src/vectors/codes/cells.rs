@@ -6,7 +6,7 @@
 //! more of them. With a square root it would visit too few: questions then miss a fifth of their nearest passages.
 
 use lp_core::Dense;
-use lp_core::distance::dot;
+use lp_core::distance::{dot, squared_euclidean};
 use lp_core::simd::{LANES, vectorised};
 
 use super::embedding::Query;
@@ -30,6 +30,8 @@ const FAR: f32 = 3.0;
 const FLAT: f32 = 0.25;
 /// For inner products, how far along a query the best item of a cell is expected, in radii.
 const BEST_OFFSET: f32 = 0.35;
+/// An added item stretches its cell by as much as it lies beyond so many radii.
+const USUAL_RADII: f32 = 1.2;
 
 pub struct Cells {
     centres: Dense<'static, f32>,
@@ -40,6 +42,9 @@ pub struct Cells {
     squares: Vec<f32>,
     /// The part of each key that does not depend on the query.
     terms: Vec<f32>,
+    /// For inner products, what is taken off each key, unless nothing was added. Items of a new topic lie far outside
+    /// their cells, and can have a great product with a query where the centre has none.
+    stretches: Vec<f32>,
     /// Few queries that are like the items have a greater least key, or for inner products a lesser greatest product.
     far: f32,
 }
@@ -69,7 +74,8 @@ impl Cells {
         let columns = Factor::new(&centres, if is_rounded { Precision::Bytes } else { Precision::Singles });
         let typical = |share| quantile(&mut squared_radii.clone(), share).unwrap_or(0.0);
         let far = if is_dot { FLAT * typical(0.5).sqrt() } else { FAR * typical(0.9) };
-        Self { centres, squared_radii, is_dot, columns, squares, terms, far: far.max(f32::MIN_POSITIVE) }
+        let (stretches, far) = (Vec::new(), far.max(f32::MIN_POSITIVE));
+        Self { centres, squared_radii, is_dot, columns, squares, terms, stretches, far }
     }
 
     /// So many of the cells, which are in random order.
@@ -88,12 +94,32 @@ impl Cells {
     pub fn open(store: &Store, width: usize, is_dot: bool) -> store::Result<Self> {
         let (centres, radii) =
             (Self::open_centres(store, width)?, store.section("codes.radii")?.all()?.to_vec());
-        ensure(radii.len() == centres.rows(), "cells").map(|()| Self::new(centres, radii, is_dot))
+        ensure(radii.len() == centres.rows(), "cells")?;
+        let mut cells = Self::new(centres, radii, is_dot);
+        if store.has("codes.stretches") {
+            cells.stretches = store.section::<f32>("codes.stretches")?.all()?.to_vec();
+            ensure(cells.stretches.len() == cells.count(), "cells")?;
+        }
+        Ok(cells)
     }
 
     pub fn store<'a>(&'a self, builder: &mut Builder<'a>) {
         builder.section("codes.cells", self.centres.values());
         builder.section("codes.radii", &self.squared_radii);
+        if !self.stretches.is_empty() {
+            builder.section("codes.stretches", &self.stretches);
+        }
+    }
+
+    /// Brings the cells of added items, which have these coordinates, within reach of the queries that they answer.
+    pub fn stretch(&mut self, added: &Dense<'_, f32>) {
+        let nearest = self.nearest(added.values());
+        self.stretches.resize(self.centres.rows(), 0.0);
+        for (row, cell) in nearest.into_iter().map(|cell| cell as usize).enumerate() {
+            let offset = squared_euclidean(added.row(row), self.centres.row(cell)).sqrt() as f32;
+            let stretch = 2.0 * (offset - USUAL_RADII * self.squared_radii[cell].sqrt());
+            self.stretches[cell] = self.stretches[cell].max(stretch);
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -124,7 +150,8 @@ impl Cells {
     /// From a cell's key: the squared length of its centre, and its product with the query.
     #[inline]
     pub fn square_and_product(&self, cell: u32, key: f32) -> (f32, f32) {
-        (self.squares[cell as usize], 0.5 * (self.terms[cell as usize] - key))
+        let stretch = self.stretches.get(cell as usize).copied().unwrap_or(0.0);
+        (self.squares[cell as usize], 0.5 * (self.terms[cell as usize] - stretch - key))
     }
 
     /// The standard error of that product, for a query and a centre of unit length.
@@ -156,7 +183,7 @@ impl Cells {
     pub fn keys<'a>(&self, query: Query<'_>, products: &'a mut [f32]) -> Keys<'a> {
         let (nearest, least) = to_keys(products, &self.terms);
         let (unit, farness) = if self.is_dot {
-            let (square, product) = self.square_and_product(nearest as u32, least);
+            let (square, product) = (self.squares[nearest], 0.5 * (self.terms[nearest] - least));
             let length = (square + self.squared_radii[nearest]).sqrt();
             let doubled = products.iter().zip(&self.terms).map(|(key, term)| (term - key).to_bits() as i32);
             let greatest = 0.5 * f32::from_bits(doubled.fold(1, i32::max) as u32);
@@ -168,6 +195,8 @@ impl Cells {
             let unit = (own + least).max(8.0 * f32::EPSILON * own);
             (unit, unit / self.far)
         };
+        // The least key stays as it was, so that no other cell falls out of reach.
+        products.iter_mut().zip(&self.stretches).for_each(|(key, stretch)| *key -= *stretch);
         Keys { values: products, least, unit: unit.max(f32::MIN_POSITIVE), farness }
     }
 }
