@@ -57,7 +57,7 @@ pub struct Options {
     pub metric: Metric,
     /// How candidates are found.
     pub method: Method,
-    /// The least share of true neighbours to find. For `Auto` it is a mean over queries like the data; for
+    /// The least share of true neighbours to find. For `Auto` it is a mean over queries; for
     /// `Tables` it is the chance for each neighbour of any query.
     pub recall: f64,
     /// The distance up to which `Tables` serve queries. By default it takes in the ten nearest neighbours of

@@ -32,6 +32,8 @@ const FLAT: f32 = 0.25;
 const BEST_OFFSET: f32 = 0.35;
 /// An added item stretches its cell by as much as it lies beyond so many radii.
 const USUAL_RADII: f32 = 1.2;
+/// For distances, the share of the excess in its squared offset that is taken off the key.
+const STRETCH: f32 = 0.3;
 
 pub struct Cells {
     centres: Dense<'static, f32>,
@@ -42,8 +44,8 @@ pub struct Cells {
     squares: Vec<f32>,
     /// The part of each key that does not depend on the query.
     terms: Vec<f32>,
-    /// For inner products, what is taken off each key, unless nothing was added. Items of a new topic lie far outside
-    /// their cells, and can have a great product with a query where the centre has none.
+    /// What is taken off each key, unless nothing was added. Items of a new topic lie far outside their cells, whose
+    /// centres say little about them.
     stretches: Vec<f32>,
     /// Few queries that are like the items have a greater least key, or for inner products a lesser greatest product.
     far: f32,
@@ -117,7 +119,12 @@ impl Cells {
         self.stretches.resize(self.centres.rows(), 0.0);
         for (row, cell) in nearest.into_iter().map(|cell| cell as usize).enumerate() {
             let offset = squared_euclidean(added.row(row), self.centres.row(cell)).sqrt() as f32;
-            let stretch = 2.0 * (offset - USUAL_RADII * self.squared_radii[cell].sqrt());
+            let usual = USUAL_RADII * self.squared_radii[cell].sqrt();
+            let stretch = if self.is_dot {
+                2.0 * (offset - usual)
+            } else {
+                STRETCH * (offset * offset - usual * usual)
+            };
             self.stretches[cell] = self.stretches[cell].max(stretch);
         }
     }

@@ -147,10 +147,8 @@ impl Codes {
             Change::Added(added) => {
                 let entries = self.encode(added, items - added.count(), &Control::new())?;
                 entries.iter().try_for_each(|entries| self.layout.extend(entries))?;
-                if self.cells.is_dot() {
-                    let projected = self.embedding.project_items(added, &Vec::from_iter(0..added.count()))?;
-                    self.cells.stretch(&projected.coordinates);
-                }
+                let projected = self.embedding.project_items(added, &Vec::from_iter(0..added.count()))?;
+                self.cells.stretch(&projected.coordinates);
             }
             Change::Kept(keep) => {
                 let mut next = 0..;

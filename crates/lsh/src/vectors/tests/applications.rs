@@ -194,7 +194,7 @@ fn the_recall_holds_where_no_allowed_item_is_near() {
 
 /// With 200 queries of ten neighbours the standard error is under 0.02.
 #[test]
-fn inner_products_find_the_items_of_added_topics() {
+fn the_items_of_added_topics_are_found() {
     let mut random = stream(0, "topics", 1);
     let centres = Dense::from_fn(44, 48, |_, _| 1.5 * random.sample::<f32, _>(StandardNormal));
     let mut draw = |rows: usize, first: usize, topics: usize| {
@@ -203,16 +203,18 @@ fn inner_products_find_the_items_of_added_topics() {
         }))
     };
     let (items, added, queries) = (draw(4000, 0, 40), draw(400, 40, 4), draw(200, 40, 4));
-    let (mut index, control) = (build(&items, Metric::Dot, Method::Auto), Control::new());
-    index.add(&added, &control).unwrap();
-    let (index, wanted) = (reopened(&index), Wanted::nearest(10));
-    let exact = Scope { recall: Some(1.0), allow: None };
-    let truth = index.search_in(&queries, &wanted, &exact, &control).unwrap().neighbours;
-    let mut hits = 0;
-    for (found, truth) in search(&index, &queries, &wanted).neighbours.iter().zip(&truth) {
-        hits += found.iter().filter(|near| items_in(truth).contains(&near.item)).count();
+    for metric in [Metric::Dot, Metric::Cosine, Metric::L2] {
+        let (mut index, control) = (build(&items, metric, Method::Auto), Control::new());
+        index.add(&added, &control).unwrap();
+        let (index, wanted) = (reopened(&index), Wanted::nearest(10));
+        let exact = Scope { recall: Some(1.0), allow: None };
+        let truth = index.search_in(&queries, &wanted, &exact, &control).unwrap().neighbours;
+        let mut hits = 0;
+        for (found, truth) in search(&index, &queries, &wanted).neighbours.iter().zip(&truth) {
+            hits += found.iter().filter(|near| items_in(truth).contains(&near.item)).count();
+        }
+        assert!(hits >= 1760, "{metric:?}: {hits}");
     }
-    assert!(hits >= 1760, "{hits}");
 }
 
 #[test]
