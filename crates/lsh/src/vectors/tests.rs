@@ -259,7 +259,7 @@ fn codes_keep_the_recall_among_items_that_are_spread_or_lie_together() {
     let (items, queries): (Matrix<'_>, Matrix<'_>) =
         (clustered(30_000, 60, 0, 0).into(), clustered(300, 60, 0, 1).into());
     let (index, wanted) = (build(&items, Metric::L2, Method::Auto), Wanted::nearest(10));
-    // A third of each cluster, and then all of seven clusters.
+    // A third of each cluster, and then all of seven clusters, so that many queries have nothing allowed nearby.
     let filters: [fn(&usize) -> bool; 2] = [|row| row % 3 == 0, |row| row % 20 < 7];
     for (case, is_allowed) in filters.into_iter().enumerate() {
         let rows = Vec::from_iter((0..items.rows()).filter(is_allowed));
@@ -270,7 +270,11 @@ fn codes_keep_the_recall_among_items_that_are_spread_or_lie_together() {
             found.item = allowed.binary_search(&found.item).expect("it is allowed") as u32;
         }
         let measured = Truth::new(Metric::L2, &items.select_rows(&rows), &queries).recall(&answers, &wanted);
-        assert!(measured >= 0.9 && answers.exact < 30, "{case}: {measured}, {} exact", answers.exact);
+        assert!(
+            measured >= 0.9 && answers.exact < [30, 250][case],
+            "{case}: {measured}, {} exact",
+            answers.exact
+        );
     }
 }
 
