@@ -180,7 +180,9 @@ def test_sparse_pca_finds_the_best_support(rng):
 
 
 def test_the_plot_of_scores_is_coloured_by_a_column_or_a_list(rng, tmp_path):
-    frame = pd.DataFrame(rng.normal(size=(9, 3)), columns=list("xyz")).assign(kind=["<ash>", "elm", "oak"] * 3)
+    frame = pd.DataFrame(rng.normal(size=(9, 3)), columns=list("xyz")).assign(
+        kind=["<ash>", "elm", "oak"] * 3
+    )
     frame.to_csv(path := tmp_path / "trees.csv", index=False)
     with pytest.warns(nearopt.Notice):
         result = nearopt.pca(frame, components=2)

@@ -21,6 +21,9 @@ const MIN_SINGLE: f64 = 1e-3;
 /// With fewer records than this, the products of the records are so small a matrix that double precision is quicker.
 const MIN_STREAMED: usize = 256;
 
+/// A residual of this share leaves less error in a variance than single precision does.
+const STREAMED: Accuracy = Accuracy { tolerance: 1e-4, ..Accuracy::SINGLE };
+
 /// Enough for clustering, which needs only a good subspace.
 const ROUGH: Accuracy = Accuracy { tolerance: 0.05, ..Accuracy::DOUBLE };
 
@@ -146,7 +149,7 @@ pub fn principal_components_of(
         } else if rows >= MIN_STREAMED {
             let moments = Moments::of(records, preprocessing)?;
             if let Some(streamed) = Streamed::new(records, &moments) {
-                let found = of_operator(&streamed, &|panel| panel, Accuracy::SINGLE, count, seed, control)?;
+                let found = of_operator(&streamed, &|panel| panel, STREAMED, count, seed, control)?;
                 if is_accurate(&found) {
                     return Ok((moments, found));
                 }
