@@ -195,3 +195,13 @@ fn a_fault_in_the_description_is_named_with_its_place() {
     scratch.write("f.json", format!(r#"{{"items": 1000000000, "function": {zero}}}"#));
     scratch.fails("submodular check f.json", 2, "the limit is");
 }
+
+#[test]
+fn a_value_that_rounding_leaves_unknown_is_not_verified() {
+    let row = |own| Vec::from_iter((0..4).map(|other| if other == own { 3e15 + 30.0 } else { 3e15 }));
+    let function = json!({"log-det": {"similarities": Vec::from_iter((0..4).map(row))}});
+    let scratch = Scratch::new();
+    scratch.write("f.json", json!({"items": 4, "function": function}).to_string());
+    let run = scratch.verify(&scratch.report("submodular maximize f.json"), "f.json");
+    assert!(run.code == Some(1) && run.stderr.contains("value unknown"), "{}", run.stderr);
+}

@@ -53,6 +53,8 @@ pub struct Context {
     start: Instant,
     solving_since: Instant,
     encoding: Encoding,
+    /// To the waiting thread, which raises each as a warning while the work goes on.
+    pub warnings: Option<mpsc::Sender<String>>,
 }
 
 #[pymethods]
@@ -134,17 +136,25 @@ impl Call {
     fn context(&self) -> Context {
         let control =
             self.deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline));
-        Context { control, start: self.start, solving_since: Instant::now(), encoding: self.encoding }
+        Context {
+            control,
+            start: self.start,
+            solving_since: Instant::now(),
+            encoding: self.encoding,
+            warnings: None,
+        }
     }
 
     fn start<T: Send + 'static>(&self, py: Python<'_>, work: impl Work<T>) -> PyResult<Running<T>> {
         let (pool, mut context) = (Pool::borrow(py, self.threads)?, self.context());
         let (control, (sender, receiver)) = (context.control.clone(), mpsc::channel());
+        let (warner, warnings) = mpsc::channel();
+        context.warnings = Some(warner);
         pool.threads.spawn(move || {
             // The send fails only if the caller has left.
             let _ = sender.send(contained(work, &mut context));
         });
-        Ok(Running { pool, control, receiver })
+        Ok(Running { pool, control, receiver, warnings })
     }
 }
 
@@ -200,6 +210,7 @@ struct Running<T> {
     pool: Pool,
     control: Control,
     receiver: Receiver<PyResult<T>>,
+    warnings: Receiver<String>,
 }
 
 impl<T: Send> Running<T> {
@@ -213,15 +224,22 @@ impl<T: Send> Running<T> {
         });
     }
 
-    /// The outcome, or the exception of a signal that came first and has cancelled the work.
+    fn announce(&self, py: Python<'_>) -> PyResult<()> {
+        let announce =
+            |warning| py.import("nearopt._result")?.call_method1("announce", ([warning],)).map(drop);
+        self.warnings.try_iter().try_for_each(announce)
+    }
+
+    /// The outcome, or the exception of a signal or a warning that came first and has cancelled the work.
     fn wait(&mut self, py: Python<'_>) -> PyResult<PyResult<T>> {
         loop {
             let receiver = &mut self.receiver;
             match py.detach(move || receiver.recv_timeout(POLL)) {
                 Ok(outcome) => return Ok(outcome),
-                Err(RecvTimeoutError::Timeout) => {
-                    py.check_signals().inspect_err(|_| self.control.cancel())?
-                }
+                Err(RecvTimeoutError::Timeout) => py
+                    .check_signals()
+                    .and_then(|()| self.announce(py))
+                    .inspect_err(|_| self.control.cancel())?,
                 Err(RecvTimeoutError::Disconnected) => {
                     return Ok(Err(of_panic(Box::new("its thread ended"))));
                 }

@@ -157,6 +157,12 @@ def test_select_finds_the_best_rows_by_their_labels(rng):
     assert sorted(nearopt.select(frame, 2).labels) == list(frame.index[list(best)])
 
 
+@pytest.mark.filterwarnings("error")
+def test_select_warns_at_the_start_of_a_long_run(rng):
+    with pytest.raises(nearopt.Notice, match=r'roughly .* minutes; method="fast"'):
+        nearopt.select(rng.random((500_000, 1)), 3, threads=1)
+
+
 def test_select_matches_side_data_by_label():
     frame = pd.DataFrame({"x": [0.0, 10, 20], "y": 0.0}, index=["near", "mid", "far"])
     costs = pd.Series({"far": 1, "mid": 9, "near": 9})

@@ -3,25 +3,16 @@
 use std::fmt;
 
 use lp_core::{Control, Dense, Matrix, Sense};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use submodular::Certificate;
 pub use submodular::distributed::{Children, Digest, Proof};
 use submodular::distributed::{Task, Tree};
+use submodular::select::CONFIDENCE;
 pub use submodular::select::Tally;
 
 use crate::phrase::{count, number};
-use crate::select::{Metric, Objective, Question};
+use crate::select::{Metric, Objective, Question, write_bounds};
 use crate::{Body, Claims, Error, Result};
-
-/// The options that a distributed run has. They mean what they do in a [`Question`].
-#[derive(Clone, Debug, Deserialize)]
-pub struct Settings {
-    objective: Objective,
-    metric: Option<Metric>,
-    k: usize,
-    cap: Option<f64>,
-    seed: u64,
-}
 
 /// Values the root's picks on all rows.
 pub type Evaluator = submodular::select::Evaluator<Box<MakeObjective>>;
@@ -38,21 +29,21 @@ pub struct Steps {
 
 impl Steps {
     /// Refuses a question that cannot be split into parts.
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(mut question: Question, seed: u64) -> Result<Self> {
         use Objective::{BudgetAdditive, Coverage, FacilityLocation, Features};
-        let Settings { objective, metric, k, cap, seed } = settings;
-        if !matches!(objective, FacilityLocation | Coverage | Features | BudgetAdditive) {
+        let count =
+            question.only_count().ok_or_else(|| Error::invalid("a cluster takes k and no other limit"))?;
+        if !matches!(question.objective, FacilityLocation | Coverage | Features | BudgetAdditive) {
             return Err(Error::invalid(
                 "on a cluster the objective must be facility-location, coverage, features or budget-additive",
             ));
         }
-        if metric == Some(Metric::Precomputed) {
+        if question.metric == Some(Metric::Precomputed) {
             return Err(Error::invalid("a precomputed matrix cannot be split into parts"));
         }
-        let mut question = Question { objective, metric, k: Some(k), cap, ..Question::default() };
         question.check_applies(false)?;
         question.objective_on(single(0.0), None)?;
-        Ok(Self { question, count: k, options: submodular::Options { seed, ..Default::default() } })
+        Ok(Self { question, count, options: submodular::Options { seed, ..Default::default() } })
     }
 
     /// Whether the objective takes entries below zero.
@@ -65,9 +56,9 @@ impl Steps {
         Ok(Tree::new(rows, self.count)?.nodes().to_vec())
     }
 
-    /// Picks within one part of so many rows in all.
-    pub fn leaf(&self, rows: usize, part: &Matrix, control: &Control) -> Result<Digest> {
-        self.in_task(rows, control, |task| task.leaf(part))
+    /// Picks within the part of this `number`, of so many rows in all.
+    pub fn leaf(&self, rows: usize, number: usize, part: &Matrix, control: &Control) -> Result<Digest> {
+        self.in_task(rows, control, |task| task.leaf(number, part))
     }
 
     /// Picks among the picks of a node's children.
@@ -75,10 +66,10 @@ impl Steps {
         self.in_task(rows, control, |task| task.merge(level, children))
     }
 
-    /// An evaluator on so many rows, from the rows of the root's picks and its proof.
-    pub fn evaluator(&self, rows: usize, picks: Matrix<'static>, proof: Proof) -> Result<Evaluator> {
+    /// An evaluator on so many rows, from the rows of the root's digest and its proof.
+    pub fn evaluator(&self, rows: usize, digest: Matrix<'static>, proof: Proof) -> Result<Evaluator> {
         let steps = self.clone();
-        Ok(Evaluator::of_root(Box::new(move |rows| steps.make(rows)), picks, proof, rows)?)
+        Ok(Evaluator::of_root(Box::new(move |rows| steps.make(rows)), digest, proof, rows)?)
     }
 
     /// The report on picks with these names, once `evaluator` has seen all rows.
@@ -99,6 +90,8 @@ impl Steps {
             columns,
             parts: self.nodes(rows)?[0],
             claims: Claims::of(&solution),
+            likely_bound: solution.likely_bound,
+            confidence: solution.likely_bound.map(|_| CONFIDENCE),
             picks: picks.collect(),
             selected: names,
             // That of facility location shows only that no cost is negative.
@@ -137,6 +130,10 @@ pub struct Selection {
     parts: usize,
     #[serde(flatten)]
     claims: Claims,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    likely_bound: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confidence: Option<f64>,
     selected: Vec<String>,
     picks: Vec<Pick>,
     certificate: Option<Certificate>,
@@ -159,13 +156,12 @@ impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (claims, quantity) = (&self.claims, self.question.objective.quantity());
         let (rows, parts) = (count(self.rows, "row"), count(self.parts, "part"));
-        writeln!(
+        write!(
             f,
-            "Picked {} of {rows} in {parts}, with a {quantity} of {}.",
+            "Picked {} of {rows} in {parts}, with a {quantity} of {}",
             self.picks.len(),
             number(claims.value)
         )?;
-        let beat = if claims.sense == Sense::Min { "cost less" } else { "reach more" };
-        write!(f, "No such picks {beat} than {}: {claims}.", number(claims.bound))
+        write_bounds(f, claims, None, self.likely_bound.zip(self.confidence))
     }
 }

@@ -153,8 +153,7 @@ fn slowness(data: &Data, question: &Question, options: &Options) -> Option<Messa
     let applies = matches!(options.method, Method::Auto | Method::Greedy)
         && question.objective == Objective::FacilityLocation
         && question.metric != Some(Metric::Precomputed)
-        && question.k.is_some()
-        && question.keep.is_empty()
+        && question.only_count().is_some()
         && !matches!(matrix, Matrix::Sparse(_));
     let seconds =
         (matrix.rows() as f64).powi(2) * (SECONDS_PER_PAIR.0 + SECONDS_PER_PAIR.1 * matrix.columns() as f64);

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use command::{Input, Outputs, Rows, execute};
 pub use files::{Files, Further};
 pub use question::{LIMITS, Objective, Question};
+pub(crate) use report::write_bounds;
 pub use report::{Pick, Selection};
 use stream::{refuse_extras, run_stream};
 pub use submodular::Metric;
@@ -41,7 +42,7 @@ pub enum Method {
     Stochastic,
     /// Facility location in time that is linear in the rows, with a likely bound in place of a certificate.
     Fast,
-    /// One pass, in memory that does not grow with the number of rows.
+    /// A few passes, in memory that does not grow with the number of rows.
     Stream,
 }
 

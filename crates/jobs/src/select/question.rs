@@ -248,8 +248,15 @@ impl Question {
         Ok(similarity)
     }
 
-    pub(super) fn has_quotas(&self) -> bool {
+    fn has_quotas(&self) -> bool {
         self.quota.is_some() || !self.quotas.is_empty()
+    }
+
+    /// The number of picks, if that is the only limit.
+    pub(crate) fn only_count(&self) -> Option<usize> {
+        self.k.filter(|_| {
+            self.reach.is_none() && self.budget.is_none() && !self.has_quotas() && self.keep.is_empty()
+        })
     }
 
     fn limits(&self, data: &Data) -> Result<Limits> {

@@ -149,27 +149,8 @@ impl Selection {
             let spent = self.picks.iter().filter_map(|pick| pick.cost).fold(0.0, |sum, cost| sum + cost);
             write!(f, ", spending {} of {}", number(spent), number(budget))?;
         }
-        let bound = number(claims.bound);
-        if let Some((likely, confidence)) =
-            self.likely_bound.zip(self.confidence).filter(|likely| likely.0 > claims.bound)
-        {
-            let (gap, confidence) = (percent(lp_core::gap(claims.value, likely)), number(100.0 * confidence));
-            write!(
-                f,
-                ".\nWith {confidence}% confidence, no such picks cost less than {}: within {gap} of the optimum",
-                number(likely)
-            )?;
-            if claims.bound == 0.0 {
-                return writeln!(f, ".");
-            }
-        }
-        match (self.question.reach, claims.sense) {
-            (Some(reach), _) => {
-                writeln!(f, ".\nReaching {} takes at least {bound}: {claims}.", number(reach))
-            }
-            (None, Sense::Min) => writeln!(f, ".\nNo such picks cost less than {bound}: {claims}."),
-            (None, Sense::Max) => writeln!(f, ".\nNo such picks reach more than {bound}: {claims}."),
-        }
+        write_bounds(f, claims, self.question.reach, self.likely_bound.zip(self.confidence))?;
+        writeln!(f)
     }
 
     /// The columns of the table of picks that have something to show, each under its heading.
@@ -194,6 +175,32 @@ impl Selection {
                 .collect()
         };
         filled.map(|(heading, is_text, cell)| (is_text, cells(heading, cell))).collect()
+    }
+}
+
+/// Ends a sentence, and says how good the picks are. `likely` has the likely bound and its confidence.
+pub(crate) fn write_bounds(
+    f: &mut fmt::Formatter<'_>,
+    claims: &Claims,
+    reach: Option<f64>,
+    likely: Option<(f64, f64)>,
+) -> fmt::Result {
+    if let Some((likely, confidence)) = likely.filter(|likely| likely.0 > claims.bound) {
+        let (gap, confidence) = (percent(lp_core::gap(claims.value, likely)), number(100.0 * confidence));
+        write!(
+            f,
+            ".\nWith {confidence}% confidence, no such picks cost less than {}: within {gap} of the optimum",
+            number(likely)
+        )?;
+        if claims.bound == 0.0 {
+            return write!(f, ".");
+        }
+    }
+    let bound = number(claims.bound);
+    match (reach, claims.sense) {
+        (Some(reach), _) => write!(f, ".\nReaching {} takes at least {bound}: {claims}.", number(reach)),
+        (None, Sense::Min) => write!(f, ".\nNo such picks cost less than {bound}: {claims}."),
+        (None, Sense::Max) => write!(f, ".\nNo such picks reach more than {bound}: {claims}."),
     }
 }
 

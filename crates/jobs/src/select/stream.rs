@@ -1,4 +1,4 @@
-//! `--method stream`: two passes over rows that need not fit in memory.
+//! `--method stream`: two or three passes over rows that need not fit in memory.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -19,7 +19,7 @@ const BANDWIDTH_ROWS: usize = 4096;
 /// Shows a visitor all rows in blocks, each time that it is called.
 type Pass<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Result<()>;
 
-/// Picks from the rows that `pass` yields. It is called twice, and must yield the same rows both times.
+/// Picks from the rows that `pass` yields. It must yield the same rows each time.
 pub(super) fn run_stream(
     pass: Pass,
     target: Option<&Matrix>,
@@ -50,6 +50,12 @@ pub(super) fn run_stream(
         picker.offer(&block.matrix)?;
         go_on("picking")
     })?;
+    while picker.wants_another_pass(control)? {
+        pass(&mut |block| {
+            picker.offer(&block.matrix)?;
+            go_on("refining")
+        })?;
+    }
     let mut evaluator = picker.finish(control)?;
     let mut names: BTreeMap<usize, Option<String>> =
         evaluator.picks().iter().map(|&row| (row, None)).collect();
@@ -96,13 +102,8 @@ fn check_streams(question: &Question, has_target: bool) -> Result<usize> {
             "<method=stream> cannot do graph-cut, saturated-coverage or <metric=precomputed>, in which a row's gain depends on all other rows"
         )
     })?;
-    let has_only_count = question.reach.is_none()
-        && question.budget.is_none()
-        && !question.has_quotas()
-        && question.keep.is_empty();
     question
-        .k
-        .filter(|_| has_only_count)
+        .only_count()
         .ok_or_else(|| Error::invalid(message!("<method=stream> takes <k> and no other limit")))
 }
 

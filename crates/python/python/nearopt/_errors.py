@@ -53,7 +53,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Notice(UserWarning):
-    """Something was set aside or assumed. The result lists it under `notices` too."""
+    """Something was set aside or assumed, which the result lists under `notices` too, or a run will be long."""
 
 
 # Tracebacks then show the names that users import.

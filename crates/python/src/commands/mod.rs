@@ -22,6 +22,10 @@ impl jobs::Host for Context {
         self.control.clone()
     }
 
+    fn warn(&self, message: formats::Message) {
+        self.warnings.iter().for_each(|warnings| _ = warnings.send(crate::error::spelt(&message)));
+    }
+
     fn read<T>(&mut self, read: impl FnOnce() -> T) -> T {
         let result = read();
         self.has_read();

@@ -1,7 +1,8 @@
 //! The kernels of `select`. Proofs and tallies travel as JSON, which Python does not look into.
 
 use jobs::Error;
-use jobs::distributed::select::{self, Children, Digest, Settings};
+use jobs::distributed::select::{self, Children, Digest};
+use jobs::select::{Options, Question};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,8 +24,8 @@ pub struct SelectSteps(select::Steps);
 #[pymethods]
 impl SelectSteps {
     #[new]
-    fn new(settings: Parsed<Settings>) -> PyResult<Self> {
-        select::Steps::new(settings.0).map(Self).map_err(raise)
+    fn new(question: Parsed<Question>, options: Parsed<Options>) -> PyResult<Self> {
+        select::Steps::new(question.0, options.0.seed).map(Self).map_err(raise)
     }
 
     #[getter]
@@ -36,9 +37,11 @@ impl SelectSteps {
         self.0.nodes(total).map_err(raise)
     }
 
-    fn leaf(&self, py: Python<'_>, call: &Call, total: usize, rows: Rows) -> PyResult<Parts> {
+    fn leaf(&self, py: Python<'_>, call: &Call, total: usize, part: usize, rows: Rows) -> PyResult<Parts> {
         let steps = self.0.clone();
-        call.run(py, move |context| parts(steps.leaf(total, &rows.table()?.matrix, &context.control)?))
+        call.run(py, move |context| {
+            parts(steps.leaf(total, part, &rows.table()?.matrix, &context.control)?)
+        })
     }
 
     /// `children` says which rows are picks, and has their weights and the children's proofs.
@@ -65,12 +68,13 @@ impl SelectSteps {
         py: Python<'_>,
         call: &Call,
         total: usize,
-        picks: Rows,
+        digest: Rows,
         proof: String,
     ) -> PyResult<Evaluator> {
         let steps = self.0.clone();
         call.run(py, move |_| {
-            let evaluator = steps.evaluator(total, picks.table()?.matrix.into_owned(), from_json(&proof)?)?;
+            let evaluator =
+                steps.evaluator(total, digest.table()?.matrix.into_owned(), from_json(&proof)?)?;
             Ok(Evaluator(State::new(evaluator), steps))
         })
     }

@@ -43,12 +43,14 @@ def test_rows_sorted_by_cluster_come_within_two_percent_however_they_are_partiti
     assert [pick.represents for pick in result.picks] == np.bincount(distances.argmin(1)).tolist()
     assert single["bound"] <= result.value == result.picks[-1].value <= 1.02 * single["value"]
     assert 0.45 * single["value"] <= result.bound <= single["bound"]
+    assert 0.85 * single["value"] <= result.likely_bound <= single["value"] and result.confidence == 0.999
     picked = {row.id: row.features for row in result.selected_rows.collect()}
     assert picked == {id: matrix[id].tolist() for id in result.selected}
 
     skewed = select(df.repartition(3, F.col("id") < 100).sortWithinPartitions(F.desc("id")), 50)
     assert (skewed.selected, skewed.bound) == (result.selected, result.bound)
     assert skewed.value == pytest.approx(result.value, rel=1e-12)
+    assert skewed.likely_bound == pytest.approx(result.likely_bound, rel=1e-2)
 
 
 def test_three_levels_come_within_two_percent_and_their_certificate_gives_the_bound(load, alone):

@@ -318,8 +318,11 @@ impl RoundingError {
 impl<'a> Points<'a> {
     fn new(matrix: Matrix<'a>, metric: Metric) -> Self {
         let scale = |row| {
-            let mut squared = 0.0;
-            for_each_in_row(&matrix, row, |_, entry| squared += entry * entry);
+            let squared = lp_core::match_matrix!(
+                &matrix,
+                dense => sum_pairs(dense.row(row), dense.row(row), #[inline(always)] |entry, _| widen(entry).powi(2)),
+                sparse => sparse.row(row).1.iter().map(|entry| entry * entry).sum(),
+            );
             if squared.is_normal() { squared.sqrt().recip() } else { 0.0 }
         };
         let unit_vector = |row| {

@@ -3,7 +3,7 @@
 use lp_core::Outcome;
 use serde::{Deserialize, Serialize};
 
-/// What a bound is recomputed from. `docs/submodular.md` gives the formulas.
+/// What a bound is recomputed from. `docs/certificates.md` gives the formulas.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Certificate {
@@ -23,6 +23,15 @@ pub enum Certificate {
         anchor: Vec<usize>,
         /// For each probe, a weight for each member.
         weights: Vec<Vec<f64>>,
+    },
+    /// The tangent of log-det in some directions, and Hadamard's inequality in all others.
+    Subspace {
+        /// The set.
+        anchor: Vec<usize>,
+        /// For each direction, a weight for each member. The weighted sums are about orthonormal in the kernel's own space.
+        weights: Vec<Vec<f64>>,
+        /// For each direction, the eigenvalue at which the tangent touches.
+        levels: Vec<f64>,
     },
     /// The tangent of graph cut at a set, which needs a positive semidefinite similarity.
     Tangent {

@@ -287,7 +287,7 @@ fn log_det_and_saturated_coverage_pick_among_the_rows_that_fit_in_memory() {
 fn the_fast_method_is_close_to_the_default_and_its_likely_bound_is_under_it() {
     let fast = Options { method: Method::Fast, ..Options::default() };
     let rows = random_rows(&mut rng(10), 6000, 6, 0.0);
-    for (metric, count) in METRICS.into_iter().zip([2, 60, 500]) {
+    for (metric, count) in METRICS.into_iter().zip([2, 150, 500]) {
         let problem = facilities(&rows, metric, count);
         let (quick, best) = (solved(&problem, fast), solved(&problem, Options::default()));
         let likely = quick.likely_bound.unwrap();
@@ -335,6 +335,9 @@ fn a_stream_gives_a_true_answer_however_it_is_cut() {
             };
             let mut picker = Picker::new(make, 12, Options::default()).unwrap();
             blocks().for_each(|block| picker.offer(&block).unwrap());
+            while picker.wants_another_pass(&Control::new()).unwrap() {
+                blocks().for_each(|block| picker.offer(&block).unwrap());
+            }
             let mut evaluator = picker.finish(&Control::new()).unwrap();
             blocks().for_each(|block| evaluator.offer(&block).unwrap());
             evaluator.finish().unwrap()
@@ -345,7 +348,7 @@ fn a_stream_gives_a_true_answer_however_it_is_cut() {
         let (solution, whole) = (streamed(1700), solved(&problem, Options::default()));
         assert_eq!(solution, streamed(13_000));
         assert!(
-            solution.likely_bound.is_none_or(|likely| (0.5 * whole.value..whole.value).contains(&likely)),
+            solution.likely_bound.is_none_or(|likely| (0.8 * whole.value..whole.value).contains(&likely)),
             "{:?} {}",
             solution.likely_bound,
             whole.value

@@ -90,6 +90,13 @@ fn no_certificate_proves_more_than_is_true() {
                         .collect(),
                     anchor: anchor.clone(),
                 },
+                Certificate::Subspace {
+                    weights: (0..3)
+                        .map(|_| anchor.iter().map(|_| scale * rng.random_range(-1.0..1.0)).collect())
+                        .collect(),
+                    levels: (0..3).map(|_| rng.random_range(0.9..6.0)).collect(),
+                    anchor: anchor.clone(),
+                },
                 Certificate::MarginalGains { anchor },
             ];
             certificates.extend([4, 6, ROWS, 12].map(|count| Certificate::Multipliers {
@@ -204,4 +211,34 @@ fn the_checker_agrees_with_the_search_across_its_blocks() {
             }
         }
     }
+}
+
+#[test]
+fn log_det_is_right_or_refused_however_large_the_similarities() {
+    let problem = |entry: &dyn Fn(usize, usize) -> f64| {
+        let similarity = Similarity::new(Dense::from_fn(4, 4, entry).into(), Metric::Precomputed, None);
+        picking(Objective::LogDet(similarity.unwrap()), 4)
+    };
+    let value = |problem: &Problem| {
+        let hadamard = Certificate::MarginalGains { anchor: Vec::new() };
+        verify::recompute(problem, &[0, 1, 2, 3], &hadamard).map(|found| found.trace.value())
+    };
+    for size in [1e-14, 1.0, 3e7, 3e11, 3e15, 1e90] {
+        let (equal, apart) = (problem(&|_, _| size), problem(&|a, b| size * f64::from(a == b)));
+        assert_eq!(value(&equal).is_ok(), size < 1e10, "{size}");
+        assert_eq!(solve(&equal, &Options::default(), &Control::new()).is_ok(), size < 1e10, "{size}");
+        assert!(value(&equal).into_iter().all(|value| lp_core::gap(value, (4.0 * size).ln_1p()) < 1e-6));
+        assert!(lp_core::gap(value(&apart).unwrap(), 4.0 * size.ln_1p()) < 1e-12);
+    }
+}
+
+#[test]
+fn log_det_on_few_columns_has_a_close_bound_and_its_anchor_a_limit() {
+    let rows = random_rows(&mut rng(3), 700, 3, 0.0);
+    let problem =
+        picking(Objective::LogDet(Similarity::new(rows.into(), Metric::Sqeuclidean, None).unwrap()), 60);
+    let solution = solved(&problem, Options::default());
+    assert!(solution.bound < 1.12 * solution.value, "{} {}", solution.bound, solution.value);
+    let all = Certificate::MarginalGains { anchor: Vec::from_iter(0..700) };
+    assert!(matches!(verify::recompute(&problem, &solution.picks, &all), Err(Error::Refuted(_))));
 }

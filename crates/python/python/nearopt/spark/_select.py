@@ -32,6 +32,9 @@ class Selection(Answer):
     columns: int
     parts: int
     picks: list[Record]
+    #: For facility location, a bound from a random sample, and the least chance that it holds.
+    likely_bound: float
+    confidence: float
 
     def __init__(self, report: _native.Report, selected: list[Any], selected_rows: DataFrame) -> None:
         super().__init__(report)
@@ -59,34 +62,35 @@ def select(
     several times, and must give the same rows each time.
     """
     start = time.perf_counter()
-    settings = {"objective": objective, "metric": metric, "k": k, "cap": cap, "seed": seed}
-    steps, keys = _native.SelectSteps(settings), column(df, key, "key")
+    question, options = {"objective": objective, "metric": metric, "k": k, "cap": cap}, {"seed": seed}
+    steps, keys = _native.SelectSteps(question, options), column(df, key, "key")
     rows = df.select(keys.alias("key"), column(df, features, "features").alias("vector"))
     rows, count, columns = _vectors(rows, 0.0 - LARGEST_ENTRY * steps.allows_negative)
-    surveyed, run = time.perf_counter(), Run(settings, count, columns)
+    surveyed, run = time.perf_counter(), Run(question, options, count, columns)
     root = _root(rows, run, steps.nodes(count))
-    tallies = rows.select("vector").mapInArrow(partial(run.value, root), "tally string")
+    picks, digest = root.select(["key"]).slice(0, k), root.select(["vector", "proof"])
+    tallies = rows.select("vector").mapInArrow(partial(run.value, digest), "tally string")
     # Sorted, so that sums are made in one order whichever task ends first.
     total = (
         tallies.repartition(1)
         .sortWithinPartitions("tally")
-        .mapInArrow(partial(run.join, root), "tally string")
+        .mapInArrow(partial(run.join, digest), "tally string")
     )
-    evaluator, selected = run.evaluator(root), root["key"].to_pylist()
+    evaluator, selected = run.evaluator(digest), picks["key"].to_pylist()
     evaluator.join(total.collect()[0].tally)
     report = evaluator.report(
         call(), list(map(str, selected)), surveyed - start, time.perf_counter() - surveyed
     )
-    picked = df.sparkSession.createDataFrame(root.select(["key"]), rows.select("key").schema)
+    picked = df.sparkSession.createDataFrame(picks, rows.select("key").schema)
     return Selection(report, selected, join_on_key(df, keys, picked, "left_semi"))
 
 
 def _root(rows: DataFrame, run: Run, nodes: list[int]) -> pa.Table:
-    """The digest of the root: the picks in order, and its proof."""
+    """The digest of the root: the picks in order, any rows that are held out, and its proof."""
     schema = StructType(list(rows.schema.fields))
     for name, kind in DIGEST.items():
         schema.add(name, kind)
-    source, order = F.xxhash64("key", F.lit(str(run.settings["seed"]))), ["key"]
+    source, order = F.xxhash64("key", F.lit(str(run.options["seed"]))), ["key"]
     for level, count in enumerate(nodes):
         dealt = rows.withColumn("node", F.pmod(source, F.lit(count))).repartition("node")
         rows = dealt.sortWithinPartitions("node", *order).mapInArrow(partial(run.pick, level), schema)

@@ -25,18 +25,19 @@ Batches = Iterable[pa.RecordBatch]
 class Run:
     """What every task is told."""
 
-    settings: dict[str, Any]
+    question: dict[str, Any]
+    options: dict[str, Any]
     rows: int
     columns: int
 
     def pick(self, level: int, batches: Batches) -> Iterator[pa.RecordBatch]:
         """From the rows of whole nodes of a level, in order, to their digests."""
-        steps = _native.SelectSteps(self.settings)
+        steps = _native.SelectSteps(self.question, self.options)
         for node, pieces in groupby(_pieces(batches), itemgetter(0)):
             table = pa.Table.from_batches(piece for _, piece in pieces)
             matrix = self._matrix(table["vector"])
             if level == 0:
-                places, picks, weights, proof = steps.leaf(call(), self.rows, matrix)
+                places, picks, weights, proof = steps.leaf(call(), self.rows, int(node), matrix)
             else:
                 proofs = table["proof"].drop_null().to_pylist()
                 children = table["is_pick"].to_pylist(), table["weight"].to_pylist(), proofs
@@ -65,7 +66,7 @@ class Run:
 
     def evaluator(self, root: pa.Table) -> _native.Evaluator:
         """One that has seen no rows."""
-        steps = _native.SelectSteps(self.settings)
+        steps = _native.SelectSteps(self.question, self.options)
         return steps.evaluator(call(), self.rows, self._matrix(root["vector"]), root["proof"][0].as_py())
 
     def _matrix(self, vectors: pa.ChunkedArray) -> Table:

@@ -6,10 +6,11 @@ use lp_core::{Dense, Matrix};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::entries::{self, for_each_in_row};
+use crate::entries::{self, for_each_in_row, widen};
 use crate::error::{LARGEST_NUMBER, ensure};
 use crate::function::distances::EARTH_RADIUS;
 use crate::function::{Distances, Metric};
+use crate::numeric::sum_pairs;
 
 /// Mirrored entries of a precomputed matrix may differ by this share of the largest, as rounded ones do.
 const SYMMETRY_TOLERANCE: f64 = 1e-5;
@@ -169,18 +170,25 @@ fn table(matrix: Matrix<'_>) -> Result<Distances<'_>> {
 fn typical_distance(matrix: &Matrix) -> f64 {
     let rows = matrix.rows();
     let (mut means, mut zeros) = (vec![0.0; matrix.columns()], vec![rows; matrix.columns()]);
-    for row in 0..rows {
-        for_each_in_row(matrix, row, |column, entry| {
-            means[column] += entry;
-            zeros[column] -= 1;
-        });
-    }
-    means.iter_mut().for_each(|mean| *mean /= rows as f64);
-    let mut squares: Vec<f64> =
-        means.iter().zip(zeros).map(|(mean, zeros)| zeros as f64 * mean * mean).collect();
-    for row in 0..rows {
-        for_each_in_row(matrix, row, |column, entry| squares[column] += (entry - means[column]).powi(2));
-    }
-    let distance = (2.0 * squares.iter().sum::<f64>() / rows as f64).sqrt();
+    let squares: f64 = lp_core::match_matrix!(
+        matrix,
+        dense => {
+            for row in dense.iter_rows() {
+                means.iter_mut().zip(row).for_each(|(mean, &entry)| *mean += widen(entry));
+            }
+            means.iter_mut().for_each(|mean| *mean /= rows as f64);
+            dense.iter_rows().map(|row| sum_pairs(row, &means, |entry, mean| (widen(entry) - mean).powi(2))).sum()
+        },
+        sparse => {
+            for (_, column, entry) in sparse.entries() {
+                means[column as usize] += entry;
+                zeros[column as usize] -= 1;
+            }
+            means.iter_mut().for_each(|mean| *mean /= rows as f64);
+            let stored = sparse.entries().map(|(_, column, entry)| (entry - means[column as usize]).powi(2));
+            stored.chain(means.iter().zip(zeros).map(|(mean, zeros)| zeros as f64 * mean * mean)).sum()
+        },
+    );
+    let distance = (2.0 * squares / rows as f64).sqrt();
     if distance > 1e-100 { distance } else { 1.0 }
 }

@@ -40,6 +40,21 @@ pub trait Values {
         Subset::claimed(self.items(), members)?;
         Ok(flags(self.items(), members))
     }
+
+    /// Its value, which is refused unless it is known to six digits.
+    fn claimed_value(&mut self, members: &[usize]) -> Result<f64> {
+        let value = self.value(&self.claimed(members)?);
+        let is_known =
+            value.radius <= 1e-6 * value.high.abs() || value.radius <= 1e-6 * self.sizes().smallest;
+        crate::error::ensure!(
+            is_known,
+            Refuted,
+            "rounding leaves the set's value unknown, anywhere from {} to {}; scale the largest numbers down",
+            value.lower(),
+            value.upper()
+        );
+        Ok(value.rounded())
+    }
 }
 
 pub fn flags(items: usize, members: &[usize]) -> Vec<bool> {

@@ -21,8 +21,7 @@ pub fn recompute(
     let size = selected.len();
     ensure!(most.is_none_or(|most| size <= most), Refuted, "the set has {size} items, which is more than k");
     let values = &mut *function.values()?;
-    let inside = values.claimed(selected)?;
-    Ok((values.value(&inside).rounded(), bound(values, function.plain(), most, certificate)?))
+    Ok((values.claimed_value(selected)?, bound(values, function.plain(), most, certificate)?))
 }
 
 /// The bound that `certificate` gives on a submodular function, for sets of at most `most` items.

@@ -13,8 +13,7 @@ use orders::Region;
 pub fn recompute(function: &Function, selected: &[usize], certificate: &Certificate) -> Result<(f64, Bound)> {
     function.check_tables()?;
     let values = &mut *function.values()?;
-    let inside = values.claimed(selected)?;
-    Ok((values.value(&inside).rounded(), certificate.bound(values, function.plain())?))
+    Ok((values.claimed_value(selected)?, certificate.bound(values, function.plain())?))
 }
 
 impl Certificate {

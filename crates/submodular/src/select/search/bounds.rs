@@ -1,5 +1,5 @@
-//! The search's own, quick way from a certificate to a constant and a score for each item. A cost is negated, so
-//! that all are upper bounds. The checker has the reason for each.
+//! From a certificate to a constant and a score for each item. A cost is negated, so that all are upper bounds. The checker
+//! computes them, except where the search prices again and again or cannot afford all pairs.
 //!
 //! Where exact scores would take all n² distances in `f64`, upper estimates come from `f32` tiles, and only the
 //! scores that decide the bound are then made exact.
@@ -10,11 +10,11 @@ use rayon::prelude::*;
 
 use crate::entries::sum_row;
 use crate::function::bound::{Linear, ORACLE_ERROR};
-use crate::function::builtin::{Curve, Features, LogDet};
+use crate::function::builtin::{Curve, Features};
 use crate::function::{Constraints, Distances, Metric, Similarity};
 use crate::numeric::{greater, lesser, upper_exp2};
 use crate::select::search::tiles::Tiles;
-use crate::select::{Certificate, Objective};
+use crate::select::{Certificate, Objective, verify};
 use crate::{Error, Result};
 
 impl Objective<'_> {
@@ -26,33 +26,21 @@ impl Objective<'_> {
     }
 }
 
-/// The scores of further rows, under a certificate that was made for a stream or on another machine. They are valid
-/// for any constraints, and exact for those given.
+/// The scores under a certificate, which may have been made for a stream or on another machine. They are valid for any
+/// constraints, and exact for those given.
 pub(crate) fn linear(
     objective: &Objective,
     constraints: &Constraints,
     certificate: &Certificate,
 ) -> Result<Linear> {
-    use Certificate::{MarginalGains, Multipliers, Probes};
-    match (objective, certificate) {
-        (Objective::FacilityLocation(distances), Multipliers { multipliers }) => {
-            let tiles = Tiles::new(distances, constraints.most_picks());
-            Ok(of_facilities(&tiles, multipliers, constraints))
-        }
-        (Objective::Features(features), Multipliers { multipliers })
-            if multipliers.len() == features.caps.len() =>
-        {
-            Ok(of_features(features, multipliers))
-        }
-        (Objective::LogDet(similarity), MarginalGains { anchor }) => {
-            Ok(Linear::of_marginal_gains(&mut LogDet::new(similarity.clone()), anchor))
-        }
-        (Objective::LogDet(similarity), Probes { anchor, weights }) => {
-            super::probes::linear(similarity, anchor, weights)
-                .ok_or_else(|| Error::Invalid("the probes have no value".into()))
-        }
-        _ => Err(Error::Invalid("the certificate was made for another objective".into())),
+    if let (Objective::FacilityLocation(distances), Certificate::Multipliers { multipliers }) =
+        (objective, certificate)
+    {
+        return Ok(of_facilities(&Tiles::new(distances, constraints.most_picks()), multipliers, constraints));
     }
+    let scores = verify::scores(objective, certificate, constraints.most_picks(), None);
+    let verify::Scores { constant, items } = scores.map_err(|error| Error::Invalid(error.to_string()))?;
+    Ok(Linear::of_sums(constant, items, 0))
 }
 
 pub(crate) fn of_facilities(tiles: &Tiles, multipliers: &[f64], constraints: &Constraints) -> Linear {

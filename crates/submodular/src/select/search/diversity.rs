@@ -6,7 +6,7 @@ use lp_core::Control;
 use lp_core::random::stream;
 use rayon::prelude::*;
 
-use super::{Found, Proof, Task, bounds, probes};
+use super::{Found, Proof, Task, bounds, subspace};
 use crate::Result;
 use crate::function::bound::Linear;
 use crate::function::builtin::{GraphCut, LogDet};
@@ -92,12 +92,13 @@ pub(super) fn log_det(similarity: &Similarity, task: Task) -> Result<Found> {
     Ok(Found { proof: bound_log_det(similarity, &picks, task, !task.control.has_deadline()), picks, ..found })
 }
 
-/// Hadamard's inequality or, if there is time and they do better, probes.
+/// Hadamard's inequality or, if there is time and that does better, a tangent in the picks' leading directions.
 fn bound_log_det(similarity: &Similarity, picks: &[usize], task: Task, has_time: bool) -> Proof {
     let linear = Linear::of_marginal_gains(&mut LogDet::new(similarity.clone()), &[]);
     let plain = Proof { certificate: Certificate::MarginalGains { anchor: Vec::new() }, linear };
-    let probed = (has_time && similarity.is_kernel()).then(|| probes::prove(similarity, picks)).flatten();
-    probed.into_iter().fold(plain, |plain, probed| plain.tighter(probed, task.constraints))
+    let tangent =
+        (has_time && similarity.is_kernel()).then(|| subspace::prove(similarity, picks, task.constraints));
+    tangent.flatten().into_iter().fold(plain, |plain, tangent| plain.tighter(tangent, task.constraints))
 }
 
 fn log_det_on_all(similarity: &Similarity, task: Task) -> Result<Found> {

@@ -5,7 +5,7 @@ use lp_core::top_k::keep_first_sorted;
 use lp_core::{Control, Matrix, Stopped};
 use serde::{Deserialize, Serialize};
 
-use super::facility::{Assignment, Likely, Sample};
+use super::facility::{Assignment, Likely, Prices, Sample, cap_for};
 use super::stream::Batches;
 use super::{Found, Proof, assign, bounds, distributed};
 use crate::error::ensure;
@@ -33,7 +33,7 @@ pub struct Evaluator<M> {
     found: Found,
     measure: Measure,
     tally: Tally,
-    /// Only for facility location on a stream.
+    /// Only for facility location among the rows.
     likely: Option<Likely>,
 }
 
@@ -64,17 +64,17 @@ impl Tally {
 }
 
 impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
-    /// For what was `found` among the `held` rows of a stream, which have these `numbers`.
+    /// For what was `found` among the `held` rows of a stream, which have these `numbers` and may be all its `rows`.
     pub(super) fn of_stream(
         make: M,
         (held, numbers): (&Matrix, &[usize]),
-        rows: usize,
+        (rows, has_all): (usize, bool),
         mut found: Found,
         (sample, control): (Sample, Control),
     ) -> Result<Self> {
         let (count, mut named) = (found.picks.len(), found.picks.clone());
         let mut local = found.proof.certificate.clone();
-        if let (Certificate::Probes { anchor, .. }, Certificate::Probes { anchor: places, .. }) =
+        if let (Certificate::Subspace { anchor, .. }, Certificate::Subspace { anchor: places, .. }) =
             (&mut found.proof.certificate, &mut local)
         {
             named.extend(anchor.iter().filter(|member| !found.picks.contains(member)));
@@ -85,13 +85,16 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
         let named_rows = held.select_rows(&named);
         let mut likely = None;
         let measure = match make(named_rows.clone())? {
-            _ if held.rows() == rows => Measure::Nothing,
+            _ if has_all => Measure::Nothing,
             Objective::FacilityLocation(distances) if distances.is_symmetric() => {
                 let costs = assign(
                     &Distances::between(named_rows.view(), held.view(), distances.metric())?,
                     &Vec::from_iter(0..count),
                 );
-                likely = Some(Likely::new(sample, &named_rows, distances.metric(), &costs.nearest)?);
+                let cap = cap_for(&costs.nearest, |_| 1.0);
+                let likely =
+                    likely.insert(Likely::new(sample.into_rows(), &named_rows, distances.metric(), cap)?);
+                likely.rehearse(held, numbers, rows, &control)?;
                 Measure::Cost { metric: distances.metric(), bound: 0.0, batches: 0 }
             }
             _ => Measure::Scores(local),
@@ -101,14 +104,18 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
         Ok(Self { make, control, batches, rows, named_rows, named, found, measure, tally, likely })
     }
 
-    /// For the picks' rows and the proof from the root of a distributed run on so many `rows`. The solution gives
+    /// For the rows of the digest and the proof from the root of a distributed run on so many `rows`. The solution gives
     /// the picks as places among those rows, and does not certify the bound of facility location, which would take
     /// a multiplier for each row.
-    pub fn of_root(make: M, picks: Matrix<'static>, proof: distributed::Proof, rows: usize) -> Result<Self> {
-        let (objective, count) = (distributed::checked(make(picks.clone())?)?, picks.rows());
+    pub fn of_root(make: M, digest: Matrix<'static>, proof: distributed::Proof, rows: usize) -> Result<Self> {
+        let count = digest.rows().saturating_sub(proof.prices.as_ref().map_or(0, Prices::rows));
+        let [picks, sample] =
+            [0..count, count..digest.rows()].map(|rows| digest.select_rows(&Vec::from_iter(rows)));
+        let (objective, mut likely) = (distributed::checked(make(picks.clone())?)?, None);
         let places = Vec::from_iter(0..count);
         let (measure, trace, proof) = match (&objective, proof.certificate) {
             (Objective::FacilityLocation(distances), _) => {
+                likely = proof.prices.map(|prices| Likely::at(prices, sample, count, distances.metric()));
                 let measure =
                     Measure::Cost { metric: distances.metric(), bound: proof.least_cost, batches: 0 };
                 (measure, Trace::default(), proof_by_batches(rows, 0, 0.0, count))
@@ -132,7 +139,7 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             found,
             measure,
             tally,
-            likely: None,
+            likely,
         })
     }
 
@@ -173,6 +180,9 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             Measure::Cost { metric, bound, batches } => {
                 if let Some(likely) = &mut self.likely {
                     likely.offer(&batch, &Vec::from_iter(first..first + part.rows), &self.control)?;
+                    if self.batches.is_none() {
+                        part.scores = std::mem::take(likely.scores());
+                    }
                 }
                 let within = self.batches.is_some().then(|| (self.make)(batch.clone())).transpose()?;
                 let from_picks = Distances::between(self.named_rows.view(), batch, *metric)?;
@@ -213,7 +223,16 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             self.take(batch)?;
         }
         let Self {
-            make, control, batches: stream, rows, named_rows, mut found, measure, tally, likely, ..
+            make,
+            control,
+            batches: stream,
+            rows,
+            named_rows,
+            mut found,
+            measure,
+            tally,
+            mut likely,
+            ..
         } = self;
         ensure!(rows == tally.rows, Invalid, "the first pass saw {rows} rows and the last {}", tally.rows);
         let (count, mut uncertified) = (found.picks.len(), None);
@@ -222,6 +241,7 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             Measure::Scores(_) => found.proof.linear.scores = tally.scores,
             Measure::Cost { bound, batches, .. } => {
                 found.trace = tally.assignment.trace();
+                likely.iter_mut().for_each(|likely| likely.scores().extend(&tally.scores));
                 match stream {
                     Some(stream) => found.proof = proof_by_batches(stream.size, batches, bound, count),
                     None => uncertified = Some(bound),
@@ -236,10 +256,9 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
         {
             // This objective has only the picks' rows to stand for.
             solution.margin = verify::cost_margin(distances, solution.value, rows as f64);
-            if uncertified.is_none() {
-                let likely = likely.map_or(0.0, |likely| likely.bound(rows, &control));
-                solution.answer.likely_bound = Some(likely.max(solution.bound).min(solution.value));
-            }
+            let likely = likely.map_or(0.0, |likely| likely.bound(rows, &control));
+            solution.answer.likely_bound =
+                Some(likely.max(uncertified.unwrap_or(solution.bound)).min(solution.value));
         }
         let Some(bound) = uncertified else { return Ok(solution) };
         Ok(Solution { bound, margin: 0.0, stopped: Stopped::of(solution.value, bound, &control), ..solution })

@@ -1,6 +1,7 @@
 //! Picking with a certificate: one solver for each kind of objective, and their use on streams and on many machines.
 
 mod bounds;
+mod central;
 pub mod distributed;
 mod diversity;
 mod evaluator;
@@ -8,10 +9,10 @@ mod facility;
 mod features;
 mod fewest;
 mod multipliers;
-mod probes;
 mod radius;
 mod saturated;
 pub mod stream;
+mod subspace;
 mod tiles;
 
 use lp_core::random::stream;

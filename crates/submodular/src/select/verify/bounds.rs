@@ -16,14 +16,19 @@ use crate::select::solution::Certificate;
 const MAX_MULTIPLIER: f64 = 1e250;
 /// The share of each sum of similarities, and of each gain of log-det, that is allowed for rounding.
 const ALLOWANCE: f64 = 5e-11;
+/// The error that is allowed for in a sum whose weights cancel.
+const CANCELLATION: f64 = 1e-8;
 
-/// The most probes, and the most that the sizes of one's weights may add up to, so that little of them cancels.
+/// The most probes or directions, and the most that the sizes of one's weights may add up to, so that little of them cancels.
 pub(crate) const MAX_PROBES: usize = 64;
 pub(crate) const MAX_PROBE: f64 = 64.0;
 
+/// The gains of log-det take n·|anchor|² steps, so its anchor has at most this many rows, or twice the picks.
+const MAX_ANCHOR: usize = 512;
+
 /// The claim that no set is worth more than `constant` plus the scores of its `items`, rounding included. A cost
 /// counts as a negative worth.
-pub(super) struct Scores {
+pub(crate) struct Scores {
     pub constant: f64,
     pub items: Vec<f64>,
 }
@@ -36,20 +41,33 @@ impl Scores {
     }
 }
 
-/// If the number of picks is fixed, `fixed` has it and each target's distance to its nearest pick.
-pub(super) fn scores(
+/// For an answer with so many `picks`. If their number is fixed, `fixed` has it and each target's distance to its nearest pick.
+pub(crate) fn scores(
     objective: &Objective,
     certificate: &Certificate,
+    picks: usize,
     fixed: Option<(usize, &[f64])>,
 ) -> Result<Scores> {
-    use Certificate::{Batches, MarginalGains, Multipliers, Probes, Tangent};
-    if let MarginalGains { anchor } | Probes { anchor, .. } | Tangent { anchor } = certificate {
+    use Certificate::{Batches, MarginalGains, Multipliers, Probes, Subspace, Tangent};
+    if let MarginalGains { anchor } | Probes { anchor, .. } | Subspace { anchor, .. } | Tangent { anchor } =
+        certificate
+    {
         let mut is_free = vec![true; objective.items()];
         let is_set = anchor.iter().all(|&item| is_free.get_mut(item).is_some_and(std::mem::take));
         ensure!(
             is_set,
             Refuted,
             "in the certificate, the anchor repeats a row or has one that does not exist"
+        );
+    }
+    if let Probes { anchor, weights } | Subspace { anchor, weights, .. } = certificate {
+        let fits = |probe: &Vec<f64>| {
+            probe.len() == anchor.len() && probe.iter().map(|weight| weight.abs()).sum::<f64>() <= MAX_PROBE
+        };
+        ensure!(
+            weights.len() <= MAX_PROBES && weights.iter().all(fits),
+            Refuted,
+            "the certificate's weights are too many, too large or of the wrong length"
         );
     }
     Ok(match (objective, certificate, fixed) {
@@ -82,19 +100,21 @@ pub(super) fn scores(
         (Objective::LogDet(similarity), MarginalGains { anchor }, _)
             if similarity.is_kernel() || anchor.is_empty() =>
         {
+            let most = MAX_ANCHOR.max(2 * picks);
+            ensure!(anchor.len() <= most, Refuted, "the certificate's anchor has more than {most} rows");
             of_log_det(similarity, anchor)
         }
         (Objective::LogDet(similarity), Probes { anchor, weights }, _) if similarity.is_kernel() => {
-            let fits = |probe: &Vec<f64>| {
-                probe.len() == anchor.len()
-                    && probe.iter().map(|weight| weight.abs()).sum::<f64>() <= MAX_PROBE
-            };
-            ensure!(
-                weights.len() <= MAX_PROBES && weights.iter().all(fits),
-                Refuted,
-                "the certificate's probes are too many, too large or of the wrong length"
-            );
             of_probes(&Kernel::new(similarity), anchor, weights)
+        }
+        (Objective::LogDet(similarity), Subspace { anchor, weights, levels }, _)
+            if similarity.is_kernel() =>
+        {
+            let fit = levels.len() == weights.len()
+                && !weights.is_empty()
+                && levels.iter().all(|level| (1.0..=MAX_MULTIPLIER).contains(level));
+            ensure!(fit, Refuted, "the certificate needs directions, each with a level of at least 1");
+            of_subspace(&weighted_sums(&Kernel::new(similarity), anchor, weights), anchor, weights, levels)
         }
         (Objective::GraphCut { similarity, redundancy }, MarginalGains { anchor }, _)
             if anchor.is_empty() =>
@@ -206,14 +226,7 @@ fn of_log_det(similarity: &Similarity, anchor: &[usize]) -> Scores {
 /// The same for a set of further items, whose similarities are the weighted sums of the anchor's. Those keep the
 /// kernel semidefinite.
 fn of_probes(kernel: &Kernel, anchor: &[usize], weights: &[Vec<f64>]) -> Scores {
-    let (probes, items) = (weights.len(), kernel.items());
-    let mut to_probes = vec![0.0; items * probes];
-    kernel.for_each_pair(anchor, |member, item, similarity| {
-        to_probes[item * probes..]
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(sum, probe)| *sum += probe[member] * similarity);
-    });
+    let (probes, items, to_probes) = (weights.len(), kernel.items(), weighted_sums(kernel, anchor, weights));
     // The probes come first, and then the items.
     let entry = |a: usize, b: usize| match a.checked_sub(probes) {
         None => anchor
@@ -226,6 +239,39 @@ fn of_probes(kernel: &Kernel, anchor: &[usize], weights: &[Vec<f64>]) -> Scores 
     };
     let gains = log_det_gains(probes + items, probes, entry);
     Scores::raised(gains[..probes].iter().sum(), gains[probes..].to_vec(), ALLOWANCE)
+}
+
+/// The determinant is at most the product of those within a subspace and across it (Fischer). Across it, Hadamard's
+/// inequality holds. Within it, so does log x ≤ log m + x/m − 1 for each diagonal entry x and its level m. The directions
+/// need not be orthonormal: it is enough that they lengthen no vector, and Gershgorin's bound scales them so.
+///
+/// `along` has the [`weighted_sums`], and only the first directions count, as many as there are `levels`.
+pub(crate) fn of_subspace(along: &[f64], anchor: &[usize], weights: &[Vec<f64>], levels: &[f64]) -> Scores {
+    let (width, count) = (weights.len(), levels.len());
+    let among = |direction: &[f64], other: usize| -> f64 {
+        anchor.iter().zip(direction).map(|(&member, weight)| weight * along[member * width + other]).sum()
+    };
+    let row_sum = |direction: &Vec<f64>| (0..count).map(|other| among(direction, other).abs()).sum::<f64>();
+    let stretch = weights[..count].iter().map(row_sum).fold(1.0, f64::max) * (1.0 + CANCELLATION);
+    let score = |along: &[f64]| {
+        let squares = || along[..count].iter().map(|part| part * part / stretch);
+        let within: f64 = squares().zip(levels).map(|(square, level)| square / level).sum();
+        within + (1.0 - squares().sum::<f64>()).ln_1p() + CANCELLATION
+    };
+    let constant = levels.iter().map(|level| level.ln() + level.recip() - 1.0 + f64::EPSILON).sum();
+    Scores::raised(constant, along.chunks(width).map(score).collect(), ALLOWANCE)
+}
+
+/// For each item and each list of `weights`, the weighted sum of the item's similarities to the `anchor`.
+fn weighted_sums(kernel: &Kernel, anchor: &[usize], weights: &[Vec<f64>]) -> Vec<f64> {
+    let (count, mut sums) = (weights.len(), vec![0.0; kernel.items() * weights.len()]);
+    let by_member =
+        Vec::from_iter((0..anchor.len()).flat_map(|member| weights.iter().map(move |list| list[member])));
+    kernel.for_each_pair(anchor, |member, item, similarity| {
+        let pairs = sums[item * count..][..count].iter_mut().zip(&by_member[member * count..]);
+        pairs.for_each(|(sum, weight)| *sum += weight * similarity);
+    });
+    sums
 }
 
 /// Similarities are not negative, so those among the picks sum to at least their diagonal. If they are

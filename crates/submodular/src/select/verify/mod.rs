@@ -11,14 +11,13 @@ use std::ops::RangeInclusive;
 use lp_core::Sense;
 use lp_core::rounding::{add_up, gamma};
 
-pub(super) use bounds::{MAX_PROBE, MAX_PROBES};
+pub(super) use bounds::{MAX_PROBE, MAX_PROBES, Scores, of_subspace, scores};
 pub(super) use values::trace;
 
 use crate::error::{Error, Result, ensure};
 use crate::select::problem::{Distances, Metric, Objective, Problem};
 use crate::select::solution::{Certificate, Solution, Trace};
 use best::Count;
-use bounds::Scores;
 
 /// A claim may differ from its recomputed figure by this share, as sums in another order do.
 const TOLERANCE: f64 = 1e-9;
@@ -58,7 +57,8 @@ pub fn verify(problem: &Problem, solution: &Solution) -> Result<()> {
 pub fn recompute(problem: &Problem, picks: &[usize], certificate: &Certificate) -> Result<Recomputed> {
     let (Problem { objective, constraints }, values) = (problem, checked_values(problem, picks)?);
     let count = constraints.limits().count;
-    let scores = bounds::scores(objective, certificate, count.map(|count| (count, &values.nearest[..])))?;
+    let scores =
+        scores(objective, certificate, picks.len(), count.map(|count| (count, &values.nearest[..])))?;
     let bound = bound(problem, &scores, count.map_or(Count::AtMost(usize::MAX), Count::Exactly));
     let margin = margin(objective, &values.trace);
     Ok(Recomputed { trace: values.trace, represents: values.represents, bound, margin })
@@ -77,7 +77,7 @@ pub fn recompute_fewest(
     // Twice the search's allowance, so that a sum in another order refutes nothing.
     let is_reached = objective.sense().advantage(value, reached) <= 2e-12 * value.abs();
     ensure!(is_reached, Refuted, "the picks reach {reached}, not {value}");
-    let scores = bounds::scores(objective, certificate, None)?;
+    let scores = scores(objective, certificate, picks.len(), None)?;
     let least = constraints.limits().chosen.len().max(objective.least_picks());
     let falls_short =
         |&count: &usize| !reaches(objective, bound(problem, &scores, Count::AtMost(count)), value);

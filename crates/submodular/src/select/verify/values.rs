@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use lp_core::linalg::{View, set_product};
+use lp_core::rounding::gamma;
 use rayon::prelude::*;
 
 use super::distances::{BLOCK, Geometry, Kernel, for_each_entry, sum_over};
@@ -12,6 +13,8 @@ use crate::select::solution::Trace;
 
 /// Columns of a Cholesky factor that are found together.
 const PANEL: usize = 48;
+/// A value of log-det is refused if rounding could move it by more than this share.
+const MAX_ERROR: f64 = 1e-6;
 
 /// What some picks are worth. All but the trace is for facility location.
 #[derive(Default)]
@@ -65,6 +68,12 @@ pub(super) fn values(objective: &Objective, picks: &[usize]) -> Result<Values> {
                 has_value,
                 Invalid,
                 "log-det needs similarities that are positive semidefinite, and these are not"
+            );
+            ensure!(
+                similarity.is_kernel()
+                    || log_det_error(&kernel, picks) <= MAX_ERROR * gains.iter().sum::<f64>().abs() + 1e-20,
+                Invalid,
+                "the picks' similarities are so large and so nearly singular that log-det loses its digits; scale them down"
             );
             gains
         }
@@ -156,6 +165,22 @@ pub(super) fn sums(kernel: &Kernel, items: &[usize], term: impl Fn(usize, f64) -
         sums
     };
     items.par_chunks(BLOCK).flat_map_iter(of_block).collect()
+}
+
+/// How far rounding can move log det A, for A = I + K on the `picks`. Cholesky's factor is exact for entries within
+/// γ·√(AᵢᵢAⱼⱼ), which to first order moves it by at most γ·(Σ √(Aᵢᵢ·A⁻¹ᵢᵢ))². The gains leave out the 1, and so does this.
+fn log_det_error(kernel: &Kernel, picks: &[usize]) -> f64 {
+    /// A further item whose only similarity is the root of this share of Aᵢᵢ gains about minus that times A⁻¹ᵢᵢ.
+    const SHARE: f64 = 1e-20;
+    let (count, diagonal) = (picks.len(), |place: usize| 1.0 + kernel.get(picks[place], picks[place]));
+    let entry = |a: usize, b: usize| match a.checked_sub(count) {
+        None => kernel.get(picks[a], picks[b]),
+        Some(place) if place == b => (SHARE * diagonal(place)).sqrt(),
+        Some(_) => 0.0,
+    };
+    let root = |(place, gain): (usize, &f64)| (-gain / SHARE - diagonal(place).recip()).abs().sqrt();
+    gamma(count + 2)
+        * log_det_gains(2 * count, count, entry)[count..].iter().enumerate().map(root).sum::<f64>().powi(2)
 }
 
 /// What each of `count` items adds to log det(I + K) on those before it among the first `base`, by a Cholesky

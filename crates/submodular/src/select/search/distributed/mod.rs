@@ -3,6 +3,7 @@
 //! The rows are dealt at random into parts, which are the leaves of a [`Tree`]. Each node picks among its
 //! children's picks, as in RandGreeDi (Barbosa, Ene, Nguyen and Ward 2015). A node also hands up some other
 //! rows: for facility location a weighted sample, which stands for all of them, and otherwise the most promising.
+//! For the likely bound of facility location, the leaves also hold out a uniform sample, which has no say in the picks.
 //! An [`Evaluator`](super::Evaluator) then sees every row again, for the true value and a bound.
 //!
 //! ```
@@ -13,7 +14,7 @@
 //! let coverage = |rows| Ok(Objective::Features(Features::coverage(rows)?));
 //! let (tree, options, control) = (Tree::new(50, 2)?, Options::default(), Control::new());
 //! assert_eq!(tree.nodes(), [1]);
-//! let digest = Task { tree: &tree, make: &coverage, options: &options, control: &control }.leaf(&rows)?;
+//! let digest = Task { tree: &tree, make: &coverage, options: &options, control: &control }.leaf(0, &rows)?;
 //! let mut evaluator = Evaluator::of_root(coverage, rows.select_rows(&digest.rows), digest.proof, 50)?;
 //! evaluator.offer(&rows)?;
 //! assert_eq!(evaluator.finish()?.value, 2.0);
@@ -25,9 +26,11 @@ mod sample;
 mod tests;
 mod weighted;
 
+use lp_core::random::stream;
 use lp_core::rounding::{mul_down, sum_down};
 use lp_core::top_k::highest;
 use lp_core::{Control, Matrix};
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
@@ -35,9 +38,11 @@ use crate::function::bound::Linear;
 use crate::function::{Constraints, Distances, Limits};
 use crate::numeric::union;
 use crate::select::search::bounds;
+pub use crate::select::search::facility::Prices;
+use crate::select::search::facility::{Likely, assign, cap_for};
 use crate::select::stream::MakeObjective;
 use crate::select::{Answer, Certificate, Objective, Options, Problem, Solution};
-use crate::{Error, Result, Subset};
+use crate::{Error, Result, Subset, entries};
 
 /// A part has this many rows or, if that is more, this many for each pick. Facility location is quadratic in them.
 const PART: (usize, usize) = (8192, 16);
@@ -45,6 +50,8 @@ const PART: (usize, usize) = (8192, 16);
 const CHILDREN: usize = 16;
 /// The same for the sample that a node gets besides its children's picks. With fewer rows, its picks overfit it.
 const SAMPLE: (usize, usize) = (1 << 16, 64);
+/// The same for the sample that is held out, on average. Each of its rows meets all rows.
+const HELD_OUT: (usize, usize) = (8192, 12);
 
 /// The shape of a run. It depends only on the numbers of rows and picks, and not on the machines.
 #[derive(Clone, Debug)]
@@ -52,6 +59,8 @@ pub struct Tree {
     count: usize,
     nodes: Vec<usize>,
     sample: usize,
+    /// The chance that a row is held out.
+    held_out: f64,
 }
 
 impl Tree {
@@ -60,12 +69,13 @@ impl Tree {
         ensure!(count > 0, Invalid, "k must be at least 1");
         ensure!(count <= rows, Invalid, "k is {count}, but there are only {rows} to choose from");
         let at_least = |(least, for_each): (usize, usize)| least.max(count.saturating_mul(for_each));
-        Ok(Self::of(count, (rows / at_least(PART)).max(1), CHILDREN, at_least(SAMPLE)))
+        let held_out = (at_least(HELD_OUT) as f64 / rows as f64).min(1.0);
+        Ok(Self::of(count, (rows / at_least(PART)).max(1), CHILDREN, at_least(SAMPLE), held_out))
     }
 
-    fn of(count: usize, parts: usize, children: usize, sample: usize) -> Self {
+    fn of(count: usize, parts: usize, children: usize, sample: usize, held_out: f64) -> Self {
         let above = |&nodes: &usize| (nodes > 1).then(|| nodes.div_ceil(children));
-        Self { count, nodes: std::iter::successors(Some(parts), above).collect(), sample }
+        Self { count, nodes: std::iter::successors(Some(parts), above).collect(), sample, held_out }
     }
 
     /// The number of nodes on each level, from the leaves to the root. A node's parent is its number modulo the
@@ -83,14 +93,22 @@ impl Tree {
 /// What a node hands up.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Digest {
-    /// Places among the node's rows: first the picks, then the others.
+    /// Places among the node's rows: first the picks, then the others, and last those that are held out.
     pub rows: Vec<usize>,
     /// How many of them are picks.
     pub picks: usize,
-    /// For facility location, how many rows of the input each stands for.
+    /// For facility location, how many rows of the input each stands for; 0 if it is held out.
     pub weights: Vec<f64>,
     /// What the bound needs.
     pub proof: Proof,
+}
+
+impl Digest {
+    fn holding_out(mut self, rows: impl IntoIterator<Item = usize>) -> Self {
+        self.rows.extend(rows);
+        self.weights.resize(self.rows.len(), 0.0);
+        self
+    }
 }
 
 /// What a node adds to the bound.
@@ -100,6 +118,8 @@ pub struct Proof {
     pub least_cost: f64,
     /// For the root of an objective over columns: its multipliers, which give a bound on any rows.
     pub certificate: Option<Certificate>,
+    /// For the root of facility location: the multipliers of the rows that are held out.
+    pub prices: Option<Prices>,
 }
 
 /// The digests of a node's children, one after another.
@@ -129,8 +149,8 @@ pub struct Task<'a> {
 }
 
 impl Task<'_> {
-    /// Picks within one part.
-    pub fn leaf(&self, rows: &Matrix) -> Result<Digest> {
+    /// Picks within the `part` of this number.
+    pub fn leaf(&self, part: usize, rows: &Matrix) -> Result<Digest> {
         let objective = self.objective(rows)?;
         let Objective::FacilityLocation(distances) = &objective else {
             return self.over_columns(&objective, 0);
@@ -138,7 +158,10 @@ impl Task<'_> {
         let Solution { answer: Answer { picks, .. }, bound, .. } = self.solve(&objective)?;
         // Moving each pick to the best row of the part that it serves at most doubles the part's cost.
         let least_cost = if self.tree.nodes.len() == 1 { bound } else { mul_down(bound, 0.5) };
-        Ok(self.with_sample(distances, &vec![1.0; rows.rows()], picks, least_cost, 0))
+        let mut rng = stream(self.options.seed, "held out", part as u64);
+        let held_out =
+            (0..rows.rows()).filter(|_| self.tree.nodes.len() > 1 && rng.random_bool(self.tree.held_out));
+        Ok(self.with_sample(distances, &vec![1.0; rows.rows()], picks, least_cost, 0).holding_out(held_out))
     }
 
     /// Picks for a node of this level, which is above the leaves.
@@ -147,13 +170,37 @@ impl Task<'_> {
         let is_valid =
             is_pick.len() == rows.rows() && weights.len() == rows.rows() && is_pick.contains(&true);
         ensure!(is_valid && level < self.tree.nodes.len(), Invalid, "these are not the digests of a level");
-        let objective = self.objective(rows)?;
+        let (counted, held_out): (Vec<_>, Vec<_>) = (0..rows.rows()).partition(|&row| weights[row] > 0.0);
+        let objective = checked((self.make)(rows.select_rows(&counted))?)?;
         let Objective::FacilityLocation(distances) = &objective else {
             return self.over_columns(&objective, level);
         };
-        let picks = weighted::picks(distances, is_pick, weights, self)?;
+        let (is_pick, weights): (Vec<_>, Vec<_>) =
+            counted.iter().map(|&row| (is_pick[row], weights[row])).unzip();
+        let picks = weighted::picks(distances, &is_pick, &weights, self)?;
+        let prices = (level + 1 == self.tree.nodes.len() && !held_out.is_empty())
+            .then(|| self.prices(distances, &weights, &picks, rows.select_rows(&held_out)));
         let least_cost = sum_down(proofs.iter().map(|proof| proof.least_cost));
-        Ok(self.with_sample(distances, weights, picks, least_cost, level))
+        let mut digest = self.with_sample(distances, &weights, picks, least_cost, level);
+        digest.rows.iter_mut().for_each(|row| *row = counted[*row]);
+        digest.proof.prices = prices.transpose()?;
+        Ok(digest.holding_out(held_out))
+    }
+
+    /// The multipliers of the `sample`, as they suit the root's `rows`. Any would give a valid bound.
+    fn prices(
+        &self,
+        rows: &Distances,
+        weights: &[f64],
+        picks: &[usize],
+        sample: Matrix<'static>,
+    ) -> Result<Prices> {
+        let (matrix, cap) = (&rows.from.matrix, cap_for(&assign(rows, picks).nearest, |row| weights[row]));
+        // A row that stands for itself scores far more than others do, so the multipliers must see those.
+        let candidates = entries::stack(matrix, &sample);
+        let mut likely = Likely::new((sample, Vec::new()), &matrix.select_rows(picks), rows.metric(), cap)?;
+        likely.offer(&candidates, &[], self.control)?;
+        Ok(likely.into_prices(self.control))
     }
 
     fn objective(&self, rows: &Matrix) -> Result<Objective<'static>> {
@@ -173,7 +220,7 @@ impl Task<'_> {
         let promising = highest(others, self.tree.handed_up(level), |row| scores[row]);
         let rows = [&picks[..], &union(&[&promising])].concat();
         let is_root = level + 1 == self.tree.nodes.len();
-        let proof = Proof { least_cost: 0.0, certificate: is_root.then_some(certificate) };
+        let proof = Proof { certificate: is_root.then_some(certificate), ..Proof::default() };
         Ok(Digest { picks: picks.len(), weights: vec![1.0; rows.len()], rows, proof })
     }
 
@@ -187,7 +234,7 @@ impl Task<'_> {
     ) -> Digest {
         let sample = sample::draw(distances, weights, &picks, self.tree.handed_up(level), self.options.seed);
         let (rows, weights) = picks.iter().map(|&pick| (pick, weights[pick])).chain(sample).unzip();
-        Digest { rows, picks: picks.len(), weights, proof: Proof { least_cost, certificate: None } }
+        Digest { rows, picks: picks.len(), weights, proof: Proof { least_cost, ..Proof::default() } }
     }
 }
 

@@ -13,11 +13,12 @@ use crate::function::builtin::{FacilityLocation, NearPairs};
 use crate::function::swap::Search;
 use crate::function::{Constraints, Distances};
 use crate::numeric::union;
+use crate::select::search::central;
 use crate::select::search::facility::Assessed;
 use crate::select::search::tiles::Tiles;
 
 /// In few dimensions the best picks for all rows lie between those for a part. So a round also tries this many rows
-/// from anywhere, and as many that are close to its picks; or, if that is more, this many for each pick.
+/// from anywhere, and as many that are central to its picks' clusters; or, if that is more, this many for each pick.
 const FURTHER_CANDIDATES: (usize, usize) = (128, 10);
 /// A row's pairs reach to this many of its nearest picks. More let the swaps see more moves, and take more memory.
 const RANKS: usize = 3;
@@ -51,23 +52,16 @@ pub(super) fn picks(rows: &Distances, is_pick: &[bool], weights: &[f64], task: &
         let (found, before) = (Assessed::weighted(&tiles, swapped, weights), start.cost);
         let best = if found.cost < before { found } else { start };
         picks = best.by_weight(weights).into_iter().map(|place| candidates[place]).collect();
-        close = best.closest_rows(further / count);
         if round > 0 && best.cost >= (1.0 - MIN_PROGRESS) * before {
             break;
         }
+        let centres = central::centres(rows, weights, &picks, 1)?;
+        close = central::nearest(&rows.from.matrix, &centres, rows.metric(), further / count)?;
     }
     Ok(picks)
 }
 
 impl Assessed<RANKS> {
-    /// The `count` nearest rows of each pick.
-    fn closest_rows(&self, count: usize) -> Vec<usize> {
-        let mut clusters = vec![Vec::new(); self.picks.len()];
-        self.nearest.iter().enumerate().for_each(|(row, nearest)| clusters[nearest.owner].push(row));
-        let closest = |rows| highest(rows, count, |row| -f64::from(self.nearest[row].entries[0]));
-        clusters.into_iter().flat_map(closest).collect()
-    }
-
     /// The picks that stand for the most rows first.
     fn by_weight(&self, weights: &[f64]) -> Vec<usize> {
         let mut picks: Vec<(usize, f64)> = self.picks.iter().map(|&pick| (pick, 0.0)).collect();

@@ -12,7 +12,7 @@ pub(crate) struct Assignment {
     /// For each pick, by how much it lowers the cost of those before it; 0 for the first.
     savings: Vec<f64>,
     represents: Vec<usize>,
-    cost: f64,
+    pub cost: f64,
 }
 
 impl Assignment {

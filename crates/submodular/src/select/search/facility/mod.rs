@@ -25,7 +25,8 @@ use lp_core::Progress;
 
 pub(super) use assignment::Assignment;
 pub use likely::CONFIDENCE;
-pub(super) use likely::{Likely, Sample};
+pub use likely::Prices;
+pub(super) use likely::{Likely, Sample, cap_for};
 pub(super) use order::most_alike;
 pub(super) use picks::{Assessed, assign};
 

@@ -1,7 +1,7 @@
 //! Picking from rows that come once, in memory that does not grow with their number.
 //!
 //! [`Picker`] holds a uniform sample and the rows that the objective favours, and at the end solves the problem on
-//! those. An [`Evaluator`](super::Evaluator) then sees the rows again, for the true value and a bound. Neither
+//! those. It may ask for [another pass](Picker::wants_another_pass) first. An [`Evaluator`](super::Evaluator) then sees the rows again, for the true value and a bound. Neither
 //! depends on how the rows are cut into blocks.
 //!
 //! ```
@@ -20,6 +20,7 @@
 //! ```
 
 mod picker;
+mod refiner;
 
 use lp_core::Matrix;
 

@@ -5,6 +5,7 @@ use lp_core::top_k::highest;
 use lp_core::{Control, Matrix};
 use rand::RngExt;
 
+use super::refiner::Refiner;
 use super::{Batches, MakeObjective};
 use crate::error::ensure;
 use crate::function::builtin::LogDet;
@@ -20,8 +21,10 @@ use crate::{Error, Result, entries};
 const SAMPLED_BATCHES: usize = 2;
 /// The sieve's ε. Smaller gives a better guarantee, and holds more rows.
 const EPSILON: f64 = 0.1;
+/// The likely bound has a sample of so many rows for each pick, and at least so many.
+const BOUND_SAMPLE: (usize, usize) = (8, 4096);
 
-/// Picks `count` rows in one pass.
+/// Picks `count` rows in one pass, which a second can improve.
 ///
 /// For coverage, features, budget-additive and log-det it holds the rows of a [`Sieve`], and so reaches 0.4 of the
 /// optimum whatever the order of the rows. For facility location the sample stands for all rows; with separate
@@ -40,6 +43,8 @@ pub struct Picker<'a> {
     labels: Vec<(usize, f64)>,
     /// Another sample, for the likely bound, which must have no say in the picks.
     sample: Sample,
+    /// In the second pass, what the first found.
+    refining: Option<(Found, Refiner)>,
 }
 
 impl<'a> Picker<'a> {
@@ -58,7 +63,8 @@ impl<'a> Picker<'a> {
             rng,
             held: None,
             labels: Vec::new(),
-            sample: Sample::new(options.seed),
+            sample: Sample::new(count.saturating_mul(BOUND_SAMPLE.0).max(BOUND_SAMPLE.1), options.seed),
+            refining: None,
         })
     }
 
@@ -72,6 +78,9 @@ impl<'a> Picker<'a> {
     }
 
     fn take(&mut self, batch: Matrix<'static>) -> Result<()> {
+        if let Some((_, refiner)) = &mut self.refining {
+            return refiner.take(&batch, &mut self.rng);
+        }
         let first = self.rows;
         self.rows += batch.rows();
         let new: Vec<usize> = (self.labels.len()..self.labels.len() + batch.rows()).collect();
@@ -112,28 +121,63 @@ impl<'a> Picker<'a> {
         Ok(self.sieve.held())
     }
 
+    /// Ends a pass, and says whether seeing the rows again would give better picks. That is so once, for facility location
+    /// among more rows than it holds.
+    pub fn wants_another_pass(&mut self, control: &Control) -> Result<bool> {
+        self.batches.rest().map(|batch| self.take(batch)).transpose()?;
+        if self.refining.is_some() || self.labels.len() == self.rows || control.should_stop() {
+            return Ok(false);
+        }
+        let objective = (self.make)(self.held()?.clone())?;
+        let Objective::FacilityLocation(held) = &objective else { return Ok(false) };
+        if held.is_symmetric() {
+            let found = self.solve(&objective, control)?;
+            let refiner = Refiner::new(held, &self.numbers(), &found.picks, self.rows)?;
+            self.refining = Some((found, refiner));
+        }
+        Ok(self.refining.is_some())
+    }
+
     /// Picks among the rows that are held. The result must see all rows again.
     pub fn finish(mut self, control: &Control) -> Result<Evaluator<MakeObjective<'a>>> {
-        if let Some(batch) = self.batches.rest() {
-            self.take(batch)?;
-        }
-        let (rows, count) = (self.rows, self.count);
-        let held = self.held.filter(|_| count <= rows);
-        let held = held.ok_or_else(|| {
-            Error::Invalid(format!("k is {count}, but there are only {rows} to choose from"))
-        })?;
-        let objective = (self.make)(held.clone())?;
-        let solve = |chosen: &[usize]| {
-            let limits = Limits { count: Some(count), chosen: chosen.to_vec(), ..Limits::default() };
-            let constraints = &Constraints::new(held.rows(), limits)?;
-            Task { constraints, options: &self.options, control, until_deadline: false }.run(&objective)
+        self.batches.rest().map(|batch| self.take(batch)).transpose()?;
+        let (mut held, mut numbers) = (self.held()?.clone(), self.numbers());
+        let rows = (self.rows, numbers.len() == self.rows);
+        let found = match self.refining.take() {
+            None => self.solve(&(self.make)(held.clone())?, control)?,
+            Some((mut found, refiner)) => {
+                if let Some((picks, more)) = refiner.finish(self.rows, &self.options, control)? {
+                    found.picks = Vec::from_iter(numbers.len()..numbers.len() + more.len());
+                    held = entries::stack(&held, &picks);
+                    numbers.extend(more);
+                }
+                found
+            }
         };
-        let (mut found, sieved) = (solve(&[])?, self.sieve.best());
-        // Greedy on the held rows could fall short of the sieve, whose guarantee must be kept.
-        if !sieved.is_empty() && found.trace.value() < verify::trace(&objective, sieved)?.value() {
-            found = Found { proof: found.proof, cut_short: found.cut_short, ..solve(sieved)? };
-        }
-        let numbers: Vec<usize> = self.labels.iter().map(|label| label.0).collect();
         Evaluator::of_stream(self.make, (&held, &numbers), rows, found, (self.sample, control.clone()))
+    }
+
+    fn held(&self) -> Result<&Matrix<'static>> {
+        let (rows, count) = (self.rows, self.count);
+        let held = self.held.as_ref().filter(|_| count <= rows);
+        held.ok_or_else(|| Error::Invalid(format!("k is {count}, but there are only {rows} to choose from")))
+    }
+
+    fn numbers(&self) -> Vec<usize> {
+        self.labels.iter().map(|label| label.0).collect()
+    }
+
+    fn solve(&self, objective: &Objective, control: &Control) -> Result<Found> {
+        let solve = |chosen: &[usize]| {
+            let limits = Limits { count: Some(self.count), chosen: chosen.to_vec(), ..Limits::default() };
+            let constraints = &Constraints::new(objective.items(), limits)?;
+            Task { constraints, options: &self.options, control, until_deadline: false }.run(objective)
+        };
+        let (found, sieved) = (solve(&[])?, self.sieve.best());
+        // Greedy on the held rows could fall short of the sieve, whose guarantee must be kept.
+        if !sieved.is_empty() && found.trace.value() < verify::trace(objective, sieved)?.value() {
+            return Ok(Found { proof: found.proof, cut_short: found.cut_short, ..solve(sieved)? });
+        }
+        Ok(found)
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct Extent {
 impl<'d> Tiles<'d> {
     /// Tiles that are accurate at the distance from a target to the nearest of about `picks` candidates.
     pub fn new(distances: &'d Distances<'d>, picks: usize) -> Self {
-        let typical = typical_distance(distances, picks);
+        let typical = typical_distance(distances, picks.min(MAX_RIVALS));
         // An even power of two, so that coordinates are scaled by a power of two too.
         let unit = 4_f64.powi((typical.log2() / 2.0).round().clamp(-250.0, 250.0) as i32);
         let (squared_unit, typical) = match distances.metric() {
@@ -102,11 +102,11 @@ fn choose<'d>(distances: &'d Distances, unit: f64, typical: f64) -> Box<dyn Kern
 }
 
 /// The median over some targets of the least distance above 0 to some candidates; 1 if there is none.
-fn typical_distance(distances: &Distances, picks: usize) -> f64 {
+pub(crate) fn typical_distance(distances: &Distances, picks: usize) -> f64 {
     let mut rng = stream(0, "typical distance", 0);
     let mut draw = |count, range| (0..count).map(|_| rng.random_range(0..range)).collect::<Vec<usize>>();
     let (candidates, probes) =
-        (draw(picks.clamp(4, MAX_RIVALS), distances.candidates()), draw(PROBES, distances.targets()));
+        (draw(picks.max(4), distances.candidates()), draw(PROBES, distances.targets()));
     let nearest = |&target: &usize| {
         candidates
             .iter()

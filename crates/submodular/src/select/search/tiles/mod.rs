@@ -23,6 +23,7 @@ use lp_core::lists::WeightedLists;
 use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
+pub(crate) use choice::typical_distance;
 pub(crate) use mask::for_each_below;
 pub(crate) use passes::Nearest;
 use stored::{Coded, Stored};
@@ -230,7 +231,7 @@ fn arc_per_chord(squared_sine: f32) -> f32 {
 /// Sixty-four bytes on a cache line of their own, so that no vector load straddles two.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct CacheLine([u8; 64]);
+pub(crate) struct CacheLine([u8; 64]);
 
 /// Room for a tile.
 struct Buffer(Vec<CacheLine>);

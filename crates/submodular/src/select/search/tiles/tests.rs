@@ -241,7 +241,8 @@ fn masks_agree_on_every_instruction_set() {
     let (lines, own_limits) = ([first, second], [0.0, 2.0]);
     for arch in lp_core::simd::available() {
         let mut masks = [[0; SIDE / 64]; 2];
-        mask::mark(arch, &lines, &limits, &own_limits, &mut masks);
+        let mark = mask::Mark { lines: &lines, by_column: &limits, by_line: &own_limits, masks: &mut masks };
+        lp_core::simd::Kernel::dispatch_on(mark, arch);
         for (line, place) in (0..2 * SIDE).map(|entry| (entry / SIDE, entry % SIDE)) {
             let is_under = lines[line][place] < limits[place] || lines[line][place] < own_limits[line];
             assert_eq!(masks[line][place / 64] >> (place % 64) & 1 == 1, is_under);
