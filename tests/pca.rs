@@ -119,6 +119,16 @@ fn a_saved_report_projects_new_records_by_their_columns_names() {
 }
 
 #[test]
+fn a_column_of_lists_is_no_label_of_the_scores() {
+    let scratch = Scratch::new();
+    let record = |(a, b, kind): (f64, f64, &str)| serde_json::json!({"a": a, "b": b, "c": ["x"], "k": kind});
+    let records = [(1.5, 2.5, "ash"), (0.5, 4.5, "ash"), (3.5, 1.5, "elm"), (2.5, 7.5, "elm")].map(record);
+    scratch.write("trees.json", serde_json::to_string(&records).unwrap());
+    scratch.report("pca trees.json --components 2 --scores scores.csv");
+    assert!(scratch.read("scores.csv").starts_with("k,pc1,pc2\nash,"));
+}
+
+#[test]
 fn names_stay_text_in_the_plot_and_the_scores() {
     let scratch = Scratch::new();
     scratch.write("odd.csv", "who,<script>,a&b\n=cmd,1.5,2\nbo,2,5\ncy,4,6\n");

@@ -127,11 +127,20 @@ impl Model {
         }
         let Projection { means, scales, .. } = self.projection.clone();
         let scores = sparse_pca::scores(&records, &Standardisation { means, scales }, &self.components)?;
+        // Lists and nested records are set aside as labels too, but have no text to copy.
+        let (asked, labels) = table.side_columns.split_at(table.side_columns.len() - table.label_names.len());
+        let (mut side_columns, mut label_names) = (asked.to_vec(), Vec::new());
+        for (name, cells) in table.label_names.iter().zip(labels) {
+            if cells.iter().any(|cell| !cell.is_empty()) {
+                side_columns.push(cells.clone());
+                label_names.push(name.clone());
+            }
+        }
         Ok(Table {
             column_names: Some((1..=self.components.len()).map(|number| format!("pc{number}")).collect()),
             row_names: table.row_names.clone(),
-            side_columns: table.side_columns.clone(),
-            label_names: table.label_names.clone(),
+            side_columns,
+            label_names,
             ..lp_core::Matrix::from(scores).into()
         })
     }
