@@ -72,13 +72,6 @@ pub fn div_up(a: f64, b: f64) -> f64 {
     0.0 - div_down(-a, b)
 }
 
-/// A float that is at least √a, for a ≥ 0.
-#[inline]
-pub fn sqrt_up(a: f64) -> f64 {
-    let root = a.sqrt();
-    if mul_down(root, root) >= a { root } else { root.next_up() }
-}
-
 /// A float that is at most the sum of `terms`.
 pub fn sum_down(terms: impl IntoIterator<Item = f64>) -> f64 {
     terms.into_iter().fold(0.0, add_down)
@@ -114,7 +107,6 @@ mod tests {
                 let scaled = a << 60;
                 let (down, up) = (div_down(scaled as f64, y), div_up(scaled as f64, y));
                 assert!(down.floor() as i128 * b <= scaled && scaled <= up.ceil() as i128 * b);
-                assert!((sqrt_up((b << 60) as f64).ceil() as i128).pow(2) >= b << 60);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Small numerical pieces that several solvers share.
 
 use lp_core::simd::vectorised;
+pub(crate) use lp_core::simd::{greater, lesser};
 
 /// Independent partial sums. A constant, so that a sum has the same bits on every vector width.
 const LANES: usize = 32;
@@ -59,26 +60,6 @@ impl CompensatedSum {
     pub fn total(self) -> f64 {
         self.sum + self.lost
     }
-}
-
-/// The lesser of two numbers that are not NaN, in one instruction.
-#[inline(always)]
-pub(crate) fn lesser<T: PartialOrd>(a: T, b: T) -> T {
-    if a < b { a } else { b }
-}
-
-/// The greater of two numbers that are not NaN, in one instruction.
-#[inline(always)]
-pub(crate) fn greater<T: PartialOrd>(a: T, b: T) -> T {
-    if a > b { a } else { b }
-}
-
-/// Adds `factor` times each term to its sum.
-pub(crate) fn add_multiple(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
-    );
 }
 
 /// Whether claimed figures lie within a billionth of the largest of the actual ones.

@@ -69,6 +69,27 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     arch().dispatch(work)
 }
 
+/// The lesser of two numbers that are not NaN, in one instruction.
+#[inline(always)]
+pub fn lesser<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+/// The greater of two numbers that are not NaN, in one instruction.
+#[inline(always)]
+pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
+    if a > b { a } else { b }
+}
+
+/// Adds `factor` times each term to its sum.
+#[inline]
+pub fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    vectorised(
+        #[inline(always)]
+        || sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
+    );
+}
+
 /// A part of AVX-512 that its first CPUs lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extension {

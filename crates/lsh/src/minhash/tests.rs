@@ -15,10 +15,9 @@ fn naive_overlap(a: &[u64], b: &[u64]) -> Overlap {
 }
 
 fn saved(index: &SetIndex) -> Vec<u8> {
-    let (mut builder, mut file) = (Builder::default(), Vec::new());
+    let mut builder = Builder::default();
     index.store(&mut builder).unwrap();
-    builder.write_to(&mut file).unwrap();
-    file
+    builder.into_bytes()
 }
 
 /// Consecutive numbers, the least random of elements.

@@ -59,10 +59,9 @@ fn places(findings: &Findings) -> Vec<(Range<usize>, Option<Mark>)> {
 }
 
 fn file_of(archive: &Archive) -> Vec<u8> {
-    let (mut builder, mut file) = (Builder::default(), Vec::new());
+    let mut builder = Builder::default();
     archive.store(&mut builder).unwrap();
-    builder.write_to(&mut file).unwrap();
-    file
+    builder.into_bytes()
 }
 
 fn saved(archive: &Archive) -> Archive<'static> {

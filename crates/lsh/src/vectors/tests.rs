@@ -112,10 +112,9 @@ fn search_in_parts(index: &Index<'_>, queries: &Matrix<'_>, wanted: &Wanted) -> 
 }
 
 fn saved(index: &Index<'_>) -> Vec<u8> {
-    let (mut builder, mut file) = (Builder::default(), Vec::new());
+    let mut builder = Builder::default();
     index.store(&mut builder).unwrap();
-    builder.write_to(&mut file).unwrap();
-    file
+    builder.into_bytes()
 }
 
 fn reopened(index: &Index<'_>) -> Index<'static> {

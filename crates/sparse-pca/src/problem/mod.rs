@@ -16,9 +16,10 @@ use crate::verify::{Entries, SAFE_VARIANCES, SIGNAL_TO_NOISE, Stored};
 use crate::{Component, Covariance, Error, Result};
 pub(crate) use deflation::Remainder;
 pub use deflation::adjusted_variances;
+pub(crate) use lp_core::simd::add_scaled;
 pub use records::{Moments, Preprocessing, Standardisation};
 pub(crate) use records::{Precision, is_written_out};
-pub(crate) use storage::{SparseFactor, Storage, add_rows, add_scaled};
+pub(crate) use storage::{SparseFactor, Storage, add_rows};
 
 /// How far a covariance may be from its transpose, as a share of √(aᵢᵢ·aⱼⱼ): single precision's rounding.
 const ASYMMETRY: f64 = 1e-6;
@@ -32,12 +33,11 @@ pub struct Problem {
     storage: Arc<Storage>,
     /// A is the stored matrix less uuᵀ for each of these: the means of sparse records, and earlier components.
     removed: Vec<Removed>,
-    variances: Vec<f64>,
+    moments: Moments,
     /// An entry that is computed here is within `error`·`magnitudes[i]`·`magnitudes[j]` of the exact one.
     magnitudes: Vec<f64>,
     error: f64,
     is_from_records: bool,
-    standardisation: Standardisation,
 }
 
 #[derive(Clone, Debug)]
@@ -70,10 +70,9 @@ impl Problem {
             storage: storage.into(),
             removed,
             magnitudes: variances.iter().map(|variance| variance.sqrt()).collect(),
-            variances,
+            moments: Moments { variances, standardisation: columns.standardisation() },
             error,
             is_from_records: true,
-            standardisation: columns.standardisation(),
         })
     }
 
@@ -101,40 +100,20 @@ impl Problem {
         symmetrise(&mut dense, &variances)?;
         // Without definiteness, only the largest entries of two rows bound the entry that they share.
         let magnitudes = sizes.iter().map(|size| size.sqrt()).collect();
+        let standardisation = Standardisation { means: vec![0.0; size], scales: vec![1.0; size] };
         Ok(Self {
             storage: Storage::Matrix(dense).into(),
             removed: Vec::new(),
-            variances,
+            moments: Moments { variances, standardisation },
             magnitudes,
             error: gamma(8),
             is_from_records: false,
-            standardisation: Standardisation { means: vec![0.0; size], scales: vec![1.0; size] },
         })
-    }
-
-    /// The number of variables, d.
-    pub fn variables(&self) -> usize {
-        self.variances.len()
-    }
-
-    /// The diagonal of A.
-    pub fn variances(&self) -> &[f64] {
-        &self.variances
-    }
-
-    /// The trace of A.
-    pub fn total_variance(&self) -> f64 {
-        self.variances.iter().sum()
-    }
-
-    /// What was subtracted from the records, and what they were divided by.
-    pub fn standardisation(&self) -> &Standardisation {
-        &self.standardisation
     }
 
     /// A copy of the variances and the standardisation.
     pub fn moments(&self) -> Moments {
-        Moments { variances: self.variances.clone(), standardisation: self.standardisation.clone() }
+        self.moments.clone()
     }
 
     /// vᵀAv for a component whose indices are below d.
@@ -178,7 +157,7 @@ impl Problem {
         let reach = (original.magnitude_along(component) + inherited) / variance.sqrt();
         let vector: Arc<[f64]> = image.iter().map(|entry| entry / variance.sqrt()).collect();
         for ((variance, magnitude), entry) in
-            next.variances.iter_mut().zip(&mut next.magnitudes).zip(&*vector)
+            next.moments.variances.iter_mut().zip(&mut next.magnitudes).zip(&*vector)
         {
             *variance -= entry * entry;
             *magnitude += entry.abs() * reach;
@@ -194,20 +173,28 @@ impl Problem {
             |values: &[f64]| -> Vec<f64> { variables.iter().map(|&variable| values[variable]).collect() };
         let restrict = |old: &Removed| Removed { vector: pick(&old.vector).into(), reach: old.reach };
         let Standardisation { means, scales } = &self.standardisation;
+        let standardisation = Standardisation { means: pick(means), scales: pick(scales) };
         Self {
             storage: self.storage.restricted(variables).into(),
             removed: self.removed.iter().map(restrict).collect(),
-            variances: pick(&self.variances),
+            moments: Moments { variances: pick(&self.variances), standardisation },
             magnitudes: pick(&self.magnitudes),
-            standardisation: Standardisation { means: pick(means), scales: pick(scales) },
             ..*self
         }
     }
 }
 
+impl std::ops::Deref for Problem {
+    type Target = Moments;
+
+    fn deref(&self) -> &Moments {
+        &self.moments
+    }
+}
+
 impl Entries for Problem {
     fn variances(&self) -> &[f64] {
-        self.variances()
+        &self.variances
     }
 
     fn is_semidefinite(&self) -> bool {

@@ -233,12 +233,3 @@ pub(crate) fn add_rows(
         );
     }
 }
-
-/// Adds `factor` times `vector` to `sum`.
-#[inline]
-pub(crate) fn add_scaled(sum: &mut [f64], factor: f64, vector: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || sum.iter_mut().zip(vector).for_each(|(sum, entry)| *sum += factor * entry),
-    );
-}

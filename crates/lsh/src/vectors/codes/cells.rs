@@ -7,7 +7,7 @@
 
 use lp_core::Dense;
 use lp_core::distance::{dot, squared_euclidean};
-use lp_core::simd::{LANES, vectorised};
+use lp_core::simd::{LANES, lesser, vectorised};
 
 use super::embedding::Query;
 use super::product::{Factor, Precision};
@@ -235,12 +235,6 @@ fn to_keys(products: &mut [f32], terms: &[f32]) -> (usize, f32) {
             (line * LANES + lane, least)
         },
     )
-}
-
-/// One instruction, unlike [`f32::min`]. It is `b` if either is NaN.
-#[inline(always)]
-pub fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
 }
 
 impl Keys<'_> {

@@ -4,10 +4,10 @@
 //! the last wanted neighbour, and only the items whose signs leave them a chance against it have their levels read.
 
 use lp_core::distance::{dot, squared_euclidean};
-use lp_core::simd::{Instructions, Kernel, LANES, Line, prefetch, prefetch_slice, set_bits};
+use lp_core::simd::{Instructions, Kernel, LANES, Line, lesser, prefetch, prefetch_slice, set_bits};
 
 use super::Codes;
-use super::cells::{Keys, lesser};
+use super::cells::Keys;
 use super::embedding::Query;
 use super::encoding::STEP;
 use super::estimates::{Offset, Shared};

@@ -1,5 +1,6 @@
 //! Limited-memory BFGS (Nocedal, 1980), which keeps its memory while the function changes a little between runs.
 
+use lp_core::simd::add_scaled;
 use std::collections::VecDeque;
 
 use lp_core::Control;
@@ -30,13 +31,13 @@ impl Descent {
         for _ in (0..steps).take_while(|_| !control.should_stop()) {
             let (mut step, mut change) = (self.direction(&gradient), gradient.clone());
             let (before, mut slope) = (value, dot(&step, &gradient));
-            add(point, 1.0, &step);
+            add_scaled(point, 1.0, &step);
             for _ in 0..BACKTRACKS {
                 value = evaluate(point, &mut gradient);
                 if value <= before + 1e-4 * slope + 1e-13 * before.abs() {
                     break;
                 }
-                add(point, -0.7, &step);
+                add_scaled(point, -0.7, &step);
                 step.iter_mut().for_each(|entry| *entry *= 0.3);
                 slope *= 0.3;
             }
@@ -54,21 +55,14 @@ impl Descent {
         let mut shares = [0.0; MEMORY];
         for ((step, change, curvature), share) in self.0.iter().zip(&mut shares) {
             *share = dot(step, &direction) / curvature;
-            add(&mut direction, -*share, change);
+            add_scaled(&mut direction, -*share, change);
         }
         let length = self.0.front().map_or(0.1, |(_, change, curvature)| curvature / dot(change, change));
         direction.iter_mut().for_each(|entry| *entry *= length);
         for ((step, change, curvature), share) in self.0.iter().zip(&shares).rev() {
             let factor = share - dot(change, &direction) / curvature;
-            add(&mut direction, factor, step);
+            add_scaled(&mut direction, factor, step);
         }
         direction
     }
-}
-
-fn add(sum: &mut [f64], factor: f64, terms: &[f64]) {
-    lp_core::simd::vectorised(
-        #[inline(always)]
-        || sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
-    );
 }

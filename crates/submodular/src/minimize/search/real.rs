@@ -54,7 +54,7 @@ impl Real for f64 {
     }
 
     fn add_multiple(sums: &mut [Self], factor: Self, terms: &[Self]) {
-        crate::numeric::add_multiple(sums, factor, terms);
+        lp_core::simd::add_scaled(sums, factor, terms);
     }
 }
 
