@@ -205,3 +205,16 @@ fn a_value_that_rounding_leaves_unknown_is_not_verified() {
     let run = scratch.verify(&scratch.report("submodular maximize f.json"), "f.json");
     assert!(run.code == Some(1) && run.stderr.contains("value unknown"), "{}", run.stderr);
 }
+
+#[test]
+fn large_similarities_of_unlike_items_verify() {
+    let row = |own| Vec::from_iter((0..30).map(|other| if other == own { 2e12 - 1.0 } else { 1e12 }));
+    let function = json!({"log-det": {"similarities": Vec::from_iter((0..30).map(row))}});
+    let scratch = Scratch::new();
+    scratch.write("f.json", json!({"items": 30, "function": function}).to_string());
+    let report = scratch.report("submodular maximize f.json");
+    // The eigenvalues of I + K are 10¹², 29 times, and 31 times that.
+    let expected = 30.0 * 1e12_f64.ln() + 31.0_f64.ln();
+    assert!((report["value"].as_f64().unwrap() - expected).abs() < 1e-9, "{report}");
+    assert_eq!(scratch.verify(&report, "f.json").code, Some(0));
+}

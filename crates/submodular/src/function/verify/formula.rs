@@ -195,9 +195,10 @@ fn total_gains(
 }
 
 /// By Cholesky's factor L of A = I + K on S, in plain `f64`. It is the exact factor of a matrix within γ·trace(A) of
-/// A, and no eigenvalue of A is below 1, so that is about the relative error of a pivot.
+/// A, and no eigenvalue of A is below 1, so that bounds the relative error of a pivot. Where that bound is large, the
+/// pivot's [`condition`] takes its place, for as long as the earlier pivots are close enough to trust it.
 fn log_det_gains(matrix: &Dense<'_, f64>, start: &[bool], turns: &[Turn]) -> Vec<Ball> {
-    let (mut factor, mut trace) = (Vec::<(usize, Vec<f64>)>::new(), 0.0);
+    let (mut factor, mut trace, mut drift) = (Vec::<(usize, Vec<f64>)>::new(), 0.0, 0.0);
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     let mut take = |&Turn { item, joins }: &Turn, is_member: bool| {
         // L⁻¹ times the item's column of A or, for a member, of I.
@@ -208,16 +209,40 @@ fn log_det_gains(matrix: &Dense<'_, f64>, start: &[bool], turns: &[Turn]) -> Vec
         }
         let (length, diagonal) = (dot(&solved, &solved), 1.0 + matrix.row(item)[item]);
         let pivot = if is_member { length.recip() } else { diagonal - length }.clamp(0.5, diagonal);
-        let gain = Ball::near(pivot.ln(), 4.0 * gamma(factor.len() + 4) * (trace + diagonal));
+        let unit = 4.0 * gamma(factor.len() + 4);
+        let mut radius = unit * (trace + diagonal);
+        if radius > 1e-9 && drift < 1e-3 {
+            let close =
+                unit * condition(matrix, &factor, solved.clone(), (!is_member).then_some(diagonal), pivot);
+            radius = if close < 1e-3 { radius.min(close) } else { radius };
+        }
         if joins {
             solved.push(pivot.sqrt());
             factor.push((item, solved));
-            trace += diagonal;
+            (trace, drift) = (trace + diagonal, drift + radius);
         }
-        gain
+        Ball::near(pivot.ln(), radius + f64::EPSILON * pivot.ln().abs())
     };
     Turn::all(&members(start), true).iter().for_each(|turn| _ = take(turn, false));
     turns.iter().map(|turn| take(turn, start[turn.item])).collect()
+}
+
+/// A pivot is the least vᵀAv over the v that have 1 for its item. If each Aᵢⱼ moves by γ·√(AᵢᵢAⱼⱼ), it moves by a
+/// share of γ·(Σ |vᵢ|·√Aᵢᵢ)² / pivot, to first order. An item outside the factor brings its own `diagonal`.
+fn condition(
+    matrix: &Dense<'_, f64>,
+    factor: &[(usize, Vec<f64>)],
+    mut solved: Vec<f64>,
+    diagonal: Option<f64>,
+    pivot: f64,
+) -> f64 {
+    let mut sum = 0.0;
+    for (place, (item, row)) in factor.iter().enumerate().rev() {
+        let weight = solved[place] / row[place];
+        solved.iter_mut().zip(&row[..place]).for_each(|(rest, entry)| *rest -= weight * entry);
+        sum += weight.abs() * (1.0 + matrix.row(*item)[*item]).sqrt();
+    }
+    diagonal.map_or(sum * pivot, |own| sum + own.sqrt()).powi(2) / pivot
 }
 
 fn sizes(node: &Node, factor: f64, before: Sizes) -> Sizes {

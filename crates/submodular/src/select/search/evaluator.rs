@@ -258,7 +258,7 @@ impl<M: Fn(Matrix<'static>) -> Result<Objective<'static>>> Evaluator<M> {
             solution.margin = verify::cost_margin(distances, solution.value, rows as f64);
             let likely = likely.map_or(0.0, |likely| likely.bound(rows, &control));
             solution.answer.likely_bound =
-                Some(likely.max(uncertified.unwrap_or(solution.bound)).min(solution.value));
+                Some(likely.max(uncertified.unwrap_or(solution.bound)).min(solution.value) + 0.0);
         }
         let Some(bound) = uncertified else { return Ok(solution) };
         Ok(Solution { bound, margin: 0.0, stopped: Stopped::of(solution.value, bound, &control), ..solution })

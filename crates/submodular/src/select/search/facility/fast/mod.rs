@@ -91,7 +91,8 @@ pub(crate) fn solve(objective: &Objective, task: Task) -> Result<Solution> {
     let (trace, proof) = (picked.assignment.trace(), proof_by_batches(1, 0, 0.0, count));
     let found = Found { picks: picked.picks, trace, proof, cut_short };
     let mut solution = found.into_solution(objective, false, &Constraints::count(count, count)?, control);
-    solution.answer.likely_bound = Some(likely.min(solution.value));
+    // Adding 0 turns −0 into 0.
+    solution.answer.likely_bound = Some(likely.min(solution.value) + 0.0);
     Ok(solution)
 }
 
