@@ -7,7 +7,6 @@ use super::facility::most_alike;
 use super::tiles::Tiles;
 use crate::Result;
 use crate::function::{Distances, Metric};
-use crate::numeric::add_multiple;
 
 /// The centres after so many `steps` of k-means from the `picks`, on rows that count as often as their `weights` say. Sparse
 /// rows and places on the globe have no mean of their own kind, so there the picks serve.
@@ -32,7 +31,7 @@ pub(super) fn centres(
         let (mut sums, mut sizes) = (Dense::zeros(picks.len(), columns), vec![0.0; picks.len()]);
         for (row, owner) in owners.into_iter().enumerate().chain(picks.iter().copied().zip(0..)) {
             rows.from.point(row, &mut point);
-            add_multiple(sums.row_mut(owner), weights[row], &point);
+            lp_core::simd::add_scaled(sums.row_mut(owner), weights[row], &point);
             sizes[owner] += weights[row];
         }
         drop(distances);

@@ -106,7 +106,8 @@ fn the_audit_is_just_above_the_true_shortfall() {
         let space = Space::new(&distances, 2);
         let (entries, unit) = (rounded(&space, &all), space.unit());
         let multipliers = Vec::from_iter((0..200).map(|target| table.row(target)[(target + 2) % 200] / unit));
-        let is_listed = |candidate: u32, target: usize| target % 7 > 0 || candidate.is_multiple_of(2);
+        let is_listed =
+            |candidate: u32, target: usize| !target.is_multiple_of(7) || candidate.is_multiple_of(2);
         let of_pair = |candidate: usize, target: usize| {
             let listed = if is_listed(candidate as u32, target) {
                 space.entry(entries[candidate][target])
