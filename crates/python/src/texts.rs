@@ -87,10 +87,7 @@ impl Encoder {
             return Err(PyErr::fetch(string.py()));
         }
         let start = self.text.len();
-        lp_core::simd::vectorised(
-            #[inline(always)]
-            || append_points(&self.points[..count], &mut self.text),
-        );
+        lp_core::simd::vectorised!(append_points(&self.points[..count], &mut self.text));
         Ok(start..self.text.len())
     }
 }

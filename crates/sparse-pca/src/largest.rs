@@ -43,10 +43,7 @@ pub(crate) fn largest<T: Float>(values: &[T], count: usize) -> Vec<Entry> {
     if count == 0 {
         return Vec::new();
     }
-    let mut found = vectorised(
-        #[inline(always)]
-        || reaching(values, floor(values, count), count),
-    );
+    let mut found = vectorised!(reaching(values, floor(values, count), count));
     let order = |entry: &Entry| (!entry.size.to_bits(), entry.place);
     keep_first_sorted(&mut found, count, |a, b| order(a).cmp(&order(b)));
     found
@@ -55,9 +52,8 @@ pub(crate) fn largest<T: Float>(values: &[T], count: usize) -> Vec<Entry> {
 /// The largest size, or zero.
 pub(crate) fn largest_size(values: &[f64]) -> f64 {
     // The bits of a size order as the size does, and their maximum vectorises.
-    f64::from_bits(vectorised(
-        #[inline(always)]
-        || values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits() as i64)),
+    f64::from_bits(vectorised!(
+        values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits() as i64))
     ) as u64)
 }
 

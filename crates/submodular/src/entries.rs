@@ -38,12 +38,8 @@ pub(crate) fn check(matrix: &Matrix, negative_forbidden_by: Option<&str>) -> Res
 
 fn find_outside<T: Element>(values: &[T], least: f64) -> Option<(usize, f64)> {
     let is_outside = |&value: &T| !((value.into() >= least) & (value.into() <= LARGEST_NUMBER));
-    let has_one = |chunk: &[T]| {
-        vectorised(
-            #[inline(always)]
-            || chunk.iter().fold(false, |found, value| found | is_outside(value)),
-        )
-    };
+    let has_one =
+        |chunk: &[T]| vectorised!(chunk.iter().fold(false, |found, value| found | is_outside(value)));
     let start = values.par_chunks(CHECKED_TOGETHER).position_first(has_one)? * CHECKED_TOGETHER;
     let place = start + values[start..].iter().position(is_outside)?;
     Some((place, values[place].into()))

@@ -14,18 +14,15 @@ pub(crate) fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) 
     if a_chunks.is_empty() {
         return rest();
     }
-    vectorised(
-        #[inline(always)]
-        || {
-            let mut sums = [0.0; LANES];
-            for (a, b) in a_chunks.iter().zip(b_chunks) {
-                for lane in 0..LANES {
-                    sums[lane] += term(a[lane], b[lane]);
-                }
+    vectorised!({
+        let mut sums = [0.0; LANES];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for lane in 0..LANES {
+                sums[lane] += term(a[lane], b[lane]);
             }
-            fold_lanes(sums) + rest()
-        },
-    )
+        }
+        fold_lanes(sums) + rest()
+    })
 }
 
 #[inline(always)]

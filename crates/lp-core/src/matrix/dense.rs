@@ -138,10 +138,7 @@ impl<'a, T: Element> Dense<'a, T> {
         const BLOCK: usize = 1 << 16;
         let is_bad = |&value: &T| !value.into().is_finite();
         let has_bad = |block: &[T]| {
-            crate::simd::vectorised(
-                #[inline(always)]
-                || block.iter().fold(false, |found, value| found | is_bad(value)),
-            )
+            crate::simd::vectorised!(block.iter().fold(false, |found, value| found | is_bad(value)))
         };
         let start = self.values.par_chunks(BLOCK).position_first(has_bad)? * BLOCK;
         let place = start + self.values[start..].iter().position(is_bad)?;

@@ -1,6 +1,6 @@
 //! Vector instructions, chosen once at run time.
 //!
-//! A plain loop goes to [`vectorised`]. Work that needs masks, byte products or the like is a [`Kernel`]: it is written
+//! A plain loop goes to [`vectorised!`]. Work that needs masks, byte products or the like is a [`Kernel`]: it is written
 //! once, over [`Instructions`], and is compiled for AVX-512, for AVX2 and for any other CPU.
 //!
 //! ```
@@ -35,6 +35,8 @@ pub use buffer::{OutputBuffer, array_at, block_from_fn, first_padded};
 pub use instructions::{BLOCK, Instructions, LANES, Lane, Line, MAX_SIGNED};
 pub use pulp::{Arch, Simd, WithSimd};
 
+pub use crate::vectorised;
+
 /// The widest instruction set that the CPU has and the environment allows.
 ///
 /// `NEAROPT_SIMD=avx2` or `NEAROPT_SIMD=portable` holds the kernels to a narrower one, so that each path can
@@ -59,15 +61,28 @@ pub fn available() -> Vec<Arch> {
     std::iter::once(Arch::Scalar).chain(vector.into_iter().flatten()).collect()
 }
 
-/// Runs a plain loop, which the compiler vectorises, on [`arch`]. `work` must be an `#[inline(always)]` closure of
-/// `#[inline(always)]` calls.
-///
-/// The `FnOnce` bound matters: a closure given to pulp directly can be called through a shim that is compiled only
-/// for the baseline.
+/// Evaluates a plain loop, which the compiler vectorises, on [`arch`]. What it calls must be `#[inline(always)]`.
+#[macro_export]
+macro_rules! vectorised {
+    ($work:expr) => {
+        $crate::simd::vectorised(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+
+/// The same for an `#[inline(always)]` closure. The `FnOnce` bound matters: a closure given to pulp directly can be
+/// called through a shim that is compiled only for the baseline.
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     arch().dispatch(work)
 }
+
+/// Sixty-four bytes on a cache line of their own, so that no vector load straddles two.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub struct CacheLine(pub Line);
 
 /// The lesser of two numbers that are not NaN, in one instruction.
 #[inline(always)]
@@ -84,10 +99,7 @@ pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
 /// Adds `factor` times each term to its sum.
 #[inline]
 pub fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
-    );
+    vectorised!(sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term));
 }
 
 /// A part of AVX-512 that its first CPUs lack.

@@ -63,10 +63,7 @@ impl Family for ShiftedGrid {
         let (mut values, mut terms) = (vec![0.0; cuts.dimension], vec![0; cuts.columns.len()]);
         for (point, hashes) in points.iter().zip(out.chunks_exact_mut(cuts.ends.len().max(1))) {
             point.write(&mut values, |_, value| value);
-            vectorised(
-                #[inline(always)]
-                || cuts.hash_cells(&values, &mut terms),
-            );
+            vectorised!(cuts.hash_cells(&values, &mut terms));
             let mut start = 0;
             for (hash, &end) in hashes.iter_mut().zip(&cuts.ends) {
                 *hash = terms[start..end as usize].iter().fold(0, |sum: u32, &term| sum.wrapping_add(term));

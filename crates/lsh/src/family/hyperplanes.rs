@@ -70,10 +70,7 @@ impl Family for Hyperplanes {
             });
         } else {
             for (&point, products) in points.iter().zip(products.chunks_exact_mut(normals.count)) {
-                vectorised(
-                    #[inline(always)]
-                    || normals.project_sparse(point, products),
-                );
+                vectorised!(normals.project_sparse(point, products));
             }
         }
         out.iter_mut().for_each(|hash| *hash = u32::from(f32::from_bits(*hash) > 0.0));

@@ -57,14 +57,11 @@ impl Family for Projections {
         let convert = |column: usize, value: f64| ((value - origin[column]) * shrink) as f32;
         lines.directions.project(points, bytemuck::cast_slice_mut(out), |_| convert);
         for hashes in out.chunks_exact_mut(lines.shifts.len().max(1)) {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (hash, shift) in hashes.iter_mut().zip(&lines.shifts) {
-                        *hash = (f32::from_bits(*hash) + shift).floor().to_bits();
-                    }
-                },
-            );
+            vectorised!({
+                for (hash, shift) in hashes.iter_mut().zip(&lines.shifts) {
+                    *hash = (f32::from_bits(*hash) + shift).floor().to_bits();
+                }
+            });
         }
     }
 }

@@ -82,21 +82,14 @@ pub fn push<T: Entry>(rows: &mut Vec<T>, entries: &[T], scale: f32) {
 /// Fills a row with a vector, rounded. For cosine the scale gives it unit length. False if no scale suits it.
 pub fn round<T: Entry>(vector: Vector<'_>, metric: Metric, values: &mut [f64], row: &mut [T]) -> bool {
     let (entries, place) = row.split_at_mut(values.len());
-    let scale = vectorised(
-        #[inline(always)]
-        || {
-            vector.write(values, |_, value| value);
-            let largest =
-                f64::from_bits(values.iter().fold(0, |most, value| value.abs().to_bits().max(most)));
-            let scale = if largest == 0.0 { 1.0 } else { T::scale(largest) };
-            let per_scale = 1.0 / scale;
-            entries
-                .iter_mut()
-                .zip(&*values)
-                .for_each(|(entry, value)| *entry = T::nearest(value * per_scale));
-            scale
-        },
-    );
+    let scale = vectorised!({
+        vector.write(values, |_, value| value);
+        let largest = f64::from_bits(values.iter().fold(0, |most, value| value.abs().to_bits().max(most)));
+        let scale = if largest == 0.0 { 1.0 } else { T::scale(largest) };
+        let per_scale = 1.0 / scale;
+        entries.iter_mut().zip(&*values).for_each(|(entry, value)| *entry = T::nearest(value * per_scale));
+        scale
+    });
     let scale = if metric == Metric::Cosine { 1.0 / square(entries).sqrt() } else { scale } as f32;
     place.copy_from_slice(cast_slice(&[scale]));
     // The largest entry must be a single too, since distances are summed in that precision.
@@ -155,23 +148,19 @@ pub fn sum<T: Entry>(metric: Metric, entries: &[T], scale: f32, query: &[f32]) -
 
 #[inline(always)]
 fn sum_of<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f32) -> f32 {
-    vectorised(
-        #[inline(always)]
-        || {
-            let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
-            let mut sums = [0.0; SUMS];
-            for (a, b) in a.iter().zip(b) {
-                for lane in 0..SUMS {
-                    sums[lane] += term(a[lane], b[lane]);
-                }
+    vectorised!({
+        let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
+        let mut sums = [0.0; SUMS];
+        for (a, b) in a.iter().zip(b) {
+            for lane in 0..SUMS {
+                sums[lane] += term(a[lane], b[lane]);
             }
-            let eight: [f32; 8] = std::array::from_fn(|lane| {
-                (sums[lane] + sums[lane + 16]) + (sums[lane + 8] + sums[lane + 24])
-            });
-            let tail = a_tail.iter().zip(b_tail).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
-            eight.iter().fold(tail, |sum, part| sum + part)
-        },
-    )
+        }
+        let eight: [f32; 8] =
+            std::array::from_fn(|lane| (sums[lane] + sums[lane + 16]) + (sums[lane + 8] + sums[lane + 24]));
+        let tail = a_tail.iter().zip(b_tail).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
+        eight.iter().fold(tail, |sum, part| sum + part)
+    })
 }
 
 #[test]

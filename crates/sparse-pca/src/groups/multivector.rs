@@ -51,16 +51,13 @@ impl MultiVector {
         let (strips, entries) = (self.width / STRIP, right.values().as_chunks::<STRIP>().0);
         let tasks = self.values_mut().as_chunks_mut::<STRIP>().0.par_chunks_mut(ROWS_PER_TASK * strips);
         tasks.enumerate().for_each(|(task, out)| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (row, out) in (task * ROWS_PER_TASK..).zip(out.chunks_exact_mut(strips)) {
-                        for (strip, out) in out.iter_mut().enumerate() {
-                            *out = combination(left.row(row), &entries[strip..], strips);
-                        }
+            vectorised!({
+                for (row, out) in (task * ROWS_PER_TASK..).zip(out.chunks_exact_mut(strips)) {
+                    for (strip, out) in out.iter_mut().enumerate() {
+                        *out = combination(left.row(row), &entries[strip..], strips);
                     }
-                },
-            );
+                }
+            });
         });
     }
 }

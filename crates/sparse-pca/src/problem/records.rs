@@ -177,14 +177,11 @@ impl Columns {
     ) {
         block.par_chunks_mut(records.columns()).enumerate().with_min_len(16).for_each(|(row, out)| {
             let deviations = deviations(records.row(first + row), &self.origins, &self.offsets);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for ((out, deviation), factor) in out.iter_mut().zip(deviations).zip(factors) {
-                        *out = convert(deviation * factor);
-                    }
-                },
-            );
+            vectorised!({
+                for ((out, deviation), factor) in out.iter_mut().zip(deviations).zip(factors) {
+                    *out = convert(deviation * factor);
+                }
+            });
         });
     }
 
@@ -316,16 +313,13 @@ fn dense_sums(
     let (width, part) = (records.columns(), records.rows().div_ceil(PARTS).max(RECORDS_PER_BLOCK));
     let sum_part = |records: &[_]| {
         let mut sums = vec![0.0; width];
-        vectorised(
-            #[inline(always)]
-            || {
-                for record in records.chunks_exact(width) {
-                    for (sum, deviation) in sums.iter_mut().zip(deviations(record, origins, offsets)) {
-                        *sum += term(deviation);
-                    }
+        vectorised!({
+            for record in records.chunks_exact(width) {
+                for (sum, deviation) in sums.iter_mut().zip(deviations(record, origins, offsets)) {
+                    *sum += term(deviation);
                 }
-            },
-        );
+            }
+        });
         sums
     };
     let parts: Vec<Vec<f64>> = records.values().par_chunks(part * width).map(sum_part).collect();

@@ -223,13 +223,10 @@ pub(crate) fn add_rows(
     while let Some((first, factor)) = multiples.next() {
         let [b, c, d] = [(); 3].map(|()| multiples.next().unwrap_or((first, 0.0)));
         let [a, b, c, d] = [(first, factor), b, c, d].map(|(row, factor)| (matrix.row(row), factor));
-        vectorised(
-            #[inline(always)]
-            || {
-                for (sum, (((w, x), y), z)) in sum.iter_mut().zip(a.0.iter().zip(b.0).zip(c.0).zip(d.0)) {
-                    *sum += (a.1 * w + b.1 * x) + (c.1 * y + d.1 * z);
-                }
-            },
-        );
+        vectorised!({
+            for (sum, (((w, x), y), z)) in sum.iter_mut().zip(a.0.iter().zip(b.0).zip(c.0).zip(d.0)) {
+                *sum += (a.1 * w + b.1 * x) + (c.1 * y + d.1 * z);
+            }
+        });
     }
 }

@@ -51,15 +51,12 @@ pub fn sparse_times(matrix: &Sparse<'_>, panel: &[PanelRow]) -> Vec<PanelRow> {
     assert_eq!(matrix.columns(), panel.len(), "a panel has an entry for each column");
     let mut out = vec![[0.0; LANES]; matrix.rows()];
     out.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, out)| {
-        vectorised(
-            #[inline(always)]
-            || {
-                for (row, out) in (task * ROWS_PER_TASK..).zip(out) {
-                    // SAFETY: a `Sparse` has no index past its columns, and the panel has that many entries.
-                    *out = unsafe { row_times(matrix.row(row), panel, |entry| *entry) };
-                }
-            },
-        );
+        vectorised!({
+            for (row, out) in (task * ROWS_PER_TASK..).zip(out) {
+                // SAFETY: a `Sparse` has no index past its columns, and the panel has that many entries.
+                *out = unsafe { row_times(matrix.row(row), panel, |entry| *entry) };
+            }
+        });
     });
     out
 }

@@ -26,18 +26,15 @@ pub(super) fn random(size: usize, stream: &mut Stream) -> Vec<PanelRow> {
 fn overlaps(basis: &[Vec<PanelRow>], panel: &[PanelRow]) -> Vec<Square> {
     let of_piece = |(number, piece): (usize, &[PanelRow])| -> Vec<Square> {
         let with = |other: &Vec<PanelRow>| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    let mut sum = ZERO;
-                    for (left, right) in other[number * PIECE..].iter().zip(piece) {
-                        for a in 0..LANES {
-                            sum[a] = add_scaled(sum[a], left[a], *right);
-                        }
+            vectorised!({
+                let mut sum = ZERO;
+                for (left, right) in other[number * PIECE..].iter().zip(piece) {
+                    for a in 0..LANES {
+                        sum[a] = add_scaled(sum[a], left[a], *right);
                     }
-                    sum
-                },
-            )
+                }
+                sum
+            })
         };
         basis.iter().map(with).collect()
     };
@@ -56,14 +53,11 @@ pub(super) fn add_combination(
     panel.par_chunks_mut(PIECE).enumerate().for_each(|(number, piece)| {
         for (other, square) in basis.iter().zip(coefficients) {
             let square = square.map(|row| row.map(|share| sign * share));
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (out, entry) in piece.iter_mut().zip(&other[number * PIECE..]) {
-                        *out = add_times(*out, entry, &square);
-                    }
-                },
-            );
+            vectorised!({
+                for (out, entry) in piece.iter_mut().zip(&other[number * PIECE..]) {
+                    *out = add_times(*out, entry, &square);
+                }
+            });
         }
     });
 }
@@ -90,10 +84,7 @@ pub(super) fn orthonormalise(
         for (total, share) in coefficients[first..].iter_mut().zip(&shares) {
             *total = add(total, &times(share, &own));
         }
-        let triangle = vectorised(
-            #[inline(always)]
-            || gram_schmidt(panel, lengths, stream),
-        );
+        let triangle = vectorised!(gram_schmidt(panel, lengths, stream));
         own = times(&triangle, &own);
         // Cancellation magnifies what is left of the basis in the panel, so go on until there is none.
         let has_cancelled = (0..LANES).any(|lane| triangle[lane][lane] <= 0.5 * lengths[lane]);

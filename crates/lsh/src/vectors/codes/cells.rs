@@ -215,26 +215,23 @@ fn is_tight((square, squared_radius): (f32, f32)) -> bool {
 
 /// Replaces each product by its term less twice itself. Returns the place and value of the least.
 fn to_keys(products: &mut [f32], terms: &[f32]) -> (usize, f32) {
-    vectorised(
-        #[inline(always)]
-        || {
-            let mut lanes = [f32::MAX; LANES];
-            for (products, terms) in
-                products.as_chunks_mut::<LANES>().0.iter_mut().zip(terms.as_chunks::<LANES>().0)
-            {
-                let mut keys = *products;
-                for lane in 0..LANES {
-                    keys[lane] = terms[lane] - 2.0 * keys[lane];
-                    lanes[lane] = lesser(keys[lane], lanes[lane]);
-                }
-                *products = keys;
+    vectorised!({
+        let mut lanes = [f32::MAX; LANES];
+        for (products, terms) in
+            products.as_chunks_mut::<LANES>().0.iter_mut().zip(terms.as_chunks::<LANES>().0)
+        {
+            let mut keys = *products;
+            for lane in 0..LANES {
+                keys[lane] = terms[lane] - 2.0 * keys[lane];
+                lanes[lane] = lesser(keys[lane], lanes[lane]);
             }
-            let least = lanes.into_iter().fold(f32::MAX, |least, key| lesser(key, least));
-            let lane = lanes.iter().position(|&key| key == least).unwrap_or(0);
-            let line = products[lane..].iter().step_by(LANES).position(|&key| key == least).unwrap_or(0);
-            (line * LANES + lane, least)
-        },
-    )
+            *products = keys;
+        }
+        let least = lanes.into_iter().fold(f32::MAX, |least, key| lesser(key, least));
+        let lane = lanes.iter().position(|&key| key == least).unwrap_or(0);
+        let line = products[lane..].iter().step_by(LANES).position(|&key| key == least).unwrap_or(0);
+        (line * LANES + lane, least)
+    })
 }
 
 impl Keys<'_> {
@@ -276,17 +273,14 @@ impl Keys<'_> {
     }
 
     fn count_at_most(&self, limit: f32) -> u32 {
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut counts = [0_u32; LANES];
-                for keys in self.values.as_chunks::<LANES>().0 {
-                    for lane in 0..LANES {
-                        counts[lane] = counts[lane].wrapping_add(u32::from(keys[lane] <= limit));
-                    }
+        vectorised!({
+            let mut counts = [0_u32; LANES];
+            for keys in self.values.as_chunks::<LANES>().0 {
+                for lane in 0..LANES {
+                    counts[lane] = counts[lane].wrapping_add(u32::from(keys[lane] <= limit));
                 }
-                counts.into_iter().fold(0, u32::wrapping_add)
-            },
-        )
+            }
+            counts.into_iter().fold(0, u32::wrapping_add)
+        })
     }
 }

@@ -40,21 +40,18 @@ impl Standardiser {
 
     pub fn write(&self, point: &Point<'_>, out: &mut [f32]) {
         let (shrink, scale) = (point.shrink(), self.scale);
-        vectorised(
-            #[inline(always)]
-            || {
-                let convert = |value: f64, centre: f64| {
-                    (((value * shrink - centre) * scale) as f32).clamp(-LARGEST, LARGEST)
-                };
-                let (values, length) = out.split_at_mut(self.centre.len());
-                point.vector.write_with(values, &self.centre, convert);
-                length.fill_with(|| LENGTH_WEIGHT * dot(values, values).sqrt() as f32);
-                out.iter_mut()
-                    .zip(&self.softness)
-                    .for_each(|(value, softness)| *value /= (value.abs() + softness).sqrt());
-                out.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value -= mean);
-            },
-        );
+        vectorised!({
+            let convert = |value: f64, centre: f64| {
+                (((value * shrink - centre) * scale) as f32).clamp(-LARGEST, LARGEST)
+            };
+            let (values, length) = out.split_at_mut(self.centre.len());
+            point.vector.write_with(values, &self.centre, convert);
+            length.fill_with(|| LENGTH_WEIGHT * dot(values, values).sqrt() as f32);
+            out.iter_mut()
+                .zip(&self.softness)
+                .for_each(|(value, softness)| *value /= (value.abs() + softness).sqrt());
+            out.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value -= mean);
+        });
     }
 
     /// Moving all items keeps the order of their inner products, and so does scaling the query. Moving it would not.

@@ -84,19 +84,16 @@ impl<'a> Encoder<'a> {
         self.entries.resize(start + width / DIRECTIONS_PER_WORD, 0);
         let (bytes, levels, signs) =
             (cast_slice_mut::<_, u8>(&mut self.entries[start..]), &mut self.levels, &mut self.signs);
-        vectorised(
-            #[inline(always)]
-            || {
-                for ((level, sign), offset) in levels.iter_mut().zip(signs).zip(offset) {
-                    *level = ((offset * per_step).floor() + 0.5).clamp(-MIDDLE, MIDDLE);
-                    *sign = 1_f32.copysign(*level);
-                }
-                // Adding 2²³ leaves a small whole number in the lowest bits.
-                for ((byte, low), high) in bytes.iter_mut().zip(&*levels).zip(&levels[width / 2..]) {
-                    *byte = (low + 16.0 * high + 17.0 * MIDDLE + (1 << 23) as f32).to_bits() as u8;
-                }
-            },
-        );
+        vectorised!({
+            for ((level, sign), offset) in levels.iter_mut().zip(signs).zip(offset) {
+                *level = ((offset * per_step).floor() + 0.5).clamp(-MIDDLE, MIDDLE);
+                *sign = 1_f32.copysign(*level);
+            }
+            // Adding 2²³ leaves a small whole number in the lowest bits.
+            for ((byte, low), high) in bytes.iter_mut().zip(&*levels).zip(&levels[width / 2..]) {
+                *byte = (low + 16.0 * high + 17.0 * MIDDLE + (1 << 23) as f32).to_bits() as u8;
+            }
+        });
         let unusual = (1.0 - UNUSUAL * self.usual_residual / residual.max(f32::MIN_POSITIVE)).max(0.0);
         let doubt = residual.max(0.0).sqrt() * self.usual_cosine.max(UNUSUAL_COSINE * unusual);
         let [terms, sign_terms] = [&self.levels, &self.signs].map(|code| {

@@ -1,11 +1,10 @@
 //! The inner loops: a rounded query's estimates from a block of signs, and from one item's levels.
 
 use bytemuck::{cast, cast_slice_mut};
-use lp_core::simd::{Instructions, LANES, Line, MAX_SIGNED};
+use lp_core::simd::{CacheLine, Instructions, LANES, Line, MAX_SIGNED};
 
 use super::encoding::{DIRECTIONS_PER_WORD, MIDDLE, doubt};
 use super::layout::{BLOCK_ITEMS, TERM_LINES, parts};
-use super::product::Aligned;
 
 /// The lines of signs whose sums are held in bytes. More round the query more coarsely, and fewer are slower.
 const LINES_PER_SUM: usize = 12;
@@ -43,13 +42,13 @@ pub struct Shared {
 #[derive(Default)]
 pub struct Offset {
     /// For each four directions, the sums of their subsets.
-    tables: Vec<Aligned>,
+    tables: Vec<CacheLine>,
     /// What each byte's sum starts from, so that it ends between 0 and 255.
     starts: Vec<Line>,
     /// From the total of those sums to the product with the signs: a multiplier, and then a term.
     from_total: [f32; 2],
     /// The coordinates as bytes. Each line that multiplies low halves comes before that for the high ones.
-    bytes: Vec<[Aligned; 2]>,
+    bytes: Vec<[CacheLine; 2]>,
     /// From the product of the bytes and the levels, likewise.
     from_product: [f32; 2],
 }
@@ -199,7 +198,7 @@ fn add_products<S: Instructions>(
     simd: S,
     sums: S::Vector,
     levels: S::Vector,
-    &[low, high]: &[Aligned; 2],
+    &[low, high]: &[CacheLine; 2],
 ) -> S::Vector {
     let low = simd.short_dots(simd.and(levels, simd.splat(LOW_HALVES)), cast(low));
     let both = simd.add::<i16>(low, simd.short_dots(simd.upper_nibbles(levels), cast(high)));

@@ -1,21 +1,16 @@
 //! Products of a few rows with a fixed matrix, in as little precision as will do. For a single query the time goes
 //! on reading the matrix, so fewer bits are faster twice over.
 
-use bytemuck::{Pod, Zeroable, cast, cast_slice_mut};
+use bytemuck::{cast, cast_slice_mut};
 use lp_core::Dense;
 use lp_core::distance::dot;
 use lp_core::linalg::{View, set_product};
-use lp_core::simd::{Extension, Instructions, Kernel, LANES, Line, MAX_SIGNED};
+use lp_core::simd::{CacheLine, Extension, Instructions, Kernel, LANES, Line, MAX_SIGNED};
 
 /// Rows, or lines of columns, whose sums are held in registers together.
 const TILE: usize = 4;
 /// What is added to a row's bytes to make them unsigned.
 const BYTE_OFFSET: i32 = 128;
-
-/// A line that is loaded from one line of the cache.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub struct Aligned(pub Line);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Precision {
@@ -42,7 +37,7 @@ pub struct Factor {
     matrix: Dense<'static, f32>,
     precision: Precision,
     /// For each sixteen columns, the line that their sums start from, and a line for each word of a row.
-    lines: Vec<Aligned>,
+    lines: Vec<CacheLine>,
     /// The length of a step of each rounded column.
     steps: Vec<f32>,
 }
@@ -53,7 +48,7 @@ impl Factor {
         let (mut lines, mut steps) = (Vec::new(), Vec::new());
         if precision != Precision::Singles {
             let mut words = vec![0; columns.columns().div_ceil(precision.per_word())];
-            lines.resize(columns.rows() / LANES * (words.len() + 1), Aligned::default());
+            lines.resize(columns.rows() / LANES * (words.len() + 1), CacheLine::default());
             for (number, column) in columns.iter_rows().enumerate() {
                 steps.push(round(column, precision, precision.limits()[1], 0, &mut words));
                 let mut start = [0_i16; 2];

@@ -71,19 +71,16 @@ impl Quantiser {
         /// Adding this rounds a small number, and leaves it in the lowest bits.
         const ROUNDER: f64 = (1_u64 << 52) as f64;
         let (shrink, lows, scale) = (point.shrink(), &self.lows[..bytes.len()], self.levels_per_unit);
-        vectorised(
-            #[inline(always)]
-            || {
-                point.vector.write_with(bytes, lows, |value, low| {
-                    (level(value * shrink, low, scale) + ROUNDER).to_bits() as u8
-                });
-                match self.metric {
-                    Metric::L1 => -(bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>() / 2),
-                    Metric::Dot => self.doubt(point, bytes),
-                    _ => -(square(bytes) / 4),
-                }
-            },
-        )
+        vectorised!({
+            point.vector.write_with(bytes, lows, |value, low| {
+                (level(value * shrink, low, scale) + ROUNDER).to_bits() as u8
+            });
+            match self.metric {
+                Metric::L1 => -(bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>() / 2),
+                Metric::Dot => self.doubt(point, bytes),
+                _ => -(square(bytes) / 4),
+            }
+        })
     }
 
     /// The most that rounding lowers an item's score for an inner product.

@@ -208,10 +208,7 @@ impl<'a, const L: usize> Lanes<'a, L> {
             bounds: [f64::NEG_INFINITY; L],
             estimates: [f64::NEG_INFINITY; L],
         };
-        vectorised(
-            #[inline(always)]
-            || lanes.evaluate(),
-        );
+        vectorised!(lanes.evaluate());
         lanes
     }
 
@@ -298,40 +295,37 @@ impl<'a, const L: usize> Lanes<'a, L> {
         let total = core.iter().map(|&column| spending(column)).sum::<f32>().max(SMALLEST_SCALE as f32);
         let mut price = Variable::new(self.price, self.balance / total);
         let mut sums = vec![[0.0; L]; y.len()];
-        vectorised(
-            #[inline(always)]
-            || {
-                for iteration in 1..=iterations {
-                    let anchor = 1.0 / (iteration + 1) as f32;
-                    let is_last = iteration == iterations || (iteration % 8 == 1 && control.should_stop());
-                    let mix = if is_last { [1.0, 0.0, 0.0] } else { [0.0, 1.0 - anchor, anchor] };
-                    let (mut spent, now, sums) = ([0.0; L], &mut self.y[..], &mut sums[..y.len()]);
-                    for (rows, (x, cost, bars)) in lists.iter().zip(&mut x) {
-                        let mut slope = from_fn(|lane| -bars[lane] - price.value[lane] * *cost);
-                        rows.iter().for_each(|&row| add(&mut slope, now[row as usize]));
-                        let reflected = x.advance(slope, [0.0, 1.0], mix);
-                        if L > 1 || reflected[0] != 0.0 {
-                            rows.iter().for_each(|&row| add(&mut sums[row as usize], reflected));
-                            add(&mut spent, from_fn(|lane| reflected[lane] * *cost));
-                        }
-                    }
-                    for (row, (y, sum)) in y.iter_mut().zip(sums).enumerate() {
-                        let demand = self.program.demands[row] as f32;
-                        y.advance(from_fn(|lane| demand - sum[lane]), self.ranges[row], mix);
-                        (now[row], *sum) = (y.value, [0.0; L]);
-                    }
-                    if let Some(funds) = self.funds {
-                        price.advance(from_fn(|lane| spent[lane] - funds), [0.0, LARGEST_COST as f32], mix);
-                    }
-                    if is_last {
-                        break;
+        vectorised!({
+            for iteration in 1..=iterations {
+                let anchor = 1.0 / (iteration + 1) as f32;
+                let is_last = iteration == iterations || (iteration % 8 == 1 && control.should_stop());
+                let mix = if is_last { [1.0, 0.0, 0.0] } else { [0.0, 1.0 - anchor, anchor] };
+                let (mut spent, now, sums) = ([0.0; L], &mut self.y[..], &mut sums[..y.len()]);
+                for (rows, (x, cost, bars)) in lists.iter().zip(&mut x) {
+                    let mut slope = from_fn(|lane| -bars[lane] - price.value[lane] * *cost);
+                    rows.iter().for_each(|&row| add(&mut slope, now[row as usize]));
+                    let reflected = x.advance(slope, [0.0, 1.0], mix);
+                    if L > 1 || reflected[0] != 0.0 {
+                        rows.iter().for_each(|&row| add(&mut sums[row as usize], reflected));
+                        add(&mut spent, from_fn(|lane| reflected[lane] * *cost));
                     }
                 }
-                core.iter().zip(&x).for_each(|(&column, (x, ..))| self.x[column as usize] = x.value);
-                self.price = price.value;
-                self.evaluate();
-            },
-        );
+                for (row, (y, sum)) in y.iter_mut().zip(sums).enumerate() {
+                    let demand = self.program.demands[row] as f32;
+                    y.advance(from_fn(|lane| demand - sum[lane]), self.ranges[row], mix);
+                    (now[row], *sum) = (y.value, [0.0; L]);
+                }
+                if let Some(funds) = self.funds {
+                    price.advance(from_fn(|lane| spent[lane] - funds), [0.0, LARGEST_COST as f32], mix);
+                }
+                if is_last {
+                    break;
+                }
+            }
+            core.iter().zip(&x).for_each(|(&column, (x, ..))| self.x[column as usize] = x.value);
+            self.price = price.value;
+            self.evaluate();
+        });
         let travels = (y.iter().map(Variable::travel).sum::<f32>() + price.travel())
             / x.iter().map(|x| x.0.travel()).sum::<f32>();
         if self.adapts && travels.is_normal() {

@@ -131,10 +131,7 @@ impl Pdhg {
         for iteration in 1..=iterations {
             let anchor = 1.0 / (iteration + 1) as f32;
             let mix = if iteration == iterations { [1.0, 0.0, 0.0] } else { [0.0, 1.0 - anchor, anchor] };
-            lp_core::simd::vectorised(
-                #[inline(always)]
-                || self.iterate(mix),
-            );
+            lp_core::simd::vectorised!(self.iterate(mix));
         }
         let ratio = (self.y.travel() / self.x.travel()).sqrt();
         if ratio.is_normal() {

@@ -91,15 +91,12 @@ impl<'a> Search<'a> {
     /// Searches until the effort is spent or a cover costs `enough` or less. Returns the best cover if it is new.
     pub fn run(&mut self, enough: f64, effort: &mut Effort) -> Option<Cover> {
         let enough = (enough / self.instance.costs[0] * self.prices[0] as f64 * (1.0 + 1e-12)) as i64;
-        lp_core::simd::vectorised(
-            #[inline(always)]
-            || {
-                while effort.is_left() && self.ceiling > enough.max(1) {
-                    self.step();
-                    effort.spend(WORK_PER_VISIT * std::mem::take(&mut self.state.work));
-                }
-            },
-        );
+        lp_core::simd::vectorised!({
+            while effort.is_left() && self.ceiling > enough.max(1) {
+                self.step();
+                effort.spend(WORK_PER_VISIT * std::mem::take(&mut self.state.work));
+            }
+        });
         let best = || self.instance.cover(indices_where(self.in_best.len(), |column| self.in_best[column]));
         std::mem::take(&mut self.has_improved).then(best)
     }

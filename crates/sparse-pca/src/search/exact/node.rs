@@ -126,10 +126,7 @@ impl Node {
         table.reset(self.len());
         for (number, strip) in table.strips_mut().enumerate() {
             let first = number * STRIP;
-            vectorised(
-                #[inline(always)]
-                || self.fill_strip(&question.matrix, &scales, first, strip),
-            );
+            vectorised!(self.fill_strip(&question.matrix, &scales, first, strip));
             strip[first..].iter_mut().zip(0..STRIP).for_each(|(out, lane)| out.0[lane] = 0.0);
         }
     }

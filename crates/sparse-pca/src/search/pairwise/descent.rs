@@ -178,15 +178,12 @@ impl Adam {
         for (((values, means), gradient), square) in rows.zip(gradient.chunks(width)).zip(&mut self.squares) {
             *square += RENEWED[1] * (dot(gradient, gradient) as f32 / width as f32 - *square);
             let length = rate / ((*square / filled).sqrt() + NEGLIGIBLE);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for ((value, mean), gradient) in values.iter_mut().zip(means).zip(gradient) {
-                        *mean += RENEWED[0] * (gradient - *mean);
-                        *value = (*value - length * *mean).clamp(-RANGE, RANGE);
-                    }
-                },
-            );
+            vectorised!({
+                for ((value, mean), gradient) in values.iter_mut().zip(means).zip(gradient) {
+                    *mean += RENEWED[0] * (gradient - *mean);
+                    *value = (*value - length * *mean).clamp(-RANGE, RANGE);
+                }
+            });
         }
     }
 }

@@ -147,10 +147,7 @@ impl<'a> Solver<'a> {
     fn descend(&mut self, steps: usize, is_penalised: bool, control: &Control) {
         let Self { lagrangian, vectors, descent, .. } = self;
         let evaluate = |vectors: &[f64], gradient: &mut [f64]| {
-            lp_core::simd::vectorised(
-                #[inline(always)]
-                || lagrangian.evaluate(vectors, gradient, is_penalised),
-            )
+            lp_core::simd::vectorised!(lagrangian.evaluate(vectors, gradient, is_penalised))
         };
         descent.run(vectors.values_mut(), steps, evaluate, control);
     }

@@ -47,38 +47,35 @@ impl Separator {
         let (vertices, mut found) = (self.along.len(), Vec::new());
         // Triangles do most at first, and cost least.
         let sizes = (1 + round / ROUNDS_PER_SIZE).min(LARGEST / 2);
-        lp_core::simd::vectorised(
-            #[inline(always)]
-            || {
-                for attempt in 0..ATTEMPTS_PER_VERTEX * vertices {
-                    let size = 3 + 2 * (attempt % sizes);
-                    self.clear();
-                    match in_use.choose(rng).filter(|_| size > 3 || rng.random_bool(0.5)) {
-                        Some((_, near)) => near.sample(rng, (size - 1).min(near.len() - 1)).for_each(
-                            #[inline(always)]
-                            |&l| self.add(l),
-                        ),
-                        None => self.add(rng.random_range(0..2 * vertices as u32)),
-                    }
-                    let stranger = rng.random_range(0..2 * vertices as u32);
-                    if self.literals.len() + 1 < size && self.masks[stranger as usize / 2] != 0 {
-                        self.add(stranger);
-                    }
-                    while self.literals.len() < size {
-                        self.add(self.best_addition());
-                    }
-                    for _ in 0..if size > 3 { size } else { 0 } {
-                        self.remove_oldest();
-                        self.add(self.best_addition());
-                    }
-                    if self.square < 1.0 - 1e-4 {
-                        let mut literals = self.literals.clone();
-                        normalise(&mut literals);
-                        found.push(((1.0 - self.square) / size as f32, literals));
-                    }
+        lp_core::simd::vectorised!({
+            for attempt in 0..ATTEMPTS_PER_VERTEX * vertices {
+                let size = 3 + 2 * (attempt % sizes);
+                self.clear();
+                match in_use.choose(rng).filter(|_| size > 3 || rng.random_bool(0.5)) {
+                    Some((_, near)) => near.sample(rng, (size - 1).min(near.len() - 1)).for_each(
+                        #[inline(always)]
+                        |&l| self.add(l),
+                    ),
+                    None => self.add(rng.random_range(0..2 * vertices as u32)),
                 }
-            },
-        );
+                let stranger = rng.random_range(0..2 * vertices as u32);
+                if self.literals.len() + 1 < size && self.masks[stranger as usize / 2] != 0 {
+                    self.add(stranger);
+                }
+                while self.literals.len() < size {
+                    self.add(self.best_addition());
+                }
+                for _ in 0..if size > 3 { size } else { 0 } {
+                    self.remove_oldest();
+                    self.add(self.best_addition());
+                }
+                if self.square < 1.0 - 1e-4 {
+                    let mut literals = self.literals.clone();
+                    normalise(&mut literals);
+                    found.push(((1.0 - self.square) / size as f32, literals));
+                }
+            }
+        });
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         let new = found.into_iter().map(|(_, literals)| literals).filter(|new| known.insert(new.clone()));
         new.take(ADDED_PER_VERTEX * vertices).collect()

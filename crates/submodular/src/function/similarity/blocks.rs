@@ -75,26 +75,23 @@ impl Blocks<'_> {
                     continue;
                 };
                 let mut is_inexact = [false; SIDE];
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for ((entry, norm), is_inexact) in
-                            line.iter_mut().zip(&norms[run.clone()]).zip(&mut is_inexact)
-                        {
-                            *entry = greater(norms[item] + norm - 2.0 * *entry, 0.0);
-                            *is_inexact = MAX_CANCELLATION * *entry <= norms[item] + norm;
+                vectorised!({
+                    for ((entry, norm), is_inexact) in
+                        line.iter_mut().zip(&norms[run.clone()]).zip(&mut is_inexact)
+                    {
+                        *entry = greater(norms[item] + norm - 2.0 * *entry, 0.0);
+                        *is_inexact = MAX_CANCELLATION * *entry <= norms[item] + norm;
+                    }
+                    match metric {
+                        Metric::Cosine => {
+                            line.iter_mut().for_each(|entry| *entry = greater(1.0 - 0.25 * *entry, 0.0))
                         }
-                        match metric {
-                            Metric::Cosine => {
-                                line.iter_mut().for_each(|entry| *entry = greater(1.0 - 0.25 * *entry, 0.0))
-                            }
-                            Metric::Euclidean => {
-                                line.iter_mut().for_each(|entry| *entry = exp(-decay * entry.sqrt()))
-                            }
-                            _ => line.iter_mut().for_each(|entry| *entry = exp(-decay * *entry)),
+                        Metric::Euclidean => {
+                            line.iter_mut().for_each(|entry| *entry = exp(-decay * entry.sqrt()))
                         }
-                    },
-                );
+                        _ => line.iter_mut().for_each(|entry| *entry = exp(-decay * *entry)),
+                    }
+                });
                 if is_inexact != [false; SIDE] {
                     (0..line.len())
                         .filter(|&other| is_inexact[other])

@@ -58,9 +58,8 @@ impl<T: Real> Corral<T> {
             }
             self.r[row].pop();
             let (before, after) = self.q.split_at_mut(row + 1);
-            vectorised(
-                #[inline(always)]
-                || before[row].iter_mut().zip(&mut after[0]).for_each(|(a, b)| (*a, *b) = rotate(*a, *b)),
+            vectorised!(
+                before[row].iter_mut().zip(&mut after[0]).for_each(|(a, b)| (*a, *b) = rotate(*a, *b))
             );
         }
         self.q.pop();

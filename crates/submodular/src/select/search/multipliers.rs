@@ -230,19 +230,16 @@ impl Descent {
             .zip(&mut self.curvatures)
             .zip(&mut self.pulls)
             .zip(caps);
-        vectorised(
-            #[inline(always)]
-            || {
-                for ((((multiplier, velocity), curvature), pulls), &cap) in states {
-                    let [pull, weighted] = std::mem::take(pulls);
-                    *curvature = greater(greater(weighted, FADING * *curvature), 1.0);
-                    let push = stride * (pull - 1.0) / *curvature;
-                    *velocity = MOMENTUM * *velocity + push;
-                    let free = *multiplier + MOMENTUM * *velocity + push;
-                    *multiplier = lesser(greater(free, 0.0), cap);
-                    *velocity = if *multiplier == free { *velocity } else { 0.0 };
-                }
-            },
-        );
+        vectorised!({
+            for ((((multiplier, velocity), curvature), pulls), &cap) in states {
+                let [pull, weighted] = std::mem::take(pulls);
+                *curvature = greater(greater(weighted, FADING * *curvature), 1.0);
+                let push = stride * (pull - 1.0) / *curvature;
+                *velocity = MOMENTUM * *velocity + push;
+                let free = *multiplier + MOMENTUM * *velocity + push;
+                *multiplier = lesser(greater(free, 0.0), cap);
+                *velocity = if *multiplier == free { *velocity } else { 0.0 };
+            }
+        });
     }
 }

@@ -64,16 +64,13 @@ impl<'a, const RANK: usize> Mixing<'a, RANK> {
             self.sweep(momentum, control)?;
             self.sweeps += 1;
         }
-        let pulls = lp_core::simd::vectorised(
-            #[inline(always)]
-            || {
-                let mut sum = 0.0;
-                for (vertex, vector) in self.vectors.iter().enumerate() {
-                    sum += f64::from(dot(vector, &self.pull(vertex)));
-                }
-                sum
-            },
-        );
+        let pulls = lp_core::simd::vectorised!({
+            let mut sum = 0.0;
+            for (vertex, vector) in self.vectors.iter().enumerate() {
+                sum += f64::from(dot(vector, &self.pull(vertex)));
+            }
+            sum
+        });
         self.value = self.total_weight / 2.0 + pulls / self.scale / 4.0;
         let work = self.sweeps * (self.graph.indices().len() + self.graph.rows());
         let rise = (self.value - before) / self.value.abs().max(f64::MIN_POSITIVE);
@@ -102,14 +99,11 @@ impl<'a, const RANK: usize> Mixing<'a, RANK> {
         for first in (0..self.vectors.len()).step_by(VERTICES_PER_CHECK) {
             (!control.should_stop()).then_some(())?;
             let end = self.vectors.len().min(first + VERTICES_PER_CHECK);
-            lp_core::simd::vectorised(
-                #[inline(always)]
-                || {
-                    for vertex in first..end {
-                        self.update(vertex, momentum);
-                    }
-                },
-            );
+            lp_core::simd::vectorised!({
+                for vertex in first..end {
+                    self.update(vertex, momentum);
+                }
+            });
         }
         Some(())
     }

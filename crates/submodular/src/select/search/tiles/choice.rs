@@ -137,10 +137,7 @@ impl Extent {
     /// Each point's squared distance from the mean.
     pub fn spreads(&self, points: &Points) -> Vec<f64> {
         let spread = |point: &mut Vec<f64>, row| {
-            vectorised(
-                #[inline(always)]
-                || points.point(row, point),
-            );
+            vectorised!(points.point(row, point));
             sum_pairs(point, &self.mean, |x, mean| (x - mean).powi(2))
         };
         (0..points.count()).into_par_iter().map_init(|| vec![0.0; self.mean.len()], spread).collect()
@@ -157,15 +154,12 @@ impl Extent {
     /// For one task's rows, with their sum in place of the mean.
     fn of_rows(points: &Points, first: usize) -> Self {
         let (mut part, mut point) = (Self::empty(points.dimensions()), vec![0.0; points.dimensions()]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for row in first..points.count().min(first + ROWS_PER_TASK) {
-                    points.point(row, &mut point);
-                    part.include(&point, &point, &point);
-                }
-            },
-        );
+        vectorised!({
+            for row in first..points.count().min(first + ROWS_PER_TASK) {
+                points.point(row, &mut point);
+                part.include(&point, &point, &point);
+            }
+        });
         part
     }
 

@@ -85,14 +85,11 @@ impl Kernel for Floats {
                 View::from_row_major_slice(targets, SIDE, self.dimensions).transpose(),
             );
             let norms = &self.targets.norms[block * SIDE..][..SIDE];
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (line, &row) in lines.iter_mut().zip(candidates) {
-                        finish(line, self.candidates.norms[row], norms);
-                    }
-                },
-            );
+            vectorised!({
+                for (line, &row) in lines.iter_mut().zip(candidates) {
+                    finish(line, self.candidates.norms[row], norms);
+                }
+            });
         })
     }
 
@@ -108,16 +105,13 @@ impl Centred {
         let (rows, dimensions) = (points.count().next_multiple_of(SIDE), mean.len());
         let (mut coordinates, mut norms) = (vec![0.0; rows * dimensions], vec![0.0; rows]);
         let centre = |point: &mut Vec<f64>, (row, (out, norm)): (usize, (&mut [f32], &mut f32))| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    points.point(row, point);
-                    out.iter_mut()
-                        .zip(&*point)
-                        .zip(mean)
-                        .for_each(|((out, x), mean)| *out = ((x - mean) * scale) as f32);
-                },
-            );
+            vectorised!({
+                points.point(row, point);
+                out.iter_mut()
+                    .zip(&*point)
+                    .zip(mean)
+                    .for_each(|((out, x), mean)| *out = ((x - mean) * scale) as f32);
+            });
             *norm = lowered(sum_pairs(out, out, |x, _| f64::from(x).powi(2)), dimensions);
         };
         let places =

@@ -22,10 +22,7 @@ impl Below {
 
     pub fn count(&self) -> usize {
         let words = self.0.as_flattened().iter();
-        lp_core::simd::vectorised(
-            #[inline(always)]
-            || words.map(|bits| bits.count_ones() as usize).sum(),
-        )
+        lp_core::simd::vectorised!(words.map(|bits| bits.count_ones() as usize).sum())
     }
 
     /// `make(line, column)` for each place, line by line.

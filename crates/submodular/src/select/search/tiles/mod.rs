@@ -20,7 +20,7 @@ mod tests;
 
 use lp_core::Control;
 use lp_core::lists::WeightedLists;
-use lp_core::simd::vectorised;
+use lp_core::simd::{CacheLine, vectorised};
 use rayon::prelude::*;
 
 pub(crate) use choice::typical_distance;
@@ -147,26 +147,23 @@ impl Tiles<'_> {
     /// Turns a kernel's entries into those of a tile.
     fn finish(&self, block: usize, lines: &mut [Line]) {
         let (metric, quarter) = (self.distances.metric(), (self.squared_unit / 4.0) as f32);
-        vectorised(
-            #[inline(always)]
-            || {
-                let entries = lines.as_flattened_mut().iter_mut();
-                match metric {
-                    Metric::Euclidean => {
-                        entries.for_each(|entry| *entry = entry.sqrt() * (1.0 - 2.0 * f32::EPSILON))
-                    }
-                    Metric::Haversine => {
-                        entries.for_each(|entry| *entry = entry.sqrt() * arc_per_chord(*entry * quarter))
-                    }
-                    _ => {}
+        vectorised!({
+            let entries = lines.as_flattened_mut().iter_mut();
+            match metric {
+                Metric::Euclidean => {
+                    entries.for_each(|entry| *entry = entry.sqrt() * (1.0 - 2.0 * f32::EPSILON))
                 }
-                if let Some(weights) = self.weights.as_chunks::<SIDE>().0.get(block) {
-                    for (entry, weight) in lines.iter_mut().flat_map(|line| line.iter_mut().zip(weights)) {
-                        *entry = lesser(greater(*entry * weight - f32::MIN_POSITIVE, 0.0), MAX_ENTRY);
-                    }
+                Metric::Haversine => {
+                    entries.for_each(|entry| *entry = entry.sqrt() * arc_per_chord(*entry * quarter))
                 }
-            },
-        );
+                _ => {}
+            }
+            if let Some(weights) = self.weights.as_chunks::<SIDE>().0.get(block) {
+                for (entry, weight) in lines.iter_mut().flat_map(|line| line.iter_mut().zip(weights)) {
+                    *entry = lesser(greater(*entry * weight - f32::MIN_POSITIVE, 0.0), MAX_ENTRY);
+                }
+            }
+        });
         self.pad(block, lines);
     }
 
@@ -228,17 +225,12 @@ fn arc_per_chord(squared_sine: f32) -> f32 {
     4.0 / (first * second).sqrt() * series * (1.0 - 8.0 * f32::EPSILON)
 }
 
-/// Sixty-four bytes on a cache line of their own, so that no vector load straddles two.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-pub(crate) struct CacheLine([u8; 64]);
-
 /// Room for a tile.
 struct Buffer(Vec<CacheLine>);
 
 impl Buffer {
     fn new(lines: usize) -> Self {
-        Self(vec![CacheLine([0; 64]); lines * size_of::<Line>() / size_of::<CacheLine>()])
+        Self(vec![CacheLine::default(); lines * size_of::<Line>() / size_of::<CacheLine>()])
     }
 
     fn lines(&mut self) -> &mut [Line] {

@@ -61,14 +61,8 @@ impl Tiles<'_> {
         };
         let visit = |tile: &Tile| {
             let sums = match tile.coded {
-                Some(codes) => vectorised(
-                    #[inline(always)]
-                    || tile_sums(tile, codes, decode, &term),
-                ),
-                None => vectorised(
-                    #[inline(always)]
-                    || tile_sums(tile, tile.lines, |entry| entry, &term),
-                ),
+                Some(codes) => vectorised!(tile_sums(tile, codes, decode, &term)),
+                None => vectorised!(tile_sums(tile, tile.lines, |entry| entry, &term)),
             };
             (tile.block, sums)
         };
@@ -188,20 +182,16 @@ impl Tiles<'_> {
             return listed.nearest(picks);
         }
         let insert = |(ranks, owners): &mut ([Line; RANKS], [u32; SIDE]), tile: &Tile| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (line, pick) in tile.lines.iter().zip((tile.strip * SIDE) as u32..) {
-                        for (place, mut entry) in line.iter().copied().enumerate() {
-                            owners[place] = if entry < ranks[0][place] { pick } else { owners[place] };
-                            for rank in ranks.iter_mut() {
-                                (rank[place], entry) =
-                                    (lesser(rank[place], entry), greater(rank[place], entry));
-                            }
+            vectorised!({
+                for (line, pick) in tile.lines.iter().zip((tile.strip * SIDE) as u32..) {
+                    for (place, mut entry) in line.iter().copied().enumerate() {
+                        owners[place] = if entry < ranks[0][place] { pick } else { owners[place] };
+                        for rank in ranks.iter_mut() {
+                            (rank[place], entry) = (lesser(rank[place], entry), greater(rank[place], entry));
                         }
                     }
-                },
-            );
+                }
+            });
         };
         let blocks = self.fold_blocks(picks, |_| ([[f32::INFINITY; SIDE]; RANKS], [0; SIDE]), insert);
         let of_target = |target: usize| {

@@ -88,24 +88,21 @@ impl Kernel for Differences<'_> {
         Box::new(move |block, lines| {
             let axes = &self.targets[block * dimensions..][..dimensions];
             let used = (self.distances.targets() - block * SIDE).min(SIDE);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for first in (0..used).step_by(Self::WIDTH) {
-                        for (line, point) in lines.iter_mut().zip(points.chunks_exact(dimensions)) {
-                            let mut sums = [0.0; Self::WIDTH];
-                            for (axis, coordinate) in axes.iter().zip(point) {
-                                for (sum, other) in sums.iter_mut().zip(&axis[first..first + Self::WIDTH]) {
-                                    *sum += (coordinate - other).powi(2);
-                                }
-                            }
-                            for (entry, sum) in line[first..first + Self::WIDTH].iter_mut().zip(sums) {
-                                *entry = rounded_down(error.lower(sum) * self.per_unit);
+            vectorised!({
+                for first in (0..used).step_by(Self::WIDTH) {
+                    for (line, point) in lines.iter_mut().zip(points.chunks_exact(dimensions)) {
+                        let mut sums = [0.0; Self::WIDTH];
+                        for (axis, coordinate) in axes.iter().zip(point) {
+                            for (sum, other) in sums.iter_mut().zip(&axis[first..first + Self::WIDTH]) {
+                                *sum += (coordinate - other).powi(2);
                             }
                         }
+                        for (entry, sum) in line[first..first + Self::WIDTH].iter_mut().zip(sums) {
+                            *entry = rounded_down(error.lower(sum) * self.per_unit);
+                        }
                     }
-                },
-            );
+                }
+            });
         })
     }
 

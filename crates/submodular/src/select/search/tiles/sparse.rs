@@ -55,12 +55,7 @@ impl<'d> SparseProducts<'d> {
 impl Kernel for SparseProducts<'_> {
     fn strip<'s>(&'s self, candidates: &'s [usize]) -> Strip<'s> {
         let ours = Inverted::new(self.candidates, candidates, self.scale, self.terms);
-        Box::new(move |block, lines| {
-            vectorised(
-                #[inline(always)]
-                || ours.distances_to(&self.blocks[block], lines),
-            )
-        })
+        Box::new(move |block, lines| vectorised!(ours.distances_to(&self.blocks[block], lines)))
     }
 
     fn footprint(&self) -> usize {

@@ -1,10 +1,10 @@
 //! Tiles that are computed once and kept in 16 bits, for a method that makes many passes over few rows.
 
 use lp_core::Control;
-use lp_core::simd::{prefetch, vectorised};
+use lp_core::simd::{CacheLine, prefetch, vectorised};
 
 use super::sweep::Need;
-use super::{CacheLine, Line, SIDE, Tile, Tiles};
+use super::{Line, SIDE, Tile, Tiles};
 
 /// A code is a float's bits from here on: 11 of its fraction, and 5 of its exponent.
 const DROPPED_BITS: u32 = 12;
@@ -69,10 +69,7 @@ pub(super) fn fetch_ahead(codes: &[Coded], row: usize) {
 
 #[inline(always)]
 fn convert<A: Copy, B>(from: &[A], to: &mut [B], step: impl Fn(A) -> B) {
-    vectorised(
-        #[inline(always)]
-        || to.iter_mut().zip(from).for_each(|(to, &from)| *to = step(from)),
-    );
+    vectorised!(to.iter_mut().zip(from).for_each(|(to, &from)| *to = step(from)));
 }
 
 /// Rounds down.

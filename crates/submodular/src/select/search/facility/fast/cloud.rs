@@ -4,11 +4,12 @@
 //! its `error` of the true one, so by the triangle inequality a rounded distance also bounds the true one from below.
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
-use lp_core::simd::{Instructions, Kernel, LANES, MAX_SIGNED, prefetch, prefetch_all, set_bits, vectorised};
+use lp_core::simd::{
+    CacheLine, Instructions, Kernel, LANES, MAX_SIGNED, prefetch, prefetch_all, set_bits, vectorised,
+};
 use rayon::prelude::*;
 
 use crate::numeric::greater;
-use crate::select::search::tiles::CacheLine;
 
 /// Rows whose sums with a panel of [`LANES`] columns are held in registers together.
 const GROUP: usize = 6;
@@ -123,18 +124,15 @@ impl Cloud {
 
     fn add_to(&self, point: u32, sum: &mut [f32]) {
         let (words, step) = (self.words(point), self.terms[point as usize].step);
-        vectorised(
-            #[inline(always)]
-            || {
-                if !self.has_bytes {
-                    return sum.iter_mut().zip(words).for_each(|(sum, &word)| *sum += f32::from_bits(word));
-                }
-                for (sum, segment) in sum.chunks_mut(4 * SEGMENT).zip(words.chunks(SEGMENT + 1)) {
-                    let bytes = cast_slice::<_, i8>(&segment[1..]);
-                    sum.iter_mut().zip(bytes).for_each(|(sum, &byte)| *sum += step * f32::from(byte));
-                }
-            },
-        );
+        vectorised!({
+            if !self.has_bytes {
+                return sum.iter_mut().zip(words).for_each(|(sum, &word)| *sum += f32::from_bits(word));
+            }
+            for (sum, segment) in sum.chunks_mut(4 * SEGMENT).zip(words.chunks(SEGMENT + 1)) {
+                let bytes = cast_slice::<_, i8>(&segment[1..]);
+                sum.iter_mut().zip(bytes).for_each(|(sum, &byte)| *sum += step * f32::from(byte));
+            }
+        });
     }
 
     /// Lays out these points. The columns that fill the last panel are infinitely far from every point.
@@ -362,31 +360,28 @@ pub(super) fn for_each_within(
 /// The least entry among the columns with each remainder by `N`, above its column, so that the keys order as the entries do.
 #[inline]
 pub(super) fn minima<const N: usize>(line: &[Panel]) -> [u64; N] {
-    vectorised(
-        #[inline(always)]
-        || {
-            // The bits of floats that are not negative order as the floats do.
-            let (mut least, mut firsts) = ([i32::MAX; N], [0; N]);
-            let (whole, rest) = cast_slice::<_, i32>(line).as_chunks::<N>();
-            let mut last = least;
-            last[..rest.len()].copy_from_slice(rest);
-            for number in 0..whole.len() + usize::from(!rest.is_empty()) {
-                let entries = whole.get(number).unwrap_or(&last);
-                firsts = lanes(
-                    #[inline(always)]
-                    |lane| if entries[lane] < least[lane] { (number * N) as u32 } else { firsts[lane] },
-                );
-                least = lanes(
-                    #[inline(always)]
-                    |lane| least[lane].min(entries[lane]),
-                );
-            }
-            lanes(
+    vectorised!({
+        // The bits of floats that are not negative order as the floats do.
+        let (mut least, mut firsts) = ([i32::MAX; N], [0; N]);
+        let (whole, rest) = cast_slice::<_, i32>(line).as_chunks::<N>();
+        let mut last = least;
+        last[..rest.len()].copy_from_slice(rest);
+        for number in 0..whole.len() + usize::from(!rest.is_empty()) {
+            let entries = whole.get(number).unwrap_or(&last);
+            firsts = lanes(
                 #[inline(always)]
-                |lane| (least[lane] as u64) << 32 | u64::from(firsts[lane] + lane as u32),
-            )
-        },
-    )
+                |lane| if entries[lane] < least[lane] { (number * N) as u32 } else { firsts[lane] },
+            );
+            least = lanes(
+                #[inline(always)]
+                |lane| least[lane].min(entries[lane]),
+            );
+        }
+        lanes(
+            #[inline(always)]
+            |lane| (least[lane] as u64) << 32 | u64::from(firsts[lane] + lane as u32),
+        )
+    })
 }
 
 #[test]

@@ -51,16 +51,13 @@ impl<'a> Space<'a> {
             Cloud::new((count, dimensions), has_bytes, || {
                 let (mut point, origin) = (origin.clone(), &origin);
                 move |place: usize, out: &mut [f32]| {
-                    vectorised(
-                        #[inline(always)]
-                        || {
-                            points.point(place * rows / count, &mut point);
-                            for ((out, x), origin) in out.iter_mut().zip(&point).zip(origin) {
-                                // A far outlier must not overflow a sum of squares. Clamping lengthens no distance.
-                                *out = (((x - origin) * scale) as f32).clamp(-1e12, 1e12);
-                            }
-                        },
-                    )
+                    vectorised!({
+                        points.point(place * rows / count, &mut point);
+                        for ((out, x), origin) in out.iter_mut().zip(&point).zip(origin) {
+                            // A far outlier must not overflow a sum of squares. Clamping lengthens no distance.
+                            *out = (((x - origin) * scale) as f32).clamp(-1e12, 1e12);
+                        }
+                    })
                 }
             })
         };

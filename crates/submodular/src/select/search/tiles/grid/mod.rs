@@ -9,11 +9,11 @@ mod products;
 mod screen;
 
 use lp_core::Control;
-use lp_core::simd::vectorised;
+use lp_core::simd::{CacheLine, vectorised};
 use rayon::prelude::*;
 
 use super::choice::Extent;
-use super::{CacheLine, Kernel, Line, SIDE, Screened, Strip};
+use super::{Kernel, Line, SIDE, Screened, Strip};
 use crate::function::Distances;
 use crate::function::distances::Points;
 use crate::numeric::{greater, sum_pairs};
@@ -163,16 +163,13 @@ impl Kernel for Grid {
         Box::new(move |block, lines| {
             self.multiplier.multiply(&packed, &self.panels, block, bytemuck::cast_slice_mut(lines));
             let ((&norms, &margins), factor) = (self.target_terms(block), self.factor);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (line, &ours) in lines.iter_mut().zip(&own_terms) {
-                        for (place, out) in line.iter_mut().enumerate() {
-                            *out = entry(out.to_bits() as i32, ours, (norms[place], margins[place]), factor);
-                        }
+            vectorised!({
+                for (line, &ours) in lines.iter_mut().zip(&own_terms) {
+                    for (place, out) in line.iter_mut().enumerate() {
+                        *out = entry(out.to_bits() as i32, ours, (norms[place], margins[place]), factor);
                     }
-                },
-            );
+                }
+            });
         })
     }
 
@@ -248,18 +245,15 @@ impl Rounded {
         outputs.into_par_iter().take(points.count()).enumerate().for_each_init(
             || (vec![0.0; dimensions], vec![0; dimensions]),
             |(point, whole), (row, (words, norm, margin))| {
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        points.point(row, point);
-                        *margin = (lattice.round(point, whole) * per_error) as f32;
-                        *norm = whole
-                            .iter()
-                            .map(|&coordinate| i32::from(coordinate).pow(2))
-                            .fold(0, i32::wrapping_add);
-                        multiplier.pack(whole, words);
-                    },
-                );
+                vectorised!({
+                    points.point(row, point);
+                    *margin = (lattice.round(point, whole) * per_error) as f32;
+                    *norm = whole
+                        .iter()
+                        .map(|&coordinate| i32::from(coordinate).pow(2))
+                        .fold(0, i32::wrapping_add);
+                    multiplier.pack(whole, words);
+                });
             },
         );
         rounded

@@ -1,10 +1,10 @@
 //! Exact integer products, a tile at a time. A word of 32 bits holds four 8-bit coordinates or two 16-bit ones.
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
-use lp_core::simd::{Arch, Extension, Instructions, Kernel, prefetch};
+use lp_core::simd::{Arch, CacheLine, Extension, Instructions, Kernel, prefetch};
 use rayon::prelude::*;
 
-use crate::select::search::tiles::{CacheLine, SIDE};
+use crate::select::search::tiles::SIDE;
 
 /// Targets whose words fill a cache line.
 const PANEL: usize = 16;
@@ -39,7 +39,7 @@ pub(super) struct Packed {
 
 impl Rows {
     pub fn zeros(count: usize, depth: usize) -> Self {
-        Self { lines: vec![CacheLine([0; 64]); count * depth.div_ceil(PANEL)], depth }
+        Self { lines: vec![CacheLine::default(); count * depth.div_ceil(PANEL)], depth }
     }
 
     /// The words in a row.
@@ -101,7 +101,7 @@ impl Multiplier {
     pub fn pack_targets(self, rows: &Rows) -> Vec<CacheLine> {
         let (raise, count) =
             (if self.takes_bytes { RAISE } else { 0 }, rows.lines.len() / rows.padded(0).len());
-        let mut panels = vec![CacheLine([0; 64]); count / PANEL * rows.depth];
+        let mut panels = vec![CacheLine::default(); count / PANEL * rows.depth];
         panels.par_chunks_mut(rows.depth).enumerate().for_each(|(number, panel)| {
             let rows = (number * PANEL..).take(PANEL).map(|row| rows.words(row));
             interleave::<PANEL>(rows, raise, cast_slice_mut(panel));

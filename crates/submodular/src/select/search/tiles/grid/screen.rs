@@ -11,7 +11,7 @@
 use lp_core::linalg::subspace::{leading_directions, random_rotation};
 use lp_core::linalg::{View, product, set_product};
 use lp_core::random::stream;
-use lp_core::simd::vectorised;
+use lp_core::simd::{CacheLine, vectorised};
 use lp_core::{Control, Dense};
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ use super::products::{Multiplier, Rows};
 use super::{Grid, Rounded};
 use crate::numeric::{greater, sum_pairs};
 use crate::select::search::tiles::floats::rounding_share;
-use crate::select::search::tiles::{CacheLine, Line, SIDE, Strip};
+use crate::select::search::tiles::{Line, SIDE, Strip};
 
 const MAX_BYTE: f32 = 127.0;
 /// ρ. The bound is tightest for points that rounding moves by this share of their length.
@@ -95,19 +95,15 @@ impl Screen {
             self.multiplier.multiply(&strip, &self.panels, block, bytemuck::cast_slice_mut(lines));
             let [norms, scales, rests] =
                 [&theirs.norms, &theirs.scales, &theirs.rests].map(|all| all.as_chunks::<SIDE>().0[block]);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for ((line, &row), &excess) in lines.iter_mut().zip(candidates).zip(&strip.excesses) {
-                        let (norm, scale, rest) = (ours.norms[row], ours.scales[row], ours.rests[row]);
-                        for place in 0..SIDE {
-                            let product =
-                                (line[place].to_bits() as i32 - excess) as f32 * scale * scales[place];
-                            line[place] = greater(norm + norms[place] - product - rest * rests[place], 0.0);
-                        }
+            vectorised!({
+                for ((line, &row), &excess) in lines.iter_mut().zip(candidates).zip(&strip.excesses) {
+                    let (norm, scale, rest) = (ours.norms[row], ours.scales[row], ours.rests[row]);
+                    for place in 0..SIDE {
+                        let product = (line[place].to_bits() as i32 - excess) as f32 * scale * scales[place];
+                        line[place] = greater(norm + norms[place] - product - rest * rests[place], 0.0);
                     }
-                },
-            );
+                }
+            });
         })
     }
 
@@ -204,16 +200,13 @@ impl Coarse {
 fn round(point: &[f32], image: &[f32], error: f64, whole: &mut [i16]) -> [f64; 3] {
     /// Adding this leaves a small whole number in the last bits of the sum.
     const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
-    let scale = vectorised(
-        #[inline(always)]
-        || {
-            // The bits of a float's size order as the size does, and their maximum vectorises.
-            let largest = f32::from_bits(image.iter().fold(0, |most, z| z.abs().to_bits().max(most)));
-            let per_step = MAX_BYTE / largest.max(1.0);
-            whole.iter_mut().zip(image).for_each(|(out, z)| *out = (z * per_step + ROUNDER).to_bits() as i16);
-            f64::from(per_step).recip()
-        },
-    );
+    let scale = vectorised!({
+        // The bits of a float's size order as the size does, and their maximum vectorises.
+        let largest = f32::from_bits(image.iter().fold(0, |most, z| z.abs().to_bits().max(most)));
+        let per_step = MAX_BYTE / largest.max(1.0);
+        whole.iter_mut().zip(image).for_each(|(out, z)| *out = (z * per_step + ROUNDER).to_bits() as i16);
+        f64::from(per_step).recip()
+    });
     let [length, image_length] = [point, image].map(|x| sum_pairs(x, x, |x, _| f64::from(x).powi(2)).sqrt());
     let moved = sum_pairs(image, whole, |z, whole| (f64::from(z) - scale * f64::from(whole)).powi(2)).sqrt();
     let (moved, kept) = (moved + error * length, (image_length - error * length).max(0.0));
