@@ -298,8 +298,13 @@ fn a_corpus_ten_times_the_memory_stays_within_it_and_an_interruption_leaves_noth
     // With its first byte out it has decided, and it cannot end before the rest is read.
     child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
-    assert!(peak.trim().parse::<usize>().unwrap() << 10 <= MEMORY / 4 * 5, "{peak} kB");
+    let bytes = |name: &str| {
+        let kilobytes = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB")).unwrap();
+        kilobytes.trim().parse::<usize>().unwrap() << 10
+    };
+    // How much of the program's own file is mapped is up to the kernel.
+    let (peak, mapped) = (bytes("VmHWM:"), bytes("RssFile:"));
+    assert!(peak - mapped <= MEMORY && peak <= 2 * MEMORY, "{status}");
 
     assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));

@@ -170,7 +170,7 @@ fn truncated_corrupted_and_newer_files_are_refused_by_name() {
 #[test]
 fn one_query_reads_only_what_it_needs() {
     let scratch = Scratch::new();
-    let table = random_table("r", 4000, 6);
+    let table = random_table("r", 16_000, 6);
     scratch.write("rows.csv", &table).write("one.csv", table.lines().take(2).collect::<Vec<_>>().join("\n"));
     assert_eq!(scratch.report("index build rows.csv -o i.idx --metric l2")["structure"], "codes");
     let whole = fs::read(scratch.path("i.idx")).unwrap();

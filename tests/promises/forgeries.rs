@@ -83,7 +83,7 @@ fn pca() {
 
 #[test]
 fn select() {
-    forge(28, brute_force::select, &["multipliers", "marginal-gains", "probes", "tangent", "batches"]);
+    forge(28, brute_force::select, &["multipliers", "marginal-gains", "subspace", "tangent", "batches"]);
 }
 
 #[test]
