@@ -14,7 +14,7 @@ use rand::distr::weighted::WeightedIndex;
 use rayon::prelude::*;
 
 use super::cells::{Cells, MAX_PROBES, Targets};
-use super::cloud::{for_each_within, panels};
+use super::lanes::{for_each_within, panels};
 use super::picks::Picked;
 use super::space::{ROWS_PER_TASK, Space, could_be_within};
 use crate::function::builtin::NearPairs;

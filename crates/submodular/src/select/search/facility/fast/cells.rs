@@ -5,7 +5,8 @@ use lp_core::top_k::keep_first_sorted;
 use lp_core::{Control, Lists, Progress};
 use rayon::prelude::*;
 
-use super::cloud::{Cloud, for_each_within, minima, panels};
+use super::cloud::Cloud;
+use super::lanes::{for_each_within, nearest, panels};
 use super::space::{ROWS_PER_TASK, Space};
 use crate::numeric::greater;
 
@@ -44,7 +45,7 @@ enum Members {
     Both,
 }
 
-/// A step of k-means on these `rows`: the new centres, and each row's `N` nearest of the old. `None` if stopped.
+/// A step of k-means on these `rows`: the new centres, and each row's `N` [`nearest`] of the old. `None` if stopped.
 pub(super) fn step<const N: usize>(
     cloud: &Cloud,
     centres: &Cloud,
@@ -56,29 +57,7 @@ pub(super) fn step<const N: usize>(
     rows.par_chunks(ROWS_PER_TASK).zip(probes.par_chunks_mut(ROWS_PER_TASK)).try_for_each(
         |(rows, probes)| {
             control.report(Progress::stage("cells").steps(rows[0] as usize, cloud.len()));
-            let mut near = Vec::new();
-            cloud.scan(rows, &columns, |place, line| {
-                // At least N entries are within the Nth least of the minima, and seldom many more.
-                let (mut minima, probes) = (minima::<32>(line), &mut probes[place]);
-                let least = *minima.select_nth_unstable(N - 1).1;
-                if N == 1 {
-                    probes[0] = least as u32;
-                    return;
-                }
-                near.clear();
-                let limit = f32::from_bits((least >> 32) as u32).min(f32::MAX);
-                for_each_within(
-                    line,
-                    (limit, line),
-                    |limit, _| limit,
-                    |cell, entry| {
-                        near.push(u64::from(entry.to_bits()) << 32 | cell as u64);
-                        limit
-                    },
-                );
-                near.sort_unstable();
-                probes.iter_mut().zip(&near).for_each(|(probe, &key)| *probe = key as u32);
-            });
+            cloud.scan(rows, &columns, |place, line| probes[place] = nearest(line));
             (!control.should_stop()).then_some(())
         },
     )?;

@@ -7,6 +7,7 @@
 mod audit;
 mod cells;
 mod cloud;
+mod lanes;
 mod picks;
 mod space;
 #[cfg(test)]

@@ -5,7 +5,8 @@ use lp_core::Progress;
 use lp_core::simd::vectorised;
 use rayon::prelude::*;
 
-use super::cloud::{Cloud, for_each_within, minima, panels};
+use super::cloud::{Cloud, MAX_BYTES, Precision};
+use super::lanes::{for_each_within, minima, panels};
 use crate::function::distances::EARTH_RADIUS;
 use crate::function::{Distances, Metric};
 use crate::numeric::sum_pairs;
@@ -47,8 +48,8 @@ impl<'a> Space<'a> {
         let length = |point: &Vec<f64>| sum_pairs(point, &origin, |x, origin| (x - origin).powi(2)).sqrt();
         let spread = surveyed.iter().map(length).fold(0.0, f64::max);
         let scale = if spread > 1e-100 { spread.recip() } else { 1.0 };
-        let cloud = |count: usize, has_bytes: bool| {
-            Cloud::new((count, dimensions), has_bytes, || {
+        let cloud = |count: usize, precision| {
+            Cloud::new((count, dimensions), precision, || {
                 let (mut point, origin) = (origin.clone(), &origin);
                 move |place: usize, out: &mut [f32]| {
                     vectorised!({
@@ -67,12 +68,12 @@ impl<'a> Space<'a> {
             0.0
         };
         let margins = ((dimensions + 16) as f64 * f64::from(f32::EPSILON), of_unit_vectors + 1e-15);
-        let trial = Self { distances, cloud: cloud(SURVEYED, true), scale, margins };
+        let trial = Self { distances, cloud: cloud(SURVEYED, Precision::SmallBytes), scale, margins };
         let error = median((0..SURVEYED as u32).map(|point| trial.cloud.error(point).into()).collect());
         let share = error / f64::from(trial.chord(typical_distance(distances, count)));
-        let has_bytes =
-            dimensions >= 16 && share <= MAX_ERROR.0.min(MAX_ERROR.1 * (dimensions as f64 / 8.0).sqrt());
-        Self { cloud: cloud(rows, has_bytes), ..trial }
+        let has_bytes = (16..MAX_BYTES).contains(&dimensions)
+            && share <= MAX_ERROR.0.min(MAX_ERROR.1 * (dimensions as f64 / 8.0).sqrt());
+        Self { cloud: cloud(rows, if has_bytes { Precision::bytes() } else { Precision::Floats }), ..trial }
     }
 
     /// At least the length between the unrounded points of two rows that are this far apart.
