@@ -78,6 +78,8 @@ fn floor<T: Float>(values: &[T], count: usize) -> T {
                 copy[i] = larger(chunk[i].size(), copy[i]);
             }
             *maxima = copy;
+            // Otherwise it vectorises across the chunks, with gathers.
+            std::hint::black_box(());
         }
     }
     *maxima.select_nth_unstable_by_key(count - 1, |&size| !size.into().to_bits()).1

@@ -7,7 +7,7 @@
 
 use lp_core::Dense;
 use lp_core::distance::{dot, squared_euclidean};
-use lp_core::simd::{LANES, lesser, vectorised};
+use lp_core::simd::{Instructions, Kernel, LANES, lesser, vectorised};
 
 use super::embedding::Query;
 use super::product::{Factor, Precision};
@@ -273,14 +273,22 @@ impl Keys<'_> {
     }
 
     fn count_at_most(&self, limit: f32) -> u32 {
-        vectorised!({
-            let mut counts = [0_u32; LANES];
-            for keys in self.values.as_chunks::<LANES>().0 {
-                for lane in 0..LANES {
-                    counts[lane] = counts[lane].wrapping_add(u32::from(keys[lane] <= limit));
-                }
-            }
-            counts.into_iter().fold(0, u32::wrapping_add)
-        })
+        CountAtMost(self.values, limit).dispatch()
+    }
+}
+
+/// As a plain loop, this is compiled to gathers for AVX-512, and takes a fifth of a query's time.
+struct CountAtMost<'a>(&'a [f32], f32);
+
+impl Kernel for CountAtMost<'_> {
+    type Output = u32;
+
+    #[inline(always)]
+    fn run<S: Instructions>(self, simd: S) -> u32 {
+        let mut count = 0_u32;
+        for keys in self.0.as_chunks::<LANES>().0 {
+            count = count.wrapping_add(simd.at_most(keys, self.1).count_ones());
+        }
+        count
     }
 }
