@@ -13,7 +13,7 @@ from .measure import FailureError, Run, Timing
 
 INTERFACES = ("command", "crate", "python")
 # Runs are repeated for this long, and three times as long at ten times the size. Longer gives less noise.
-ENOUGH_SECONDS = 0.4
+ENOUGH_SECONDS = 1.5
 # A race starts at this share of the peer's time, and each further limit is longer by the step. Finer steps
 # give truer ratios and take longer. It is lost at twice the peer's time, or at the patience if that is later.
 RACE_START, RACE_STEP, RACE_PATIENCE = 0.005, 1.4, 0.3

@@ -20,8 +20,8 @@ from .inputs import scratch
 
 # A time is the best of at most this many runs.
 MAX_RUNS = 5
-# A contestant that takes this many times the cap, with its reading and tuning, is taken to hang.
-PATIENCE = 4
+# A contestant that takes this many times the cap is taken to hang. Building a graph on a million vectors takes minutes.
+PATIENCE = 30
 # The unit of `ru_maxrss`, in megabytes.
 RSS_UNIT = 1e-6 if sys.platform == "darwin" else 1024e-6
 

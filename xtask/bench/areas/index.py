@@ -19,6 +19,7 @@ from .common import crate_call, flags, shape, write_json
 K = 10
 QUERIES = 2000
 ADDED = 200
+MILLION = 1_000_000
 # Recall is judged on as many queries as take this many distances, and on at least 100.
 MAX_DISTANCES = 30_000_000
 # FAISS's k-means needs 39 rows for each cell; more would only slow its build.
@@ -47,6 +48,7 @@ class Use:
 
     action: str = "query"
     kind: str = "unit"
+    count: int = 30_000
     width: int = 256
     build: dict[str, Any] = field(default_factory=lambda: {"metric": "cosine"})
     recall: float | None = None
@@ -122,7 +124,8 @@ class Peer:
         """What `build` saves."""
         library = self.library()
         if not self.saved.exists():
-            self.build(Clock(clock.cap))
+            # With no cap, or a peer that is slow to build would drop out of the queries.
+            self.build(Clock(0))
         with clock.reading():
             return (library.read_index if self.is_faiss() else getattr(library, self.recipe).load)(
                 str(self.saved)
@@ -219,7 +222,7 @@ def python_use(action: str, saved: Path, queries: Path, clock: Clock, **options:
 
 def case(use: Use, scale: float) -> Case:
     """The number of queries is the same at every size."""
-    count, metric = int(30_000 * scale), use.build["metric"]
+    count, metric = int(use.count * scale), use.build["metric"]
     items, queries = (vectors.points(use.kind, n, use.width, draw) for draw, n in enumerate([count, QUERIES]))
     saved = scratch("-".join([items.stem, *use.build.values()]) + ".idx")
     build = ["index", "build", items, "-o", saved, *flags(use.build)]
@@ -259,6 +262,8 @@ USES = {
     "Build": Use("build"),
     "Batch": Use(),
     "Singly": Use("single"),
+    "A million": Use(count=MILLION),
+    "A million, singly": Use("single", count=MILLION),
     "Recall 0.99": Use(recall=0.99),
     "A twentieth allowed": Use(step=20, peers=["FAISS fast scan", "FAISS flat"]),
     "Stored as `i8`": Use(
@@ -275,4 +280,5 @@ def tasks(_: Sequence[Path]) -> Iterator[Task]:
     """There are no public files. At ten times the size only commands run."""
     for name, use in USES.items():
         sizes = ["small", "large"] + ["tenfold"] * (use.action in ("build", "query"))
+        sizes = ["large"] if use.count == MILLION else sizes
         yield Task(name, partial(case, use), sizes, HEADLINES.get(name))
