@@ -110,7 +110,10 @@ pub fn check_matrix(bytes: &[u8], options: &matrix::Options) {
         .and_then(Iterator::collect::<formats::Result<Vec<_>>>);
     let Ok(table) = matrix::read(&content, options) else { return };
     let (rows, columns) = checked_shape(&table);
-    if rows * columns <= LARGEST_CLAIM {
+    // A stream cannot go back, so it refuses MatrixMarket entries that start in order and do not stay so.
+    let is_unordered =
+        streamed.as_ref().is_err_and(|error| error.to_string().contains("order of their rows"));
+    if rows * columns <= LARGEST_CLAIM && !is_unordered {
         let streamed = streamed.expect("what can be read whole can be streamed");
         assert_eq!(streamed.iter().flat_map(numbers).collect::<Vec<_>>(), numbers(&table));
         assert!(numbers(&table).into_iter().all(f64::is_finite));
